@@ -1,0 +1,46 @@
+"""What a transport is: it turns a composed message and an address into one outcome."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from tactful.config.channels.base import ChannelSettings
+from tactful.model.message import Message, Outcome
+from tactful.model.recipient import Address
+
+S = TypeVar("S", bound=ChannelSettings)
+
+
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    """What a channel may know beyond its own table."""
+
+    name: str
+    app_url: str | None
+    server_url: str | None
+    # Returns the secret stored under a name, calling the maker first if there is none. It blocks.
+    kept_secret: Callable[[str, Callable[[], str]], str]
+
+
+class Channel(ABC, Generic[S]):
+    """Making one does no I/O and needs no event loop. All its coroutines then run on one loop."""
+
+    def __init__(self, settings: S, surroundings: Surroundings) -> None:
+        self.settings = settings
+        self.surroundings = surroundings
+
+    def fit(self, message: Message) -> Message:
+        """The message with its title and body as this channel shows them."""
+        return message
+
+    @abstractmethod
+    async def send(self, message: Message, address: Address) -> Outcome:
+        """Sends a fitted message. The caller enforces `timeout`, and takes an exception as a retry."""
+
+    async def check(self) -> str | None:
+        """Tries the settings and the login without sending. Returns what is wrong and how to mend it."""
+        return None
+
+    async def close(self) -> None:  # noqa: B027 - most channels hold nothing
+        """Lets go of connections."""

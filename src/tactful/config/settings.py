@@ -1,0 +1,71 @@
+"""The whole configuration, checked."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, SecretStr
+
+from tactful.config.channels.base import ChannelSettings
+from tactful.config.topics import Topics
+from tactful.model.recipient import Address
+from tactful.model.shape import Shape
+from tactful.model.times import Day, DayName, Duration, WallTime, Zone
+from tactful.model.words import Locale
+
+
+def _check_web_url(url: str) -> str:
+    parts = urlsplit(url := url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or not url.isprintable():
+        raise ValueError("should be a URL that starts with https:// or http://")
+    return url
+
+
+WebUrl = Annotated[str, AfterValidator(_check_web_url)]
+
+
+class AmqpSettings(Shape):
+    url: SecretStr
+    queue: Annotated[str, Field(min_length=1, max_length=200)] = "tactful"
+
+
+class TopLevel(Shape):
+    """The keys at the top of the file. Its tables are checked one by one, for errors that name them."""
+
+    database: str = "sqlite:///tactful.db"
+    server_url: WebUrl | None = None
+    app_url: WebUrl | None = None
+    timezone: Zone = "UTC"
+    locale: Locale = "en"
+    digest_at: WallTime = "00:00"
+    digest_day: Day = "monday"
+    lease: Annotated[Duration, Field(ge=0.5)] = 30.0
+    templates: str = "templates"
+    locales: str = "locales"
+    channels: dict[str, dict[str, object]] = Field(default_factory=dict)
+    topics: dict[str, dict[str, object]] = Field(default_factory=dict)
+    amqp: dict[str, object] | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
+class Settings:
+    database: str  # "sqlite:///" and an absolute path, or a PostgreSQL URL
+    server_url: str | None  # with no slash at the end
+    app_url: str | None
+    timezone: str
+    locale: str
+    digest_at: str
+    digest_day: DayName
+    lease: float
+    folder: Path  # what paths are relative to, and where the API key is kept
+    templates: Path
+    locales: Path
+    channels: dict[str, ChannelSettings]
+    owner_addresses: dict[str, list[Address]]
+    topics: Topics
+    amqp: AmqpSettings | None
+    file: Path | None = None
+    # Only without a file: the environment sets up no channel, or says this about the one it gets wrong.
+    off: bool = False
+    broken: str | None = None

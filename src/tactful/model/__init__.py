@@ -1,0 +1,1 @@
+"""The vocabulary: what callers say, what is stored, what comes back."""

@@ -1,0 +1,56 @@
+"""Every error that Tactful raises on purpose. Their text is safe to show and to log."""
+
+from typing import ClassVar
+
+
+class TactfulError(Exception):
+    code: ClassVar[str] = "error"
+
+
+class InvalidInput(TactfulError, ValueError):
+    """A call was refused, and nothing of it was stored."""
+
+    code = "invalid_input"
+
+    def __init__(self, cause: str, field: str | None = None) -> None:
+        super().__init__(cause, field)
+        self.cause = cause
+        self.field = field
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.cause}" if self.field else self.cause
+
+    def within(self, parent: str) -> "InvalidInput":
+        """The same error, for a field that sits inside `parent`."""
+        return type(self)(self.cause, f"{parent}.{self.field}" if self.field else parent)
+
+
+class KeyConflict(InvalidInput):
+    """The key is already used in this topic, for another audience."""
+
+    code = "key_conflict"
+
+
+class NotFound(TactfulError, LookupError):
+    code = "not_found"
+
+
+class ConfigError(TactfulError):
+    code = "bad_configuration"
+
+
+class MissingExtra(ConfigError):
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(f"{feature} needs an extra: pip install 'tactful[{extra}]'")
+
+
+class StorageError(TactfulError):
+    """The database is away, full, busy for too long, or from a newer release."""
+
+    code = "storage_unavailable"
+
+
+class ComposeError(TactfulError):
+    """A message has nothing to say: its template failed, and its events have no text of their own."""
+
+    code = "cannot_compose"

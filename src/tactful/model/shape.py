@@ -1,0 +1,56 @@
+"""The base of all checked input, and the wording of its errors."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
+
+from tactful.model.errors import InvalidInput
+
+
+class Shape(BaseModel):
+    # Validators are built on first use, so a command pays only for the calls it makes.
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, hide_input_in_errors=True)
+
+    @classmethod
+    def parse(cls, fields: object) -> Self:
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            # A misspelt key also makes the right one missing; the misspelling is the news.
+            first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+            raise invalid_input(first, cls.model_fields if len(first["loc"]) == 1 else ()) from None
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """Those of the named fields that the caller set, `None` included."""
+        return {name: getattr(self, name) for name in names if name in self.model_fields_set}
+
+
+def invalid_input(error: ErrorDetails | Mapping[str, Any], known_keys: Iterable[str] = ()) -> InvalidInput:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"] if step != "[key]")
+    field = "".join(steps).removeprefix(".")
+    match error["type"]:
+        case "extra_forbidden":
+            cause = "unknown key" + suggestion(str(error["loc"][-1]), known_keys, cutoff=0)
+        case "missing":
+            cause = "is required"
+        case "value_error":
+            cause = str(error["ctx"]["error"])
+        case "model_type" | "dict_type" | "model_attributes_type":
+            cause = "should be an object with named fields"
+        case _:
+            cause = error["msg"].removeprefix("Input ")
+    return InvalidInput(cause, field or None)
+
+
+def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    nearest = get_close_matches(word[:100], list(known), n=1, cutoff=cutoff)
+    return f"; did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def shown(value: object) -> str:
+    """A caller's value as an error quotes it: short, and with control characters escaped."""
+    text = repr(value)
+    return text if len(text) <= 60 else text[:59] + "…"

@@ -1,0 +1,31 @@
+"""Fields that take one of a few words, in any letter case."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
+
+from tactful.model.shape import shown
+
+Severity = Literal["info", "warning", "critical"]
+Cadence = Literal["off", "daily", "weekly"]
+Presence = Literal["online", "busy", "away", "offline"]
+MarkState = Literal["read", "unread", "pinned", "dismissed"]
+MessageState = Literal["waiting", "sending", "sent", "failed", "skipped"]
+Hold = Literal["batch", "presence", "quiet_hours", "digest", "scheduled", "retry", "rate_limit"]
+
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+_LOCALE = re.compile(r"([a-z]{2,3})(?:-([a-z]{4}))?(?:-([a-z]{2}|[0-9]{3}))?(?:\.utf-?8)?")
+
+
+def parse_locale(value: object) -> str:
+    """`pt_br` and the like, as `pt-BR`."""
+    found = _LOCALE.fullmatch(value.strip().lower().replace("_", "-")) if isinstance(value, str) else None
+    if not found:
+        raise ValueError(f'{shown(value)} is not a locale, such as "de" or "pt-BR"')
+    language, script, region = found.groups("")
+    return "-".join(filter(None, [language, script.title(), region.upper()]))
+
+
+Locale = Annotated[str, BeforeValidator(parse_locale)]

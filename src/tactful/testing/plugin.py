@@ -1,0 +1,1 @@
+"""The `tactful` fixture for pytest."""
