@@ -1,0 +1,128 @@
+"""The few phrases that Tactful says by itself, from gettext catalogues. The message ids are the English."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+from tactful.model.errors import ConfigError
+from tactful.model.words import parse_locale
+
+BUILT_IN = Path(__file__).with_name("locales")
+
+NEW_ALERTS = ("{count} new alert", "{count} new alerts")
+AND_MORE = ("…and {count} more", "…and {count} more")
+AND_OTHERS = ("{names} and {count} other", "{names} and {count} others")
+DIGESTS = {"daily": "Daily digest: {alerts}", "weekly": "Weekly digest: {alerts}"}
+SEVERITIES = {"warning": "Warning", "critical": "Urgent"}
+OPEN = "Open"
+PREFERENCES = "Notification settings"
+UNSUBSCRIBE = "Unsubscribe"
+PHRASES = (
+    NEW_ALERTS[0],
+    AND_MORE[0],
+    AND_OTHERS[0],
+    *DIGESTS.values(),
+    *SEVERITIES.values(),
+    OPEN,
+    PREFERENCES,
+    UNSUBSCRIBE,
+)
+
+_PLACEHOLDER = re.compile(r"\{(\w*)\}|%(?:\(\w+\))?[sd]")
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    locale: str
+    forms: dict[str, tuple[str, ...]]  # by message id
+    form_for: Callable[[int], int]
+
+
+class Wording:
+    """The phrases for one reader, each from the first catalogue that has it."""
+
+    def __init__(self, catalogues: list[Catalogue]) -> None:
+        self._catalogues = catalogues
+        self.locale = catalogues[0].locale if catalogues else "en"
+
+    def say(self, phrase: str | tuple[str, str], count: int = 1, **values: str) -> str:
+        english = (phrase, phrase) if isinstance(phrase, str) else phrase
+        text = english[count != 1]
+        for catalogue in self._catalogues:
+            if forms := catalogue.forms.get(english[0]):
+                text = forms[min(catalogue.form_for(count), len(forms) - 1)]
+                break
+        if "{" not in text:
+            return text
+        values["count"] = str(count)
+        return _PLACEHOLDER.sub(lambda found: values[found[1]], text)
+
+
+class Wordings:
+    """The user's catalogues over the built-in ones. A faulty one raises `ConfigError` at the start."""
+
+    def __init__(self, folder: Path, default_locale: str) -> None:
+        found = [(path.stem, path) for path in folder.glob("[!.]*.po")]
+        found += [(path.parts[-3], path) for path in folder.glob("*/LC_MESSAGES/tactful.po")]
+        self._own = [read_catalogue(path, locale) for locale, path in sorted(found)]
+        self._default_locale = default_locale
+        self.get = lru_cache(maxsize=1024)(self._gather)
+
+    def _gather(self, locale: str) -> Wording:
+        catalogues = []
+        for each in (*widening(locale), *widening(self._default_locale), "en"):
+            catalogues += [own for own in self._own if own.locale == each and own.forms]
+            if each == "en":
+                break
+            catalogues += _built_in(each)
+        return Wording(catalogues)
+
+
+def widening(locale: str) -> list[str]:
+    """`pt-BR`, then `pt`."""
+    parts = locale.split("-")
+    return ["-".join(parts[:length]) for length in range(len(parts), 0, -1)]
+
+
+def read_catalogue(path: Path, locale: str) -> Catalogue:
+    from gettext import c2py
+    from io import StringIO
+
+    from babel.messages.plurals import get_plural
+    from babel.messages.pofile import PoFileError, read_po
+
+    try:
+        locale = parse_locale(locale)
+        source = path.read_text("utf-8-sig")
+        entries = read_po(StringIO(source), abort_invalid=True)
+        rule = entries.plural_expr if "Plural-Forms:" in source else get_plural(locale[:3].strip("-"))[1]
+        forms = {
+            _as_tuple(entry.id)[0]: _as_tuple(entry.string or "") for entry in entries if not entry.fuzzy
+        }
+        used = {id: forms[id] for id in PHRASES if all(forms.get(id, [""]))}
+        for id, translations in used.items():
+            _check_placeholders(id, translations)
+        return Catalogue(locale, used, c2py(rule))
+    except PoFileError as error:
+        raise ConfigError(f"{path}, line {error.lineno + 1}: is not part of a gettext catalogue") from None
+    except Exception as error:  # Babel raises many kinds for a header that it cannot read
+        raise ConfigError(f"{path}: {error}") from None
+
+
+@cache
+def _built_in(locale: str) -> list[Catalogue]:
+    path = BUILT_IN / f"{locale}.po"
+    return [read_catalogue(path, locale)] if path.is_file() else []
+
+
+def _as_tuple(text: str | Iterable[str]) -> tuple[str, ...]:
+    return (text,) if isinstance(text, str) else tuple(text)
+
+
+def _check_placeholders(id: str, translations: Iterable[str]) -> None:
+    for translation in translations:
+        for found in _PLACEHOLDER.finditer(translation):
+            if found[0] not in id:
+                raise ValueError(f"the translation of {id!r} has {found[0]}, which that phrase lacks")
