@@ -42,5 +42,5 @@ class Channel(ABC, Generic[S]):
         """Tries the settings and the login without sending. Returns what is wrong and how to mend it."""
         return None
 
-    async def close(self) -> None:  # noqa: B027 - most channels hold nothing
+    async def close(self) -> None:
         """Lets go of connections."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
 from tactful.model.recipient import Address
 from tactful.model.shape import Shape, shown
@@ -20,11 +20,26 @@ class Rate(NamedTuple):
 
 
 def _parse_rate(value: object) -> Rate:
-    if found := re.fullmatch(r"([1-9][0-9]{0,8})\s*(?:/|per)\s*([0-9.]*)\s*([a-z]+)", str(value).strip().lower()):
+    if found := re.fullmatch(
+        r"([1-9][0-9]{0,8})\s*(?:/|per)\s*([0-9.]*)\s*([a-z]+)", str(value).strip().lower()
+    ):
         seconds = parse_duration((found[2] or "1") + found[3])
         if seconds > 0:
             return Rate(int(found[1]), seconds)
     raise ValueError(f'{shown(value)} is not a rate, such as "14/s" or "100/5m"')
+
+
+def _check_token(token: SecretStr) -> SecretStr:
+    text = token.get_secret_value().strip()  # one read from a file ends in a line break
+    if not re.fullmatch("[!-~]+", text):
+        raise ValueError("should be one word of ASCII characters" if text else "is empty")
+    return SecretStr(text)
+
+
+Concurrency = Annotated[int, Field(ge=1, le=10_000)]
+Timeout = Annotated[Duration, Field(gt=0)]
+# A credential that travels in a header or a URL.
+Token = Annotated[SecretStr, AfterValidator(_check_token)]
 
 
 class ChannelSettings(Shape):
@@ -33,11 +48,12 @@ class ChannelSettings(Shape):
     # How messages are worded: "push" bodies are short, and "email" has an HTML part and footer links.
     style: ClassVar[Literal["text", "push", "email"]] = "text"
     shows_badge: ClassVar[bool] = False
+    file_keys: ClassVar[tuple[str, ...]] = ()
 
     type: str
     rate: Annotated[Rate, BeforeValidator(_parse_rate)] | None = None
-    concurrency: Annotated[int, Field(ge=1, le=10_000)] = 16
-    timeout: Annotated[Duration, Field(gt=0)] = 15.0
+    concurrency: Concurrency = 16
+    timeout: Timeout = 15.0
     retry: tuple[Duration, ...] = DEFAULT_RETRY
     ordered: bool = True
     to: Any = Field(None, repr=False)
@@ -45,7 +61,8 @@ class ChannelSettings(Shape):
     @classmethod
     def from_table(cls, table: Mapping[str, object], folder: Path) -> Self:
         """`folder` is what paths in the table are relative to."""
-        return cls.parse(table)
+        files = {key: folder / Path(str(table[key])).expanduser() for key in cls.file_keys if key in table}
+        return cls.parse({**table, **files})
 
     def parse_address(self, address: object) -> Address:
         """A recipient's address in the form to store. The `ValueError` says what is wrong with it."""
@@ -72,3 +89,16 @@ class ChannelSettings(Shape):
     def host_of(self, address: Address) -> str | None:
         """The server behind an address, where that differs by recipient. `None`: one provider serves all."""
         return None
+
+    def own_addresses(self) -> list[Address]:
+        given = [] if self.to is None else self.to if isinstance(self.to, list) else [self.to]
+        return [self.parse_own_address(address) for address in given]
+
+    def secrets(self) -> list[str]:
+        """The values that no error may repeat."""
+        return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+
+
+def masked(secret: str) -> str:
+    """Enough of a credential's end to tell it from another."""
+    return "…" + secret[len(secret) - min(4, len(secret) // 4) :]

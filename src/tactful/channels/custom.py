@@ -1,0 +1,101 @@
+"""Users' own channels: a function or a class, plain or async."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from typing import Any
+
+from tactful.channels.base import Channel, Surroundings
+from tactful.channels.outcomes import SENT, redacted
+from tactful.config.channels import ENTRY_POINT_GROUP
+from tactful.config.channels.base import ChannelSettings
+from tactful.model.errors import ConfigError
+from tactful.model.message import Message, Outcome
+from tactful.model.recipient import Address
+
+
+def adapt(implementation: object, settings: ChannelSettings, surroundings: Surroundings) -> Channel[Any]:
+    """`implementation` is a function `(message, address)`, or a class or object with such a `send`.
+
+    The table's own keys go, as keywords, to the class or else to the function.
+    """
+    options = settings.model_extra or {}
+    key = f"channels.{surroundings.name}"
+    if isinstance(implementation, type):
+        if issubclass(implementation, Channel):
+            return implementation(settings, surroundings)
+        _check_call(key, implementation, **options)
+        implementation, options = implementation(**options), {}
+    send = getattr(implementation, "send", implementation)
+    if not callable(send):
+        raise ConfigError(f"{key}: should be a function (message, address), or a class with such a send")
+    _check_call(key, send, "message", "address", **options)
+    return OwnChannel(settings, surroundings, implementation, send, options)
+
+
+def open_installed(settings: ChannelSettings, surroundings: Surroundings) -> Channel[Any]:
+    name = surroundings.name
+    for entry_point in entry_points(group=ENTRY_POINT_GROUP, name=settings.type):
+        return adapt(entry_point.load(), settings, surroundings)
+    advice = f'register it with @app.channel("{name}"), and run the worker with --app module:app'
+    raise ConfigError(f"channels.{name}: no code is known for this channel; {advice}")
+
+
+class OwnChannel(Channel[ChannelSettings]):
+    def __init__(
+        self,
+        settings: ChannelSettings,
+        surroundings: Surroundings,
+        implementation: object,
+        send: Callable[..., object],
+        options: dict[str, Any],
+    ) -> None:
+        super().__init__(settings, surroundings)
+        self._implementation = implementation
+        self._send = send
+        self._options = options
+
+    def fit(self, message: Message) -> Message:
+        fit: Callable[[Message], Message] = getattr(self._implementation, "fit", super().fit)
+        return fit(message)
+
+    async def send(self, message: Message, address: Address) -> Outcome:
+        try:
+            outcome = await _call(self._send, message, address, **self._options)
+        except Exception as error:
+            secrets = [address] if isinstance(address, str) else map(str, address.values())
+            return Outcome("retry", self._quote(error, *(each for each in secrets if len(each) > 5)))
+        if outcome is None or isinstance(outcome, Outcome):
+            return outcome or SENT
+        # It may well have gone out, so a retry could repeat it ten times.
+        return Outcome("failed", f"the channel returned {type(outcome).__name__}, not an Outcome or None")
+
+    async def check(self) -> str | None:
+        try:
+            problem = await _call(getattr(self._implementation, "check", super().check))
+        except Exception as error:
+            return self._quote(error)
+        return None if problem is None else str(problem)
+
+    async def close(self) -> None:
+        await _call(getattr(self._implementation, "close", super().close))
+
+    def _quote(self, error: Exception, *secrets: str) -> str:
+        return redacted(f"{type(error).__name__}: {error}", [*self.settings.secrets(), *secrets])
+
+
+async def _call(function: Callable[..., object], /, *arguments: object, **options: object) -> object:
+    """A plain function runs in a thread, where it holds up no other send."""
+    if inspect.iscoroutinefunction(function):
+        return await function(*arguments, **options)
+    result = await asyncio.to_thread(function, *arguments, **options)
+    return await result if inspect.isawaitable(result) else result
+
+
+def _check_call(key: str, function: Callable[..., object], /, *arguments: object, **options: object) -> None:
+    try:
+        inspect.signature(function).bind(*arguments, **options)
+    except TypeError as error:
+        name = getattr(function, "__qualname__", "the channel")
+        raise ConfigError(f"{key}: {name} does not fit the channel's keys: {error}") from None

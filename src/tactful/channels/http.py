@@ -1,0 +1,81 @@
+"""What channels over HTTP share: one request per send, and one way to word a refusal."""
+
+from abc import abstractmethod
+from base64 import b64encode
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+
+from tactful.channels.base import Channel, Surroundings
+from tactful.channels.client import Client
+from tactful.channels.outcomes import SENT, Undelivered, redacted
+from tactful.channels.reply import Reply, Status
+from tactful.config.channels.urls import HttpSettings
+from tactful.model.message import Message, Outcome
+from tactful.model.recipient import Address
+
+H = TypeVar("H", bound=HttpSettings)
+
+JSON = {"Content-Type": "application/json"}
+FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+to_json = msgspec.json.Encoder().encode
+
+
+class Refusal(NamedTuple):
+    """What a reply other than 2xx means, in the provider's words."""
+
+    status: Status
+    words: object = None
+    pause: object = None
+
+
+class HttpChannel(Channel[H]):
+    def __init__(self, settings: H, surroundings: Surroundings) -> None:
+        super().__init__(settings, surroundings)
+        self.client = Client(settings)
+
+    @abstractmethod
+    async def post(self, message: Message, address: Address) -> Reply: ...
+
+    @abstractmethod
+    def judge(self, reply: Reply) -> Refusal: ...
+
+    async def probe(self) -> str | None:
+        """`check`, free to raise `Undelivered`."""
+        return None
+
+    def secrets_in(self, address: Address) -> list[str]:
+        """The parts of an address that a provider's reply must not carry into a log."""
+        return []
+
+    async def send(self, message: Message, address: Address) -> Outcome:
+        try:
+            reply = await self.post(message, address)
+        except Undelivered as error:
+            return error.outcome
+        if reply.ok:
+            return SENT
+        status, words, pause = self.judge(reply)
+        detail = self.quote(reply, words, self.secrets_in(address))
+        return Outcome(status, detail, reply.pause(pause) if status == "retry" else None)
+
+    async def check(self) -> str | None:
+        try:
+            return await self.probe()
+        except Undelivered as error:
+            return error.outcome.detail
+
+    async def close(self) -> None:
+        await self.client.close()
+
+    async def post_json(self, url: str, payload: Any, headers: Mapping[str, str] = JSON) -> Reply:
+        return await self.client.request("POST", url, headers, to_json(payload))
+
+    def quote(self, reply: Reply, words: object, secrets: list[str] | None = None) -> str:
+        said = redacted(str(words or ""), [*self.settings.secrets(), *(secrets or [])])
+        return f"HTTP {reply.status}: {said}" if said else f"HTTP {reply.status}"
+
+
+def basic_auth(user: str, password: str) -> dict[str, str]:
+    return {"Authorization": "Basic " + b64encode(f"{user}:{password}".encode()).decode()}

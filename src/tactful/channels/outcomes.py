@@ -1,0 +1,47 @@
+"""Outcomes, and the care that their wording takes."""
+
+import os
+import socket
+import ssl
+from collections.abc import Iterable
+
+from tactful.content.cut import cut_characters, one_line
+from tactful.model.message import Outcome
+
+SENT = Outcome("sent")
+
+
+class Undelivered(Exception):
+    """Carries an outcome up from the middle of a send."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(outcome.detail)
+        self.outcome = outcome
+
+
+def redacted(text: str, secrets: Iterable[str]) -> str:
+    """What another party said, as one short line that is safe to show."""
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return cut_characters(one_line(text.encode(errors="replace").decode()).strip(), 300)
+
+
+def network_trouble(error: BaseException) -> str:
+    """Libraries put URLs in their errors, so this words the root cause afresh."""
+    cause: BaseException | None = error
+    while cause is not None:
+        match cause:
+            case ssl.SSLCertVerificationError():
+                return (
+                    f"its TLS certificate is not trusted ({cause.verify_message}); a private CA needs ca_file"
+                )
+            case ssl.SSLError() if cause.__cause__ is None:
+                return f"TLS failed ({cause.reason}); is this the right port for it?"
+            case socket.gaierror():
+                return "its name was not found"
+            case TimeoutError():
+                return "it did not answer in time"
+            case OSError(errno=int(number)) if cause.__cause__ is None:
+                return os.strerror(number).lower()
+        cause = cause.__cause__
+    return f"the connection broke ({type(error).__name__})"

@@ -1,0 +1,60 @@
+"""Standard Webhooks: a signed POST of the whole message."""
+
+import asyncio
+import hmac
+import time
+from binascii import b2a_base64
+from urllib.parse import urlsplit
+
+from tactful.channels.base import Surroundings
+from tactful.channels.http import HttpChannel, Refusal, to_json
+from tactful.channels.outcomes import network_trouble
+from tactful.channels.reply import Reply
+from tactful.channels.tls import tls_context
+from tactful.config.channels.urls import origin
+from tactful.config.channels.webhook import WebhookSettings, signing_key
+from tactful.model.message import Message
+from tactful.model.recipient import Address
+
+
+class WebhookChannel(HttpChannel[WebhookSettings]):
+    def __init__(self, settings: WebhookSettings, surroundings: Surroundings) -> None:
+        super().__init__(settings, surroundings)
+        self._url = settings.url.get_secret_value() if settings.url else None
+        secrets = filter(None, [settings.secret, settings.previous_secret])
+        self._keys = [signing_key(secret.get_secret_value()) for secret in secrets]
+
+    async def post(self, message: Message, address: Address) -> Reply:
+        body = to_json({"type": "tactful.message", "timestamp": message.time, "data": message.as_data()})
+        now = str(int(time.time()))  # the real clock, since the receiver compares it with its own
+        headers = {"Content-Type": "application/json", "webhook-id": message.id, "webhook-timestamp": now}
+        keys = self._keys if self._url or isinstance(address, str) else [signing_key(address["secret"])]
+        if keys:
+            signed = f"{message.id}.{now}.".encode() + body
+            headers["webhook-signature"] = " ".join([_signature(key, signed) for key in keys])
+        return await self.client.request("POST", self._url or self.settings.identify(address), headers, body)
+
+    def judge(self, reply: Reply) -> Refusal:
+        # The body is left out: error pages like to repeat the URL, which may be the credential.
+        if reply.status == 410:
+            return Refusal("failed" if self._url else "gone", "the endpoint is gone")
+        if 300 <= reply.status < 400:
+            return Refusal("failed", "redirects are not followed; give the final URL")
+        return Refusal("retry")  # as the standard says, since a 401 or 404 is often a deployment under way
+
+    async def probe(self) -> str | None:
+        """Only connects, since any request could count as a delivery."""
+        if self._url is None:
+            return None
+        url = urlsplit(self._url)
+        tls = tls_context(self.settings.ca_file) if url.scheme == "https" else None
+        try:
+            _, writer = await asyncio.open_connection(url.hostname, url.port or (443 if tls else 80), ssl=tls)
+        except OSError as error:
+            return f"{origin(self._url)}: {network_trouble(error)}; check url"
+        writer.transport.abort()
+        return None
+
+
+def _signature(key: bytes, signed: bytes) -> str:
+    return "v1," + b2a_base64(hmac.digest(key, signed, "sha256"), newline=False).decode()

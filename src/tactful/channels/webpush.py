@@ -1,0 +1,98 @@
+"""Web Push (RFC 8030), with payloads in the Declarative Web Push shape."""
+
+import asyncio
+import re
+from hashlib import blake2s
+
+from tactful.channels.base import Surroundings
+from tactful.channels.encryption import Vapid, encrypt, new_vapid_key
+from tactful.channels.fitting import fit_payload, seconds_to_live
+from tactful.channels.http import HttpChannel, Refusal, to_json
+from tactful.channels.reply import Reply
+from tactful.config.channels.urls import origin
+from tactful.config.channels.webpush import WebPushSettings, from_base64url
+from tactful.model.message import Message
+from tactful.model.recipient import Address
+
+_PLAINTEXT_BYTES = 3993
+_MOZILLA_BYTES = 2700  # on the way to Android it wraps the payload in base64, within the same 4096
+
+
+def public_key(settings: WebPushSettings, surroundings: Surroundings) -> str:
+    """The `applicationServerKey` that a browser subscribes with, in base64url. It blocks."""
+    return _vapid(settings, surroundings).public_key
+
+
+def _vapid(settings: WebPushSettings, surroundings: Surroundings) -> Vapid:
+    if settings.private_key is not None:
+        return Vapid(settings.private_key.get_secret_value(), settings.subject)
+    # One key for all channels, so that renaming one does not end its subscriptions.
+    return Vapid(surroundings.kept_secret("vapid", new_vapid_key), settings.subject)
+
+
+class WebPushChannel(HttpChannel[WebPushSettings]):
+    def __init__(self, settings: WebPushSettings, surroundings: Surroundings) -> None:
+        super().__init__(settings, surroundings)
+        self._home = surroundings.app_url or surroundings.server_url or "/"
+        self._vapid: Vapid | None = None
+        self._loading = asyncio.Lock()
+
+    def fit(self, message: Message) -> Message:
+        return fit_payload(message, self._size, _PLAINTEXT_BYTES)
+
+    async def post(self, message: Message, address: Address) -> Reply:
+        assert isinstance(address, dict)
+        endpoint, keys = address["endpoint"], address["keys"]
+        service = origin(endpoint)
+        headers = {
+            "Authorization": (self._vapid or await self._load_vapid()).authorization(service),
+            "Content-Type": "application/octet-stream",
+            "Content-Encoding": "aes128gcm",
+            "TTL": str(max(1, seconds_to_live(message, self.settings.ttl))),  # Windows refuses 0
+            "Urgency": "high" if message.severity == "critical" else "normal",
+        }
+        if not service.endswith(".push.apple.com"):  # which is known to refuse it
+            headers["Topic"] = blake2s(message.id.encode(), digest_size=16).hexdigest()
+        if service.endswith(".push.services.mozilla.com"):
+            message = fit_payload(message, self._size, _MOZILLA_BYTES)
+        body = encrypt(self._payload(message), from_base64url(keys["p256dh"]), from_base64url(keys["auth"]))
+        return await self.client.request("POST", endpoint, headers, body)
+
+    def judge(self, reply: Reply) -> Refusal:
+        if reply.status in (404, 410):
+            return Refusal("gone", "the subscription has ended")
+        words = (
+            reply.field("reason") or reply.field("message") or reply.headers.get("x-wns-error-description")
+        )
+        if reply.status in (401, 403):  # never "gone": one wrong key would wipe out every subscription
+            words = f"{words or 'refused'}; is the VAPID key the one that the browser subscribed with?"
+        return Refusal(reply.usual_meaning(), words)
+
+    def secrets_in(self, address: Address) -> list[str]:
+        return [part for part in re.split("[/?&=]", self.settings.identify(address))[3:] if len(part) > 7]
+
+    async def probe(self) -> str | None:
+        await self._load_vapid()
+        if re.search(r"(\blocalhost|\.invalid)(:\d+)?(/|$)", self.settings.subject):
+            return (
+                "Apple refuses a subject at localhost or .invalid; give an address where you can be reached"
+            )
+        return None
+
+    async def _load_vapid(self) -> Vapid:
+        async with self._loading:
+            self._vapid = self._vapid or await asyncio.to_thread(_vapid, self.settings, self.surroundings)
+        return self._vapid
+
+    def _payload(self, message: Message) -> bytes:
+        notification = {
+            "title": message.title,
+            "body": message.body,
+            "navigate": message.link or self._home,
+            "lang": message.locale,
+            "tag": message.id,
+        }
+        return to_json({"web_push": 8030, "notification": notification})
+
+    def _size(self, message: Message) -> int:
+        return len(self._payload(message))

@@ -1,0 +1,53 @@
+"""`type = "custom"`, and the types that installed packages bring."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from pydantic import ConfigDict
+
+from tactful.config.channels.base import ChannelSettings, masked
+from tactful.model.recipient import Address
+
+# What a channel with `addressed = false` is given in place of an address.
+NO_ADDRESS = "-"
+_LONGEST_ADDRESS = 4096
+
+
+class CustomSettings(ChannelSettings):
+    """Keys of the channel's own are allowed, and are found in `options`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    addressed: bool = True
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+    def __repr_args__(self) -> list[tuple[str, Any]]:
+        return [("type", self.type)]  # any option may be a secret
+
+    def parse_address(self, address: object) -> Address:
+        if not self.addressed:
+            raise ValueError("this channel sets addressed = false, so it takes no address")
+        parsed = dict(address) if isinstance(address, Mapping) else super().parse_address(address)
+        try:
+            encoded = msgspec.json.encode(parsed)
+        except (TypeError, ValueError, RecursionError):
+            raise ValueError("should be text, or an object that JSON can hold") from None
+        if len(encoded) > _LONGEST_ADDRESS:
+            raise ValueError(f"is longer than {_LONGEST_ADDRESS} bytes")
+        return msgspec.json.decode(encoded, type=str | dict[str, Any])
+
+    def shared_address(self) -> Address | None:
+        return None if self.addressed else NO_ADDRESS
+
+    def identify(self, address: Address) -> str:
+        return address if isinstance(address, str) else msgspec.json.encode(address, order="sorted").decode()
+
+    def describe(self, address: Address) -> str:
+        return masked(self.identify(address).rstrip('"}'))  # nobody has said that it is no credential
+
+    def secrets(self) -> list[str]:
+        return [value for value in self.options.values() if isinstance(value, str) and len(value) > 5]

@@ -1,0 +1,122 @@
+"""URLs as settings and as addresses. A URL may be a credential, so no error here repeats one."""
+
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import Annotated, ClassVar
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, FilePath, SecretStr
+
+from tactful.config.channels.base import ChannelSettings, masked
+from tactful.model.recipient import Address
+
+_LONGEST = 2048
+_NAT64 = ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ip_network("2000::/3")
+
+
+def parse_url(value: object) -> str:
+    url = value.strip() if isinstance(value, str) else ""
+    if len(url) > _LONGEST:
+        raise ValueError(f"is longer than {_LONGEST} characters")
+    if not url.isprintable() or " " in url or "\\" in url:
+        raise ValueError("has a space, a backslash or a control character, which no URL has")
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url
+    except ValueError:
+        raise ValueError("is a URL with a broken host or port") from None
+    raise ValueError("should be a URL that starts with https:// or http://")
+
+
+def is_public(ip: str) -> bool:
+    """False too for what is no IP address in its usual spelling, such as `2130706433`."""
+    try:
+        address = ip_address(ip)
+    except ValueError:
+        return False
+    if isinstance(address, IPv6Address):
+        if address in _NAT64:
+            return is_public(str(IPv4Address(address.packed[-4:])))
+        if address not in _GLOBAL_UNICAST or address.sixtofour or address.teredo:
+            return False
+    return address.is_global and not address.is_multicast
+
+
+def check_public(scheme: str, host: str) -> None:
+    """The part of the address guard that needs no DNS."""
+    host = host.rstrip(".")
+    last_label = host.rpartition(".")[2]
+    is_number = ":" in host or last_label.isdigit() or last_label.startswith("0x")
+    if scheme != "https":
+        raise ValueError("should be an https:// URL, unless the channel sets allow_private = true")
+    if last_label == "localhost" or (is_number and not is_public(host)):
+        raise ValueError("should be at a public address, unless the channel sets allow_private = true")
+
+
+@lru_cache(maxsize=4096)
+def origin(url: str) -> str:
+    parts = urlsplit(url)
+    default_port = ":443" if parts.scheme == "https" else ":80"
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower().removesuffix(default_port)}"
+
+
+@lru_cache(maxsize=4096)
+def masked_url(url: str) -> str:
+    parts = urlsplit(url)
+    rest = (parts.path + parts.query).strip("/")
+    return f"{origin(url)}/{masked(rest) if rest else ''}"
+
+
+def _parse_secret_url(url: SecretStr) -> SecretStr:
+    return SecretStr(parse_url(url.get_secret_value()))
+
+
+def _strip_slash(url: SecretStr) -> SecretStr:
+    return SecretStr(url.get_secret_value().rstrip("/"))
+
+
+SecretUrl = Annotated[SecretStr, AfterValidator(_parse_secret_url)]
+BaseUrl = Annotated[SecretUrl, AfterValidator(_strip_slash)]
+
+
+class HttpSettings(ChannelSettings):
+    file_keys: ClassVar[tuple[str, ...]] = ("ca_file",)
+
+    ca_file: FilePath | None = None
+
+    def trusts_every_url(self) -> bool:
+        """True where all URLs come from the configuration."""
+        return True
+
+    def own_urls(self) -> set[str]:
+        return set()
+
+
+class UrlAddressSettings(HttpSettings):
+    """For types whose addresses are URLs, which anyone who can set an address chooses."""
+
+    allow_private: bool = False
+
+    def parse_own_address(self, address: object) -> Address:
+        return parse_url(address)
+
+    def parse_address(self, address: object) -> Address:
+        parsed = self.parse_own_address(address)
+        if not self.allow_private:
+            parts = urlsplit(self.identify(parsed))
+            check_public(parts.scheme, parts.hostname or "")
+        return parsed
+
+    def describe(self, address: Address) -> str:
+        return masked_url(self.identify(address))
+
+    def host_of(self, address: Address) -> str | None:
+        return origin(self.identify(address))
+
+    def trusts_every_url(self) -> bool:
+        return self.allow_private
+
+    def own_urls(self) -> set[str]:
+        return {self.identify(address) for address in self.own_addresses()}
