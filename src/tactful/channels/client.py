@@ -31,7 +31,7 @@ class Client:
     def __init__(self, settings: HttpSettings) -> None:
         self._ca_file = settings.ca_file
         self._trusts_every_url = settings.trusts_every_url()
-        self._own_urls = settings.own_urls()
+        self._own_paths = {url.partition("?")[0] for url in settings.own_urls()}
         # By whether it is guarded: a trusted URL's connections and DNS answers never serve another.
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
 
@@ -39,7 +39,7 @@ class Client:
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None
     ) -> Reply:
         """Raises `Undelivered` if there is no reply."""
-        guarded = not (self._trusts_every_url or url in self._own_urls)
+        guarded = not (self._trusts_every_url or url.partition("?")[0] in self._own_paths)
         session = self._sessions.get(guarded) or self._open(guarded)
         target = _target(url, guarded)
         try:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from tactful.content.cut import cut_characters, cut_to_fit, one_line
+from tactful.content.cut import cut_to_fit, one_line
 from tactful.model.message import Message
 
 
-def fit_payload(message: Message, size: Callable[[Message], int], limit: int) -> Message:
+def fit_payload(message: Message, size: Callable[[Message], int], limit: int, ellipsis: str = "…") -> Message:
     """Cuts the body. A title or a link that would crowd it out gives way first."""
     message = replace(message, title=one_line(message.title))
     if size(message) <= limit:
@@ -22,8 +22,9 @@ def fit_payload(message: Message, size: Callable[[Message], int], limit: int) ->
             return True
         return size(replace(message, title=title, body="")) <= limit * 3 // 4
 
-    message = replace(message, title=cut_to_fit(cut_characters(message.title, limit), title_fits))
-    body = cut_to_fit(cut_characters(body, limit), lambda text: size(replace(message, body=text)) <= limit)
+    # No character takes less than one unit, so the search can start from a slice.
+    message = replace(message, title=cut_to_fit(message.title[: limit + 1], title_fits, ellipsis))
+    body = cut_to_fit(body[: limit + 1], lambda text: size(replace(message, body=text)) <= limit, ellipsis)
     return replace(message, body=body)
 
 

@@ -33,7 +33,10 @@ class Refusal(NamedTuple):
 class HttpChannel(Channel[H]):
     def __init__(self, settings: H, surroundings: Surroundings) -> None:
         super().__init__(settings, surroundings)
-        self.client = Client(settings)
+        self.client = self.new_client()
+
+    def new_client(self) -> Client:
+        return Client(self.settings)
 
     @abstractmethod
     async def post(self, message: Message, address: Address) -> Reply: ...
@@ -45,10 +48,6 @@ class HttpChannel(Channel[H]):
         """`check`, free to raise `Undelivered`."""
         return None
 
-    def secrets_in(self, address: Address) -> list[str]:
-        """The parts of an address that a provider's reply must not carry into a log."""
-        return []
-
     async def send(self, message: Message, address: Address) -> Outcome:
         try:
             reply = await self.post(message, address)
@@ -57,7 +56,7 @@ class HttpChannel(Channel[H]):
         if reply.ok:
             return SENT
         status, words, pause = self.judge(reply)
-        detail = self.quote(reply, words, self.secrets_in(address))
+        detail = self.quote(reply, words, self.settings.secrets_in(address))
         return Outcome(status, detail, reply.pause(pause) if status == "retry" else None)
 
     async def check(self) -> str | None:

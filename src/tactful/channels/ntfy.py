@@ -41,9 +41,6 @@ class NtfyChannel(HttpChannel[NtfySettings]):
         pause = None if reply.pause() is not None else _PAUSES.get(reply.field("code"))
         return Refusal(reply.usual_meaning(), reply.field("error"), pause)
 
-    def secrets_in(self, address: Address) -> list[str]:
-        return [str(address)]
-
     async def probe(self) -> str | None:
         reply = await self.client.request("GET", f"{self._url}/v1/account", self._login)
         if reply.status in (401, 403):

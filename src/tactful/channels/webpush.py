@@ -68,9 +68,6 @@ class WebPushChannel(HttpChannel[WebPushSettings]):
             words = f"{words or 'refused'}; is the VAPID key the one that the browser subscribed with?"
         return Refusal(reply.usual_meaning(), words)
 
-    def secrets_in(self, address: Address) -> list[str]:
-        return [part for part in re.split("[/?&=]", self.settings.identify(address))[3:] if len(part) > 7]
-
     async def probe(self) -> str | None:
         await self._load_vapid()
         if re.search(r"(\blocalhost|\.invalid)(:\d+)?(/|$)", self.settings.subject):

@@ -1,5 +1,6 @@
 """URLs as settings and as addresses. A URL may be a credential, so no error here repeats one."""
 
+import re
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Annotated, ClassVar
@@ -86,6 +87,10 @@ class HttpSettings(ChannelSettings):
 
     ca_file: FilePath | None = None
 
+    def secrets_in(self, address: Address) -> list[str]:
+        """The parts of an address that a provider's reply must not carry into a log."""
+        return [] if self.describe(address) == self.identify(address) else [self.identify(address)]
+
     def trusts_every_url(self) -> bool:
         """True where all URLs come from the configuration."""
         return True
@@ -114,6 +119,9 @@ class UrlAddressSettings(HttpSettings):
 
     def host_of(self, address: Address) -> str | None:
         return origin(self.identify(address))
+
+    def secrets_in(self, address: Address) -> list[str]:
+        return [part for part in re.split("[/?&=]", self.identify(address))[3:] if len(part) > 7]
 
     def trusts_every_url(self) -> bool:
         return self.allow_private

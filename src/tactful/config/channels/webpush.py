@@ -39,11 +39,14 @@ def _check_private_key(key: SecretStr) -> SecretStr:
     return key
 
 
+P256Key = Annotated[SecretStr, AfterValidator(_check_private_key)]
+
+
 class WebPushSettings(UrlAddressSettings):
     style: ClassVar[Literal["text", "push", "email"]] = "push"
 
     subject: Annotated[str, AfterValidator(_check_subject)]
-    private_key: Annotated[SecretStr, AfterValidator(_check_private_key)] | None = None
+    private_key: P256Key | None = None
     ttl: Duration = 86400.0
     concurrency: Concurrency = 256
 

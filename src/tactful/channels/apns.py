@@ -1,0 +1,92 @@
+"""Mobile push through the Apple Push Notification service."""
+
+import time
+from uuid import NAMESPACE_OID, uuid5
+
+import jwt
+
+from tactful.channels.base import Surroundings
+from tactful.channels.client import Client
+from tactful.channels.client_http2 import Http2Client
+from tactful.channels.fitting import fit_payload, seconds_to_live
+from tactful.channels.http import HttpChannel, Refusal, to_json
+from tactful.channels.reply import Reply
+from tactful.config.channels.keys import load_p256_key
+from tactful.config.channels.mobile import ApnsSettings
+from tactful.model.message import Message
+from tactful.model.recipient import Address
+
+_BYTES = 4096
+_TOKEN_LIFE = 40 * 60  # Apple refuses a token renewed within 20 minutes, and one older than 60
+_NOBODY = "0" * 64
+
+
+class ApnsChannel(HttpChannel[ApnsSettings]):
+    def __init__(self, settings: ApnsSettings, surroundings: Surroundings) -> None:
+        super().__init__(settings, surroundings)
+        apple = "https://api.sandbox.push.apple.com" if settings.sandbox else "https://api.push.apple.com"
+        self._url = settings.url.get_secret_value() if settings.url else apple
+        self._key = load_p256_key(settings.private_key.get_secret_value())
+        self._token, self._renew_at = "", 0.0
+
+    def new_client(self) -> Client:
+        return Http2Client(self.settings)
+
+    def fit(self, message: Message) -> Message:
+        return fit_payload(message, lambda each: len(_payload(each)), _BYTES)
+
+    async def post(self, message: Message, address: Address) -> Reply:
+        headers = {
+            "apns-id": str(uuid5(NAMESPACE_OID, message.id)),
+            "apns-collapse-id": message.id,
+            "apns-priority": "10",
+            "apns-expiration": str(
+                int(message.time.timestamp()) + seconds_to_live(message, self.settings.ttl)
+            ),
+        }
+        reply = await self._push(str(address), headers, _payload(message), token := self._login())
+        if reply.status == 403 and reply.field("reason") == "ExpiredProviderToken":
+            return await self._push(str(address), headers, _payload(message), self._login(refused=token))
+        return reply
+
+    def judge(self, reply: Reply) -> Refusal:
+        reason = reply.field("reason")
+        if reason in (
+            "BadDeviceToken",
+            "DeviceTokenNotForTopic",
+        ):  # a wrong setting gives this for every device
+            return Refusal("failed", f"{reason}; do sandbox and bundle_id match the app's build?")
+        return Refusal(
+            "gone" if reason in ("Unregistered", "ExpiredToken") else reply.usual_meaning(), reason
+        )
+
+    async def probe(self) -> str | None:
+        """Pushes to a device that does not exist: being told so means that the login was accepted."""
+        reply = await self._push(_NOBODY, {}, b'{"aps":{}}', self._login())
+        if reply.ok or reply.field("reason") == "BadDeviceToken":
+            return None
+        return f"{self.quote(reply, reply.field('reason'))}; check team_id, key_id, private_key and bundle_id"
+
+    async def _push(self, device: str, headers: dict[str, str], body: bytes, token: str) -> Reply:
+        common = {
+            "authorization": f"bearer {token}",
+            "apns-topic": self.settings.bundle_id,
+            "apns-push-type": "alert",
+        }
+        return await self.client.request("POST", f"{self._url}/3/device/{device}", common | headers, body)
+
+    def _login(self, refused: str | None = None) -> str:
+        if (now := time.time()) >= self._renew_at or self._token == refused:
+            claims = {"iss": self.settings.team_id.get_secret_value(), "iat": int(now)}
+            self._token = jwt.encode(
+                claims, self._key, "ES256", {"kid": self.settings.key_id.get_secret_value()}
+            )
+            self._renew_at = now + _TOKEN_LIFE
+        return self._token
+
+
+def _payload(message: Message) -> bytes:
+    aps: dict[str, object] = {"alert": {"title": message.title, "body": message.body}, "sound": "default"}
+    if message.unread is not None:
+        aps["badge"] = message.unread
+    return to_json({"aps": aps, "id": message.id} | ({"link": message.link} if message.link else {}))

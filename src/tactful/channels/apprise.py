@@ -1,0 +1,83 @@
+"""The long tail of services, through Apprise."""
+
+import asyncio
+import logging
+
+from msgspec.structs import replace
+
+from tactful.channels.base import Channel, Surroundings
+from tactful.channels.outcomes import SENT, redacted
+from tactful.config.channels.apprise import AppriseSettings
+from tactful.content.cut import cut_characters, one_line
+from tactful.model.errors import MissingExtra
+from tactful.model.message import Message, Outcome
+from tactful.model.recipient import Address
+
+try:
+    import apprise
+except ImportError:
+    raise MissingExtra("The apprise channel", "apprise") from None
+
+_TYPES = {
+    "info": apprise.NotifyType.INFO,
+    "warning": apprise.NotifyType.WARNING,
+    "critical": apprise.NotifyType.FAILURE,
+}
+
+
+class AppriseChannel(Channel[AppriseSettings]):
+    def __init__(self, settings: AppriseSettings, surroundings: Surroundings) -> None:
+        super().__init__(settings, surroundings)
+        self._urls = settings.urls_by_address()
+        # Its plugins log whole URLs. What they say of a failure reaches the outcome, without secrets.
+        logging.getLogger("apprise").propagate = False
+
+    def fit(self, message: Message) -> Message:
+        return replace(message, title=one_line(message.title))
+
+    async def send(self, message: Message, address: Address) -> Outcome:
+        return await asyncio.to_thread(self._send, message, str(address))
+
+    async def check(self) -> str | None:
+        """Apprise has no way to try a login, so this only reads the URLs."""
+        for address in self._urls:
+            if await asyncio.to_thread(self._service, address) is None:
+                return _not_understood(address)
+        return None
+
+    def _service(self, address: str) -> apprise.NotifyBase | None:
+        # `Apprise.add` would split one URL into several. Plugins keep state, so each send has its own.
+        asset = apprise.AppriseAsset(app_id="Tactful", app_desc="Tactful", async_mode=False)
+        return apprise.Apprise.instantiate(self._urls[address], asset=asset)
+
+    def _send(self, message: Message, address: str) -> Outcome:
+        if address not in self._urls:
+            return Outcome("failed", f"the channel's urls no longer have {address!r}")
+        if (service := self._service(address)) is None:
+            return Outcome("failed", _not_understood(address))
+        title, link = message.title, f"\n{message.link}" if message.link else ""
+        # A service without titles gets the title as the body's first line.
+        room = service.body_maxlen - len(link) - (0 if service.title_maxlen else len(title) + 2)
+        body = (cut_characters(message.body, max(room, 0)) + link).strip()
+        if not body:
+            title, body = "", cut_characters(title, service.body_maxlen)
+        result = apprise.Apprise(service).notify(
+            body,
+            cut_characters(title, service.title_maxlen or len(title)),
+            _TYPES[message.severity],
+            body_format=apprise.NotifyFormat.TEXT,
+            timeout=self.settings.timeout,
+        )
+        try:
+            if result:
+                return SENT
+            words = " ".join(entry.message for entry in result.logs()) or "the service refused it"
+            return Outcome(
+                "retry", redacted(words, self.settings.secrets())
+            )  # it never says if that is final
+        finally:
+            result.close()
+
+
+def _not_understood(address: str) -> str:
+    return f"Apprise does not understand the URL for {address!r}; see that service in its docs"

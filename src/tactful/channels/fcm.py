@@ -1,0 +1,102 @@
+"""Mobile push through Firebase Cloud Messaging, HTTP v1."""
+
+import asyncio
+import time
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import jwt
+import msgspec
+
+from tactful.channels.base import Surroundings
+from tactful.channels.fitting import fit_payload, seconds_to_live
+from tactful.channels.http import FORM, JSON, HttpChannel, Refusal, to_json
+from tactful.channels.outcomes import Undelivered
+from tactful.channels.reply import Reply
+from tactful.config.channels.keys import load_rsa_key
+from tactful.config.channels.mobile import FcmSettings, ServiceAccount
+from tactful.model.message import Message, Outcome
+from tactful.model.recipient import Address
+
+_BYTES = 4096
+_LONGEST_TTL = 28 * 86400
+_SCOPE = "https://www.googleapis.com/auth/firebase.messaging"
+_GRANT = "urn:ietf:params:oauth:grant-type:jwt-bearer"
+
+
+class FcmChannel(HttpChannel[FcmSettings]):
+    def __init__(self, settings: FcmSettings, surroundings: Surroundings) -> None:
+        super().__init__(settings, surroundings)
+        self._account = msgspec.json.decode(settings.credentials.get_secret_value(), type=ServiceAccount)
+        project = quote(self._account.project_id, ":")
+        self._url = f"{settings.url.get_secret_value()}/v1/projects/{project}/messages:send"
+        self._headers: dict[str, str] = {}
+        self._renew_at = 0.0
+        self._renewing = asyncio.Lock()
+
+    def fit(self, message: Message) -> Message:
+        return fit_payload(message, lambda each: len(to_json(self._content(each))), _BYTES)
+
+    async def post(self, message: Message, address: Address) -> Reply:
+        target = {"token": address} if isinstance(address, str) else address
+        payload = {"message": self._content(message) | target}
+        reply = await self.post_json(self._url, payload, headers := await self._login())
+        if reply.status == 401 and _error_code(reply) is None:
+            return await self.post_json(self._url, payload, await self._login(refused=headers))
+        return reply
+
+    def judge(self, reply: Reply) -> Refusal:
+        code, words = _error_code(reply), reply.field("error", "message") or ""
+        # INVALID_ARGUMENT is also the answer to a bad payload, which is no fault of the token.
+        is_gone = code == "UNREGISTERED" or (code == "INVALID_ARGUMENT" and "registration token" in words)
+        pause = max(reply.pause() or 0, 60 if reply.status == 429 else 10)  # the least that Google asks for
+        return Refusal("gone" if is_gone else reply.usual_meaning(), f"{code or ''} {words}", pause)
+
+    async def probe(self) -> str | None:
+        await self._login()
+        return None
+
+    def _content(self, message: Message) -> dict[str, Any]:
+        ttl = seconds_to_live(message, min(self.settings.ttl, _LONGEST_TTL))
+        android: dict[str, object] = {"tag": message.id}
+        apns: dict[str, object] = {"sound": "default"}
+        if message.unread is not None:
+            android["notification_count"] = apns["badge"] = message.unread
+        expiry = str(int(message.time.timestamp()) + ttl)
+        return {
+            "notification": {"title": message.title, "body": message.body},
+            "data": {"id": message.id, "link": message.link} if message.link else {"id": message.id},
+            "android": {"ttl": f"{ttl}s", "priority": "high", "notification": android},
+            "apns": {
+                "headers": {"apns-collapse-id": message.id, "apns-expiration": expiry},
+                "payload": {"aps": apns},
+            },
+        }
+
+    async def _login(self, refused: dict[str, str] | None = None) -> dict[str, str]:
+        async with self._renewing:
+            if self._headers is refused or time.time() >= self._renew_at:
+                await self._renew()
+            return self._headers
+
+    async def _renew(self) -> None:
+        account, now = self._account, int(time.time())
+        claims = {"iss": account.client_email, "scope": _SCOPE, "aud": account.token_uri, "iat": now}
+        key = await asyncio.to_thread(load_rsa_key, account.private_key)  # checking it is slow
+        form = {"grant_type": _GRANT, "assertion": jwt.encode(claims | {"exp": now + 3600}, key, "RS256")}
+        reply = await self.client.request("POST", account.token_uri, FORM, urlencode(form).encode())
+        if not (token := reply.field("access_token")):
+            words = self.quote(reply, reply.field("error_description") or reply.field("error"))
+            advice = "check credentials, and this machine's clock"
+            raise Undelivered(
+                Outcome(reply.usual_meaning(), f"the login failed, {words}; {advice}", reply.pause())
+            )
+        self._headers = JSON | {"Authorization": f"Bearer {token}"}
+        self._renew_at = now + 0.9 * (reply.field("expires_in") or 3600)
+
+
+def _error_code(reply: Reply) -> str | None:
+    details = reply.field("error", "details") or []
+    return next(
+        (each.get("errorCode") for each in details if each.get("@type", "").endswith("FcmError")), None
+    )

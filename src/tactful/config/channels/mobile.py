@@ -1,0 +1,106 @@
+"""`type = "fcm"` and `"apns"`"""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, Self
+
+import msgspec
+from pydantic import AfterValidator, SecretStr
+
+from tactful.config.channels.base import Concurrency, Token, masked
+from tactful.config.channels.urls import BaseUrl, HttpSettings, parse_url
+from tactful.config.channels.webpush import P256Key
+from tactful.model.errors import InvalidInput
+from tactful.model.recipient import Address
+from tactful.model.times import Duration
+
+
+class ServiceAccount(msgspec.Struct):
+    project_id: str
+    client_email: str
+    private_key: str
+    token_uri: str = "https://oauth2.googleapis.com/token"
+
+
+class MobileSettings(HttpSettings):
+    style: ClassVar[Literal["text", "push", "email"]] = "push"
+    shows_badge: ClassVar[bool] = True
+    # The key whose value may instead come from the file that KEY_file names.
+    credential: ClassVar[str]
+
+    ttl: Duration = 86400.0
+    concurrency: Concurrency = 64
+
+    @classmethod
+    def from_table(cls, table: Mapping[str, object], folder: Path) -> Self:
+        key, file_key = cls.credential, f"{cls.credential}_file"
+        if file_key not in table:
+            return super().from_table(table, folder)
+        if key in table:
+            raise InvalidInput(f"cannot be given together with {key}", file_key)
+        rest = {name: value for name, value in table.items() if name != file_key}
+        try:
+            text = (folder / Path(str(table[file_key])).expanduser()).read_text("utf-8-sig", "replace")
+            return super().from_table(rest | {key: text}, folder)
+        except OSError as error:  # without the path, which may be the key itself in the wrong place
+            raise InvalidInput(f"cannot be read: {error.strerror}", file_key) from None
+        except InvalidInput as error:
+            raise InvalidInput(error.cause, file_key if error.field == key else error.field) from None
+
+    def describe(self, address: Address) -> str:
+        return masked(self.identify(address))
+
+
+def _check_service_account(credentials: SecretStr) -> SecretStr:
+    from tactful.config.channels.keys import load_rsa_key
+
+    try:
+        account = msgspec.json.decode(credentials.get_secret_value(), type=ServiceAccount)
+        parse_url(account.token_uri)
+    except ValueError:
+        raise ValueError(
+            "should be a service account's JSON key, as Firebase offers it for download"
+        ) from None
+    load_rsa_key(account.private_key)
+    return credentials
+
+
+class FcmSettings(MobileSettings):
+    credential: ClassVar[str] = "credentials"
+
+    credentials: Annotated[SecretStr, AfterValidator(_check_service_account)]
+    url: BaseUrl = SecretStr("https://fcm.googleapis.com")
+
+    def parse_address(self, address: object) -> Address:
+        is_fid = isinstance(address, Mapping) and address.keys() == {"fid"}
+        text = address["fid"] if isinstance(address, Mapping) and is_fid else address
+        if not isinstance(text, str) or not re.fullmatch("[!-~]{1,4096}", text := text.strip()):
+            raise ValueError('should be a registration token, or {"fid": …} with an installation id')
+        return {"fid": text} if is_fid else text
+
+    def identify(self, address: Address) -> str:
+        return address if isinstance(address, str) else address["fid"]
+
+
+def _check_bundle_id(bundle_id: str) -> str:
+    if not re.fullmatch("[A-Za-z0-9.-]+", bundle_id := bundle_id.strip()):
+        raise ValueError('should be the id of the app, such as "com.acme.app"')
+    return bundle_id
+
+
+class ApnsSettings(MobileSettings):
+    credential: ClassVar[str] = "private_key"
+
+    team_id: Token
+    key_id: Token
+    private_key: P256Key
+    bundle_id: Annotated[str, AfterValidator(_check_bundle_id)]
+    sandbox: bool = False
+    url: BaseUrl | None = None
+
+    def parse_address(self, address: object) -> Address:
+        token = re.sub(r"[\s<>]", "", address).lower() if isinstance(address, str) else ""
+        if not re.fullmatch("(?:[0-9a-f]{2}){32,100}", token):
+            raise ValueError("should be a device token in hexadecimal, of 64 digits or more")
+        return token
