@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from tactful.config.settings import Settings
 from tactful.content import email, plain
-from tactful.content.templates.library import Library, TemplateFailed, Words
+from tactful.content.templates.files import TemplateFailed, Words
+from tactful.content.templates.library import Library
 from tactful.content.wording import Wordings
 from tactful.model.errors import ComposeError
 from tactful.model.message import Draft, Item, Message, TemplateVersion

@@ -90,23 +90,24 @@ def read_catalogue(path: Path, locale: str) -> Catalogue:
     from gettext import c2py
     from io import StringIO
 
-    from babel.messages.plurals import get_plural
     from babel.messages.pofile import PoFileError, read_po
 
     try:
         locale = parse_locale(locale)
         source = path.read_text("utf-8-sig")
-        entries = read_po(StringIO(source), abort_invalid=True)
-        rule = entries.plural_expr if "Plural-Forms:" in source else get_plural(locale[:3].strip("-"))[1]
+        # The locale gives the plural rule to a file whose header has none.
+        entries = read_po(StringIO(source), locale.replace("-", "_"), abort_invalid=True)
         forms = {
             _as_tuple(entry.id)[0]: _as_tuple(entry.string or "") for entry in entries if not entry.fuzzy
         }
         used = {id: forms[id] for id in PHRASES if all(forms.get(id, [""]))}
         for id, translations in used.items():
             _check_placeholders(id, translations)
-        return Catalogue(locale, used, c2py(rule))
+        return Catalogue(locale, used, c2py(entries.plural_expr))
     except PoFileError as error:
-        raise ConfigError(f"{path}, line {error.lineno + 1}: is not part of a gettext catalogue") from None
+        raise ConfigError(
+            f"{path}, line {error.lineno + 1}: is not valid gettext, or has too many plural forms"
+        ) from None
     except Exception as error:  # Babel raises many kinds for a header that it cannot read
         raise ConfigError(f"{path}: {error}") from None
 

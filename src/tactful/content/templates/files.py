@@ -1,9 +1,10 @@
-"""What a template's file name says, and which files suit a message."""
+"""What a template's file name says, which files suit a message, and what comes of them."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from tactful.content.wording import widening
+from tactful.model.errors import InvalidInput
 from tactful.model.words import parse_locale
 
 DEFAULT = "default"
@@ -23,6 +24,20 @@ class Choice(NamedTuple):
 
     paths: list[str]
     is_translated: bool
+
+
+class TemplateFailed(Exception):
+    """Says which template failed, where and why. It never quotes an event."""
+
+
+class Words(NamedTuple):
+    title: str
+    text: str
+    html: str | None
+
+
+def fault(path: str, line: int, cause: str) -> InvalidInput:
+    return InvalidInput(cause, f"{path}, line {line}")
 
 
 def is_shared(path: str) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tactful.config.settings import Settings
 from tactful.content.plain import MOST_ITEMS
-from tactful.content.templates.files import Choice, choose, widening_names
+from tactful.content.templates.files import Choice, TemplateFailed, Words, choose, widening_names
 from tactful.content.wording import Wordings
 from tactful.model.message import Draft, Item, Message, TemplateVersion
 
@@ -17,16 +17,6 @@ if TYPE_CHECKING:
     from tactful.content.templates.render import Renderer
 
 _RECORDED = re.compile(r"([^@]+)@([0-9]+)(?:, |$)")
-
-
-class TemplateFailed(Exception):
-    """Says which template failed, where and why. It never quotes an event."""
-
-
-class Words(NamedTuple):
-    title: str
-    text: str
-    html: str | None
 
 
 class Found(NamedTuple):

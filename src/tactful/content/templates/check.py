@@ -1,0 +1,86 @@
+"""All that can be found wrong with a template before it has an event."""
+
+from collections.abc import Mapping
+
+from jinja2 import TemplateSyntaxError, nodes
+
+from tactful.content.templates.check_mjml import check_mjml
+from tactful.content.templates.files import fault, is_markup
+from tactful.content.templates.sandbox import Sandbox
+from tactful.model.errors import InvalidInput
+from tactful.model.shape import suggestion
+
+_REFERENCES = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)
+
+
+class Checker:
+    """Raises `InvalidInput`, whose field is the file and line."""
+
+    def __init__(self, sources: Mapping[str, str]) -> None:
+        self._sandbox = Sandbox(sources)
+        self._trees = {path: self._parse(path, source) for path, source in sources.items()}
+
+    def check(self, path: str) -> set[str]:
+        """Checks a file that words messages. Returns its path, and those of all the files that it needs."""
+        needed: set[str] = set()
+        self._follow(path, (), needed)
+        lineage = self._lineage(path)
+        self._check_blocks(lineage)
+        if path.lower().endswith(".mjml"):
+            check_mjml(lineage, self._trees)
+        return needed
+
+    def _parse(self, path: str, source: str) -> nodes.Template:
+        try:
+            tree = self._sandbox.parse(source, path)
+            # Jinja itself lets an unknown filter pass if it is inside a condition.
+            for node in tree.find_all((nodes.Filter, nodes.Test)):
+                assert isinstance(node, nodes.Filter | nodes.Test)
+                known = self._sandbox.filters if isinstance(node, nodes.Filter) else self._sandbox.tests
+                if node.name not in known:
+                    kind = type(node).__name__.lower()
+                    cause = f"no {kind} is named {node.name!r}{suggestion(node.name, known)}"
+                    raise fault(path, node.lineno, cause)
+            self._sandbox.get_template(path)
+        except TemplateSyntaxError as error:
+            raise fault(path, error.lineno, str(error.message)) from None
+        except (RecursionError, SyntaxError, MemoryError):  # the limits of Python's own compiler
+            raise InvalidInput("is nested too deeply", path) from None
+        return tree
+
+    def _follow(self, path: str, users: tuple[str, ...], needed: set[str]) -> None:
+        needed.add(path)
+        for node in self._trees[path].find_all(_REFERENCES):
+            assert isinstance(node, _REFERENCES)
+            other = node.template.value if isinstance(node.template, nodes.Const) else None
+            if not isinstance(other, str):
+                raise fault(path, node.lineno, "should name one file, in quotes")
+            if other in (*users, path):
+                raise fault(path, node.lineno, f"{other!r} would end up inside itself")
+            if other not in self._trees:
+                if getattr(node, "ignore_missing", False):
+                    continue
+                raise fault(path, node.lineno, f"no file is named {other!r}{suggestion(other, self._trees)}")
+            if is_markup(other) != is_markup(path):
+                raise fault(
+                    path, node.lineno, f"cannot use {other!r}, since only one of the two escapes text"
+                )
+            if other not in needed:
+                self._follow(other, (*users, path), needed)
+
+    def _lineage(self, path: str) -> list[str]:
+        """The file, its layout, that one's layout, and so on."""
+        extends = self._trees[path].find(nodes.Extends)
+        return [path, *self._lineage(extends.template.as_const())] if extends else [path]
+
+    def _check_blocks(self, lineage: list[str]) -> None:
+        names = [{block.name for block in self._trees[path].find_all(nodes.Block)} for path in lineage]
+        for required in "title", "body":
+            if required not in set().union(*names):
+                raise fault(lineage[0], 1, f"lacks {{% block {required} %}}")
+        for depth, path in enumerate(lineage[:-1]):
+            places = {"title"}.union(*names[depth + 1 :])
+            for node in self._trees[path].body:
+                if isinstance(node, nodes.Block) and node.name not in places:
+                    cause = f"its layout has no block {node.name!r}{suggestion(node.name, places)}"
+                    raise fault(path, node.lineno, cause)

@@ -1,0 +1,145 @@
+"""Dates, numbers, money and plurals as the recipient writes them."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from contextvars import ContextVar
+from datetime import UTC, date, datetime
+from decimal import Decimal, InvalidOperation
+from functools import lru_cache
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from babel import Locale, UnknownLocaleError, dates, numbers
+from babel.lists import format_list
+from markupsafe import Markup
+
+from tactful.content.templates.budget import Refused
+from tactful.content.wording import AND_OTHERS, Wording, widening
+
+_STYLES = ("short", "medium", "long", "full")
+
+
+class Reader(NamedTuple):
+    locale: str
+    timezone: str
+    wording: Wording
+    is_translated: bool  # whether the template's file is named for their language
+
+
+reader: ContextVar[Reader] = ContextVar("reader")
+
+
+def format_date(value: Any, format: str = "medium") -> str:
+    return dates.format_date(_moment(value), format, _locale())
+
+
+def format_time(value: Any, format: str = "short") -> str:
+    if not isinstance(moment := _moment(value), datetime):
+        raise Refused("asks for the time of a date that has none")
+    return dates.format_time(moment, format, locale=_locale())
+
+
+def format_datetime(value: Any, format: str = "medium") -> str:
+    if not isinstance(moment := _moment(value), datetime):
+        return format_date(moment, format)
+    if format not in _STYLES:
+        return dates.format_datetime(moment, format, locale=_locale())
+    time = format_time(moment, "short" if format == "medium" else format)  # seconds are noise
+    pattern = str(dates.get_datetime_format(format, _locale()))  # type: ignore[arg-type]
+    return pattern.replace("'", "").format(time, format_date(moment, format))
+
+
+def format_number(value: Any, decimals: int | None = None) -> str:
+    if decimals is None:
+        return numbers.format_decimal(_number(value), locale=_locale())
+    if decimals not in range(16):
+        raise Refused("asks for a number of decimals that is not between 0 and 15")
+    whole = _locale().decimal_formats[None].pattern.partition(".")[0]
+    pattern = f"{whole}.{'0' * decimals}".removesuffix(".")
+    return numbers.format_decimal(_number(value), pattern, _locale())
+
+
+def format_percent(value: Any) -> str:
+    return numbers.format_percent(_number(value), locale=_locale())
+
+
+def format_money(value: Any, currency: str) -> str:
+    return numbers.format_currency(_number(value), str(currency).upper(), locale=_locale())
+
+
+def plural(value: Any, one: str | None = None, other: str | None = None, **forms: str) -> str:
+    """The form for a number or for a list's length, with the number in place of `#`."""
+    if other is None or not forms.keys() <= {"zero", "two", "few", "many"}:
+        raise Refused("gives `plural` forms other than zero, one, two, few and many, or lacks `other`")
+    count = _number(len(value) if isinstance(value, list | tuple | dict) else value)
+    if reader.get().is_translated or forms.keys() - {"zero"}:
+        category = _locale().plural_form(count)
+    else:  # an untranslated "1 comment" must not follow the rules of Japanese or Russian
+        category = "one" if count == 1 else "other"
+    if count == 0 and "zero" in forms:
+        category = "zero"
+    form = {"one": one, **forms}.get(category)
+    form = other if form is None else form
+    return form.replace("#", format_number(count)) if "#" in form else form
+
+
+def people(names: Iterable[Any], shown: int = 1) -> str:
+    """`Ada`, `Ada and Bob`, `Ada and 3 others`."""
+    names = [str(name) for name in names]
+    if len(names) <= shown + 1:
+        return format_list(names, locale=_known_locale(reader.get().wording.locale))
+    return reader.get().wording.say(AND_OTHERS, len(names) - shown, names=", ".join(names[:shown]))
+
+
+def line_breaks(text: Any) -> Markup:
+    """Escaped text that keeps its lines in HTML."""
+    lines = ("" if text is None else str(text)).splitlines()
+    return Markup("<br>\n").join(lines)
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "date": format_date,
+    "time": format_time,
+    "datetime": format_datetime,
+    "number": format_number,
+    "percent": format_percent,
+    "money": format_money,
+    "plural": plural,
+    "people": people,
+    "lines": line_breaks,
+}
+
+
+def _locale() -> Locale:
+    return _known_locale(reader.get().locale)
+
+
+@lru_cache(maxsize=1024)
+def _known_locale(name: str) -> Locale:
+    for each in widening(name):
+        with suppress(UnknownLocaleError, ValueError):
+            return Locale.parse(each, sep="-")
+    return Locale("en")
+
+
+def _number(value: Any) -> Decimal:
+    with suppress(InvalidOperation):
+        if (number := Decimal(str(value))).is_finite() and abs(number.adjusted()) < 100:
+            return number
+    raise Refused("needs a number, and was given something else")
+
+
+def _moment(value: Any) -> date:
+    """An instant in the reader's zone. A date, or a time with no offset, is the same everywhere."""
+    try:
+        if isinstance(value, int | float):
+            value = datetime.fromtimestamp(value, UTC)
+        elif not isinstance(value, date):
+            text = str(value).strip()
+            value = (date if len(text) <= len("2027-01-04") else datetime).fromisoformat(text)
+    except (ValueError, OverflowError, OSError):
+        raise Refused("needs an ISO 8601 date or Unix seconds, and was given something else") from None
+    moment: date = value
+    if isinstance(moment, datetime) and moment.tzinfo:
+        return moment.astimezone(ZoneInfo(reader.get().timezone))
+    return moment

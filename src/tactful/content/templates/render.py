@@ -1,0 +1,84 @@
+"""Rendering the files of one version of a template."""
+
+from collections.abc import Mapping
+from html import unescape
+from traceback import walk_tb
+from typing import Any
+
+from jinja2 import UndefinedError
+from jinja2.exceptions import SecurityError
+
+from tactful.config.settings import Settings
+from tactful.content.cut import one_line
+from tactful.content.templates import budget
+from tactful.content.templates.convert import markup_to_text, mjml_to_html
+from tactful.content.templates.files import Choice, TemplateFailed, Words, is_markup
+from tactful.content.templates.filters import Reader, reader
+from tactful.content.templates.sandbox import Sandbox
+from tactful.content.templates.variables import variables
+from tactful.content.wording import Wording
+from tactful.model.message import Draft, Message
+
+
+class Renderer:
+    def __init__(self, settings: Settings, label: str, files: Mapping[str, str]) -> None:
+        self._settings = settings
+        self._label = label
+        self._files = files
+        self._sandbox = Sandbox(files)
+
+    def render(
+        self, choice: Choice, draft: Draft, message: Message, wording: Wording, is_email: bool
+    ) -> Words:
+        """Raises `TemplateFailed`."""
+        seen = variables(self._settings, draft, message, is_email)
+        reader.set(Reader(message.locale, seen["recipient"]["timezone"], wording, choice.is_translated))
+        budget.start()
+        title, text, markup, html = "", None, "", None
+        for path in choice.paths:
+            try:
+                own_title, body = self._title_and_body(path, seen)
+                if not (title := title or own_title):
+                    raise budget.Refused("gives an empty title")
+                if is_markup(path):
+                    markup, html = body, mjml_to_html(body) if path.lower().endswith(".mjml") else body
+                else:
+                    text = body
+            except Exception as error:  # a template can raise anything that Python's operators can
+                where = _place(error) or path
+                raise TemplateFailed(
+                    f"template {self._label} failed: {where}: {self._cause(error)}"
+                ) from None
+        return Words(title, markup_to_text(markup) if text is None else text, html)
+
+    def _title_and_body(self, path: str, seen: dict[str, Any]) -> tuple[str, str]:
+        template = self._sandbox.get_template(path)
+        context = template.new_context(self._sandbox.globals | seen, shared=True)
+        # The body comes first: that run finds the layouts' blocks, and sets what the title may use.
+        body = "".join(template.root_render_func(context)).strip()
+        title = "".join(context.blocks["title"][0](context))
+        lines = (unescape(title) if is_markup(path) else title).splitlines()
+        return one_line(" ".join(filter(None, map(str.strip, lines)))), body
+
+    def _cause(self, error: Exception) -> str:
+        """Python's and Jinja's own texts may quote an event's data, which has no place in `explain`."""
+        match error:
+            case budget.Refused():
+                return str(error)
+            case UndefinedError():
+                name = str(error).removesuffix(" is undefined").rpartition(" ")[2].strip("'")
+                is_written = name.isidentifier() and any(name in source for source in self._files.values())
+                return f"{name!r} is missing" if is_written else "a value is missing"
+            case SecurityError():
+                return "uses an attribute or method that templates may not"
+            case RecursionError():
+                return "calls itself too deeply"
+        return f"cannot work with a value that it was given ({type(error).__name__})"
+
+
+def _place(error: Exception) -> str | None:
+    place = None
+    for frame, line in walk_tb(error.__traceback__):
+        if template := frame.f_globals.get("__jinja_template__"):
+            place = f"{template.name}, line {template.get_corresponding_lineno(line)}"
+    return place

@@ -1,0 +1,140 @@
+"""Jinja, confined to a list of harmless methods and filters, and to a budget."""
+
+from collections.abc import Callable, Iterator, Mapping
+from datetime import date
+from functools import wraps
+from typing import Any
+
+from jinja2 import DictLoader, Undefined, nodes, pass_context, pass_eval_context
+from jinja2.filters import FILTERS as JINJA_FILTERS
+from jinja2.runtime import Context
+from jinja2.sandbox import SandboxedEnvironment, safe_range
+from jinja2.utils import Cycler, Namespace
+
+from tactful.content.templates import budget
+from tactful.content.templates.files import is_markup
+from tactful.content.templates.filters import FILTERS
+from tactful.content.templates.rewrite import (
+    CHARGE_FILTER,
+    STEP_FILTER,
+    Metered,
+    keep_line_ends,
+    silence_title,
+)
+
+# None of these changes its object, which other recipients share, or can make much more than it is given.
+_TEXT_METHODS = {"capitalize", "count", "endswith", "find", "lower", "lstrip", "partition", "removeprefix"}
+_TEXT_METHODS |= {"removesuffix", "replace", "rsplit", "rstrip", "split", "splitlines", "startswith"}
+_TEXT_METHODS |= {"strip", "title", "upper"}
+_DATE_FIELDS = {"year", "month", "day", "hour", "minute", "second", "isoformat", "weekday"}
+_ATTRIBUTES: dict[type, set[str]] = {
+    str: _TEXT_METHODS,
+    dict: {"get", "items", "keys", "values"},
+    list: {"count", "index"},
+    tuple: {"count", "index", "grouper", "list"},
+    date: _DATE_FIELDS,
+    type: set(),
+    int: set(),
+    float: set(),
+    Cycler: {"current", "next", "reset"},
+}
+_LEFT_OUT_FILTERS = {"attr", "center", "pprint", "random", "slice", "urlize", "wordwrap", "xmlattr"}
+
+
+class Missing(Undefined):
+    """False in a condition, so optional fields are easy. An error anywhere else, so no blank is sent."""
+
+    __slots__ = ()
+    __str__ = __iter__ = __len__ = Undefined._fail_with_undefined_error
+
+
+class _Namespace(Namespace):
+    def __repr__(self) -> str:
+        return "namespace"  # nested ones would print at any length for free
+
+
+class Sandbox(SandboxedEnvironment):
+    intercepted_binops = frozenset({"+", "*", "**", "%"})
+
+    def __init__(self, files: Mapping[str, str]) -> None:
+        super().__init__(
+            loader=DictLoader(files),
+            autoescape=is_markup,
+            undefined=Missing,
+            finalize=_printed,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            optimized=False,
+            auto_reload=False,
+        )
+        self.filters = dict(_FILTERS)
+        self.globals = {"range": safe_range, "dict": dict, "cycler": Cycler, "namespace": _Namespace}
+
+    def preprocess(self, source: str, name: str | None = None, filename: str | None = None) -> str:
+        return keep_line_ends(source)
+
+    def compile(self, source: Any, name: Any = None, filename: Any = None, *args: Any, **kwargs: Any) -> Any:
+        tree = self.parse(source, name, filename)
+        silence_title(tree, is_markup(name))
+        metered: nodes.Template = Metered().visit(tree)
+        metered.set_environment(self)
+        return super().compile(metered, name, filename, *args, **kwargs)
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if type(obj) is dict and attribute in obj:  # so that `data.items` is the event's field
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        for kind, allowed in _ATTRIBUTES.items():
+            if isinstance(obj, kind):
+                return attr in allowed
+        return super().is_safe_attribute(obj, attr, value)
+
+    def wrap_str_format(self, value: Any) -> None:
+        """Leaves `str.format`, whose widths have no bound, to be refused like other methods."""
+
+    def call(__self, __context: Context, __obj: Any, *args: Any, **kwargs: Any) -> Any:
+        budget.step(0)
+        if isinstance(text := getattr(__obj, "__self__", None), str) and __obj.__name__ == "replace":
+            budget.BEFORE_FILTER["replace"](text, *args[:2])
+        return budget.charged(super().call(__context, __obj, *args, **kwargs))
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        budget.before_operator(operator, left, right)
+        return budget.charged(super().call_binop(context, operator, left, right))
+
+
+@pass_eval_context  # which also keeps Jinja from working out constants while it compiles, with no budget
+def _printed(_: object, value: Any) -> Any:
+    if callable(value) and not isinstance(value, Undefined):
+        raise budget.Refused("prints a method where a value is needed")
+    return "" if value is None else budget.charged(value)
+
+
+def _metered(name: str, filter: Callable[..., Any]) -> Callable[..., Any]:
+    before = budget.BEFORE_FILTER.get(name)
+    first = 1 if hasattr(filter, "jinja_pass_arg") else 0  # Jinja's own argument comes before the value
+
+    @wraps(filter)
+    def metered(*args: Any, **kwargs: Any) -> Any:
+        budget.step(0)
+        if before:
+            before(*args[first:], **kwargs)
+        result = filter(*args, **kwargs)
+        result = list(result) if isinstance(result, Iterator) else result
+        if isinstance(result, list):  # its entries exist already, and are charged if they are printed
+            budget.spend(budget.STEP * len(result))
+        return budget.charged(result) if isinstance(result, str) else result
+
+    return metered
+
+
+_FILTERS = {
+    name: _metered(name, filter)
+    for name, filter in (JINJA_FILTERS | FILTERS).items()
+    if name not in _LEFT_OUT_FILTERS
+} | {
+    STEP_FILTER: pass_context(lambda _, characters: budget.step(characters)),
+    CHARGE_FILTER: pass_context(lambda _, value: budget.charged(value)),
+}
