@@ -26,7 +26,7 @@ class ApnsChannel(HttpChannel[ApnsSettings]):
         super().__init__(settings, surroundings)
         apple = "https://api.sandbox.push.apple.com" if settings.sandbox else "https://api.push.apple.com"
         self._url = settings.url.get_secret_value() if settings.url else apple
-        self._key = load_p256_key(settings.private_key.get_secret_value())
+        self._key = jwt.Key.load(load_p256_key(settings.private_key.get_secret_value()), "ES256")
         self._token, self._renew_at = "", 0.0
 
     def new_client(self) -> Client:

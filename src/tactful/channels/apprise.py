@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextvars import ContextVar
 
 from msgspec.structs import replace
 
@@ -24,13 +25,26 @@ _TYPES = {
     "critical": apprise.NotifyType.FAILURE,
 }
 
+# Set in the threads that work for a channel. The host program's own use of these loggers is left alone.
+_secrets: ContextVar[list[str] | None] = ContextVar("secrets", default=None)
+
+
+def _without_secrets(record: logging.LogRecord) -> bool:
+    """Apprise and its HTTP library log whole URLs and payloads."""
+    if (secrets := _secrets.get()) is None:
+        return True
+    record.msg, record.args = redacted(record.getMessage(), secrets), None
+    return record.levelno >= logging.WARNING
+
+
+for _name in "apprise", "urllib3.connection", "urllib3.connectionpool":
+    logging.getLogger(_name).addFilter(_without_secrets)
+
 
 class AppriseChannel(Channel[AppriseSettings]):
     def __init__(self, settings: AppriseSettings, surroundings: Surroundings) -> None:
         super().__init__(settings, surroundings)
         self._urls = settings.urls_by_address()
-        # Its plugins log whole URLs. What they say of a failure reaches the outcome, without secrets.
-        logging.getLogger("apprise").propagate = False
 
     def fit(self, message: Message) -> Message:
         return replace(message, title=one_line(message.title))
@@ -46,13 +60,14 @@ class AppriseChannel(Channel[AppriseSettings]):
         return None
 
     def _service(self, address: str) -> apprise.NotifyBase | None:
+        _secrets.set(self.settings.secrets())
         # `Apprise.add` would split one URL into several. Plugins keep state, so each send has its own.
         asset = apprise.AppriseAsset(app_id="Tactful", app_desc="Tactful", async_mode=False)
         return apprise.Apprise.instantiate(self._urls[address], asset=asset)
 
     def _send(self, message: Message, address: str) -> Outcome:
         if address not in self._urls:
-            return Outcome("failed", f"the channel's urls no longer have {address!r}")
+            return Outcome("failed", "the address is not among the names in the channel's urls")
         if (service := self._service(address)) is None:
             return Outcome("failed", _not_understood(address))
         title, link = message.title, f"\n{message.link}" if message.link else ""

@@ -1,5 +1,6 @@
 """An HTTP/2 client, for the one provider that speaks nothing else."""
 
+import logging
 from collections.abc import Mapping
 
 from tactful.channels.client import Client
@@ -15,6 +16,8 @@ try:
     import httpx
 except ImportError:
     raise MissingExtra("The apns channel", "mobile") from None
+
+logging.getLogger("hpack").setLevel(logging.INFO)  # below that it logs every header, the login included
 
 
 class Http2Client(Client):

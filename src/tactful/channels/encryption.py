@@ -45,10 +45,11 @@ def new_vapid_key() -> str:
 
 class Vapid:
     def __init__(self, private_key: str, subject: str) -> None:
-        self._key = load_p256_key(private_key)
+        key = load_p256_key(private_key)
+        self._key = jwt.Key.load(key, "ES256")
         self._subject = subject
         self._headers: dict[str, tuple[str, float]] = {}
-        self.public_key = to_base64url(_point(self._key))
+        self.public_key = to_base64url(_point(key))
 
     def authorization(self, origin: str) -> str:
         """The header for one push service. It is signed anew when half its life is over."""

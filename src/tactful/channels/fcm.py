@@ -82,7 +82,7 @@ class FcmChannel(HttpChannel[FcmSettings]):
     async def _renew(self) -> None:
         account, now = self._account, int(time.time())
         claims = {"iss": account.client_email, "scope": _SCOPE, "aud": account.token_uri, "iat": now}
-        key = await asyncio.to_thread(load_rsa_key, account.private_key)  # checking it is slow
+        key = jwt.Key.load(await asyncio.to_thread(load_rsa_key, account.private_key), "RS256")  # slow
         form = {"grant_type": _GRANT, "assertion": jwt.encode(claims | {"exp": now + 3600}, key, "RS256")}
         reply = await self.client.request("POST", account.token_uri, FORM, urlencode(form).encode())
         if not (token := reply.field("access_token")):

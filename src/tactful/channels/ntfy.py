@@ -19,7 +19,7 @@ _REQUEST_BYTES = 8191
 _LONGEST_TOPIC = "t" * 64
 _PRIORITY = {"info": 3, "warning": 4, "critical": 5}
 # ntfy sends no Retry-After. By its error code: the request rate, the daily quota, failed logins.
-_PAUSES = {42901: 5, 42908: 3600, 42909: 60}
+_PAUSES = {"42901": 5, "42908": 3600, "42909": 60}
 
 
 class NtfyChannel(HttpChannel[NtfySettings]):
@@ -38,7 +38,7 @@ class NtfyChannel(HttpChannel[NtfySettings]):
         return await self.post_json(self._url + "/", _payload(message, str(address)), JSON | self._login)
 
     def judge(self, reply: Reply) -> Refusal:
-        pause = None if reply.pause() is not None else _PAUSES.get(reply.field("code"))
+        pause = reply.pause() or _PAUSES.get(str(reply.field("code")))
         return Refusal(reply.usual_meaning(), reply.field("error"), pause)
 
     async def probe(self) -> str | None:

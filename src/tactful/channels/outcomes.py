@@ -3,7 +3,7 @@
 import os
 import socket
 import ssl
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from tactful.content.cut import cut_characters, one_line
 from tactful.model.message import Outcome
@@ -28,20 +28,22 @@ def redacted(text: str, secrets: Iterable[str]) -> str:
 
 def network_trouble(error: BaseException) -> str:
     """Libraries put URLs in their errors, so this words the root cause afresh."""
-    cause: BaseException | None = error
-    while cause is not None:
+    for cause in reversed(list(_causes(error))):
         match cause:
             case ssl.SSLCertVerificationError():
-                return (
-                    f"its TLS certificate is not trusted ({cause.verify_message}); a private CA needs ca_file"
-                )
-            case ssl.SSLError() if cause.__cause__ is None:
-                return f"TLS failed ({cause.reason}); is this the right port for it?"
+                return f"its certificate is not trusted ({cause.verify_message}); a private CA needs ca_file"
+            case ssl.SSLError(reason=str(reason)):
+                return f"TLS failed ({reason}); is this the right port for it?"
             case socket.gaierror():
                 return "its name was not found"
             case TimeoutError():
                 return "it did not answer in time"
-            case OSError(errno=int(number)) if cause.__cause__ is None:
+            case OSError(errno=int(number)) if not isinstance(cause, ssl.SSLError):
                 return os.strerror(number).lower()
-        cause = cause.__cause__
     return f"the connection broke ({type(error).__name__})"
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__

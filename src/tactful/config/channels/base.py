@@ -61,7 +61,7 @@ class ChannelSettings(Shape):
     @classmethod
     def from_table(cls, table: Mapping[str, object], folder: Path) -> Self:
         """`folder` is what paths in the table are relative to."""
-        files = {key: folder / Path(str(table[key])).expanduser() for key in cls.file_keys if key in table}
+        files = {key: folder / Path(str(table[key])).expanduser() for key in cls.file_keys if table.get(key)}
         return cls.parse({**table, **files})
 
     def parse_address(self, address: object) -> Address:

@@ -1,0 +1,98 @@
+import threading
+
+import pytest
+from msgspec.structs import replace
+
+from tactful.channels import Channel, open_channel
+from tactful.channels.custom import adapt
+from tactful.model.errors import ConfigError
+from tactful.model.message import Outcome
+from tests.support.channels import send, settings_of, surroundings
+
+
+def own(implementation, **keys):
+    return adapt(implementation, settings_of({"type": "custom", **keys}), surroundings())
+
+
+async def test_a_plain_function_runs_off_the_loop():
+    calls = []
+
+    def pager(message, address):
+        calls.append((message.title, address, threading.current_thread() is threading.main_thread()))
+
+    assert await send(own(pager), 4711) == Outcome("sent")
+    assert calls == [("New bill", "4711", False)]
+
+
+async def test_an_async_function_gets_the_tables_own_keys_and_gives_the_outcome():
+    async def pager(message, address, region):
+        return Outcome("gone", f"{address['unit']} left {region}")
+
+    assert await send(own(pager, region="eu", rate="1/s"), {"unit": 7}) == Outcome("gone", "7 left eu")
+
+
+async def test_a_class_may_also_fit_check_and_close():
+    log = []
+
+    class Pager:
+        def __init__(self, width):
+            self.width = width
+
+        def fit(self, message):
+            return replace(message, title=message.title[: self.width])
+
+        def send(self, message, address):
+            log.append(message.title)
+
+        async def check(self):
+            return "no battery"
+
+        def close(self):
+            log.append("closed")
+
+    channel = own(Pager, width=3)
+    await send(channel, "a")
+    assert await channel.check() == "no battery"
+    await channel.close()
+    assert log == ["New", "closed"]
+
+
+async def test_a_subclass_of_channel_is_used_as_it_is():
+    class Pager(Channel):
+        async def send(self, message, address):
+            return Outcome("failed", self.settings.options["why"])
+
+    assert await send(own(Pager, why="off"), "a") == Outcome("failed", "off")
+
+
+async def test_an_exception_is_a_retry_without_the_secrets():
+    def pager(message, address, api_key):
+        raise RuntimeError(f"{api_key} may not page {address}")
+
+    outcome = await send(own(pager, api_key="key-123456"), "device-token")
+    assert outcome == Outcome("retry", "RuntimeError: *** may not page ***")
+
+
+async def test_another_result_is_not_taken_for_sent():
+    outcome = await send(own(lambda message, address: False), "a")
+    assert outcome == Outcome("failed", "the channel returned bool, not an Outcome or None")
+
+
+def test_a_key_that_the_code_does_not_take_is_named():
+    with pytest.raises(ConfigError, match=r"channels\.out: .*'regoin'"):
+        own(lambda message, address, region="eu": None, regoin="us")
+
+
+def test_a_channel_without_its_code_says_how_to_register_it():
+    with pytest.raises(ConfigError, match=r'@app\.channel\("out"\)'):
+        open_channel(settings_of({"type": "custom"}), surroundings())
+
+
+async def test_an_entry_point_adds_a_type(tmp_path, monkeypatch):
+    (tmp_path / "acme_pager.py").write_text("pages = []\ndef page(m, a, region): pages.append((a, region))")
+    (info := tmp_path / "acme_pager-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: acme-pager\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[tactful.channels]\npager = acme_pager:page\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    await send(open_channel(settings_of({"type": "pager", "region": "eu"}), surroundings()), "a")
+    assert __import__("acme_pager").pages == [("a", "eu")]

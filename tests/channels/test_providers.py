@@ -1,0 +1,138 @@
+"""What is particular to one provider."""
+
+import asyncio
+import subprocess
+import sys
+from datetime import timedelta
+
+import pytest
+
+from tests.support.channels import NOW, deliver, message, opened, send
+from tests.support.fakes.apprise import FakeAppriseService
+from tests.support.fakes.chat import FakeDiscord, FakeSlack, FakeTelegram
+from tests.support.fakes.http import Answer, HttpRecorder
+from tests.support.fakes.mobile import FakeApns, FakeFcm
+from tests.support.fakes.ntfy import FakeNtfy
+from tests.support.fakes.twilio import FakeTwilio
+
+
+async def test_ntfy_gets_priority_and_link_and_a_full_message():
+    with FakeNtfy(token=None) as ntfy:
+        sent = (
+            await deliver(ntfy, "Fire", "x" * 5000, severity="critical", link="https://acme.example/1")
+        ).raw
+    assert (sent["priority"], sent["click"], len(sent["message"].encode())) == (
+        5,
+        "https://acme.example/1",
+        4095,
+    )
+
+
+async def test_a_check_notices_a_url_that_is_not_ntfy():
+    with HttpRecorder() as other:
+        async with opened({"type": "ntfy", "url": other.url}) as channel:
+            assert "root" in await channel.check()
+
+
+async def test_an_sms_is_cut_within_the_gsm_alphabet_and_keeps_its_link():
+    service = "MG" + "0" * 32
+    with FakeTwilio() as twilio:
+        table, link = {"max_characters": 160, "sender": service}, "https://acme.example/1"
+        form = (
+            await deliver(
+                twilio, "Bill", "x" * 500, table=table, link=link, expires_at=NOW + timedelta(0, 90)
+            )
+        ).raw
+    assert len(form["Body"]) == 160
+    assert form["Body"].endswith(f"x...\n{link}")
+    assert (form["MessagingServiceSid"], form["ValidityPeriod"]) == (service, "90")
+
+
+async def test_the_unread_count_is_the_badge():
+    with FakeFcm() as fcm, FakeApns() as apns:
+        google, apple = (await deliver(fcm, unread=7)).raw, (await deliver(apns, unread=0)).raw
+    assert google["android"]["notification"]["notification_count"] == 7
+    assert (google["apns"]["payload"]["aps"]["badge"], apple["aps"]["badge"]) == (7, 0)
+
+
+async def test_fcm_logs_in_once_and_again_when_refused():
+    with FakeFcm() as fcm:
+        async with opened(fcm.table()) as channel:
+            await asyncio.gather(*(send(channel, fcm.address) for _ in range(5)))
+            fcm.access_token = None
+            await asyncio.gather(*(send(channel, {"fid": "installation"}) for _ in range(5)))
+    assert (len(fcm.received), fcm.logins, fcm.received[-1].raw["fid"]) == (10, 2, "installation")
+
+
+async def test_fcm_names_a_refused_login():
+    with FakeFcm() as fcm:
+        async with opened(fcm.table(email="former@acme.example")) as channel:
+            assert "account not found; check credentials" in await channel.check()
+
+
+async def test_apns_keeps_one_connection_and_one_token_until_that_expires():
+    with FakeApns() as apns:
+        async with opened(apns.table()) as channel:
+            await asyncio.gather(*(send(channel, apns.address) for _ in range(5)))
+            assert len(apns.tokens) == 1
+            apns.trouble(Answer(403, {"reason": "ExpiredProviderToken"}))
+            assert (await send(channel, apns.address)).status == "sent"
+    assert (len(apns.tokens), apns.connections) == (2, 1)
+
+
+async def test_telegram_follows_a_group_to_its_new_id():
+    with FakeTelegram() as telegram:
+        telegram.trouble(Answer(400, {"ok": False, "parameters": {"migrate_to_chat_id": -100777}}))
+        assert (await deliver(telegram)).to == "-100777"
+
+
+async def test_discord_keeps_the_thread_and_leaves_urls_whole():
+    with FakeDiscord() as discord:
+        async with opened(discord.table()) as channel:
+            await send(
+                channel, discord.address + "?thread_id=9", "Hi", "see https://acme.example/a_b-c *now*"
+            )
+    assert discord.requests[0].query == {"thread_id": "9", "wait": "true"}
+    assert discord.requests[0].json["content"] == "**Hi**\nsee https://acme.example/a_b-c \\*now\\*"
+
+
+@pytest.mark.parametrize("provider", [FakeSlack, FakeDiscord])
+async def test_a_link_cannot_carry_a_mention(provider):
+    with provider() as chat:
+        delivery = await deliver(chat, link="https://acme.example/?a=|x> <!everyone> @everyone")
+    assert "everyone" in delivery.body  # and the fake, on leaving, found no markup
+
+
+@pytest.mark.parametrize("provider", [FakeSlack, FakeDiscord])
+async def test_a_check_finds_a_revoked_webhook(provider):
+    with provider() as chat:
+        async with opened(chat.table() | {"to": chat.address + "-revoked"}) as channel:
+            problem = await channel.check()
+    assert "token" in problem.lower()
+    assert chat.secrets[0] not in problem
+
+
+async def test_apprise_sends_to_the_owners_url_and_never_to_a_stored_one():
+    with FakeAppriseService() as service:
+        url = service.table()["urls"]["ops"]
+        async with opened({"type": "apprise", "to": url}) as channel:
+            [own] = channel.settings.own_addresses()
+            assert (await channel.send(message(), own)).status == "sent"
+            stored = await channel.send(message(), url)
+    assert (stored.status, len(service.received)) == ("failed", 1)
+    assert service.secrets[0] not in own + stored.detail
+
+
+async def test_apprise_names_a_url_that_it_does_not_know():
+    async with opened({"type": "apprise", "urls": {"ops": "nosuchservice://credential"}}) as channel:
+        assert "URL for 'ops'" in await channel.check()
+        assert (await send(channel, "ops")).status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("kind", "package", "extra"), [("apns", "h2", "mobile"), ("apprise", "apprise", "apprise")]
+)
+def test_a_missing_extra_is_named(kind, package, extra):
+    program = f"import sys; sys.modules[{package!r}] = None; import tactful.channels.{kind}"
+    errors = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+    assert f"pip install 'tactful[{extra}]'" in errors.splitlines()[-1]
