@@ -1,3 +1,4 @@
+import quopri
 import re
 
 import pytest
@@ -59,7 +60,7 @@ def test_gmail_never_clips_it(email, count, letter):
     text = letter * 60_000
     huge = item(text, text, link="https://a.example/" + "a" * 7900, severity="warning")
     html = email(*[huge] * count, digest="daily" if count > 1 else None, **LINKS).html
-    assert len(html.encode()) * 4 / 3 < 102_000
+    assert len(quopri.encodestring(html.encode())) < 102_000
     left_out = re.search(r"…and (\d+) more", html)
     assert count == 1 or html.count('class="row"') + (int(left_out[1]) if left_out else 0) == count
 

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from tactful.content.markup import href, line, paragraphs
+from tactful.content.markup import href, line, paragraphs, sent_size
 from tactful.content.plain import MOST_ITEMS
 from tactful.content.wording import AND_MORE, OPEN, SEVERITIES, Wording
 from tactful.model.mailbox import parse_mailbox
 from tactful.model.message import Item, Message
 
-# Gmail clips at about 102 KB. This leaves room for the frame, and for the third that base64 adds.
-CONTENT_BYTES = 52_000
+# Gmail clips at about 102 KB. This leaves room for the frame, the title and the links.
+CONTENT_BYTES = 72_000
 
 _DOCUMENT = re.compile(r"<(?:!doctype|html|body)\b", re.IGNORECASE)
 _RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"}
@@ -138,7 +138,7 @@ def _row(item: Item, wording: Wording, body_bytes: int) -> str:
 def _as_many_as_fit(rows: Iterator[str]) -> list[str]:
     kept, room = [], CONTENT_BYTES
     for row in rows:
-        if (room := room - len(row.encode())) < 0:
+        if (room := room - sent_size(row)) < 0:
             break
         kept.append(row)
     return kept
