@@ -1,3 +1,4 @@
+import asyncio
 import threading
 
 import pytest
@@ -22,6 +23,17 @@ async def test_a_plain_function_runs_off_the_loop():
 
     assert await send(own(pager), 4711) == Outcome("sent")
     assert calls == [("New bill", "4711", False)]
+
+
+async def test_plain_functions_run_as_many_at_once_as_concurrency_says():
+    everyone = threading.Barrier(40, timeout=30)  # more than the loop's own pool ever has
+
+    def pager(message, address):
+        everyone.wait()
+
+    channel = own(pager, concurrency=40)
+    assert set(await asyncio.gather(*(send(channel, "a") for _ in range(40)))) == {Outcome("sent")}
+    await channel.close()
 
 
 async def test_an_async_function_gets_the_tables_own_keys_and_gives_the_outcome():

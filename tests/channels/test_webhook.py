@@ -4,6 +4,7 @@ from email.utils import formatdate
 import pytest
 from standardwebhooks import Webhook
 
+from tactful.channels import client
 from tests.support.channels import deliver, message, opened, send
 from tests.support.fakes.certificates import ca_file
 from tests.support.fakes.http import Answer, HttpRecorder
@@ -99,6 +100,12 @@ async def test_the_connection_is_kept_and_cookies_are_not(receiver):
 async def test_an_endless_reply_is_not_read_to_its_end(receiver):
     receiver.accepted = Answer(body=b"x" * 100_000, headers={"Content-Length": str(10**12)})
     assert (await post(receiver.url, times=2)).status == "sent"
+
+
+async def test_a_reply_whose_body_never_comes_still_counts(receiver, monkeypatch):
+    monkeypatch.setattr(client, "SLOWEST_REPLY", 0.01)
+    receiver.accepted = Answer(headers={"Content-Length": "2"})
+    assert (await post(receiver.url)).status == "sent"
 
 
 async def test_certificates_are_verified():

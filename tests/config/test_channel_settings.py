@@ -35,6 +35,7 @@ def with_keys(**keys):
         (HOOK | {"secret": "whsec_hunter2!"}, "secret", "base64"),
         (HOOK | {"secret": " "}, "secret", "is empty"),
         (HOOK | {"ca_file": "absent.pem"}, "ca_file", "file"),
+        (NTFY | {"url": "https://ntfy.example/hunter2/", "to": "hunter2"}, "url", "no topic"),
         (NTFY | {"token": "hunter2\nX: y"}, "token", "one word"),
         (SMTP | {"host": "smtp.acme.example:587"}, "host", "no scheme or port"),
         (SMTP | {"sender": "Acme"}, "sender", "not an email address"),

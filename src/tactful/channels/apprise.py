@@ -1,13 +1,14 @@
 """The long tail of services, through Apprise."""
 
-import asyncio
 import logging
 from contextvars import ContextVar
+from functools import partial
 
 from msgspec.structs import replace
 
 from tactful.channels.base import Channel, Surroundings
 from tactful.channels.outcomes import SENT, redacted
+from tactful.channels.threads import Threads
 from tactful.config.channels.apprise import AppriseSettings
 from tactful.content.cut import cut_characters, one_line
 from tactful.model.errors import MissingExtra
@@ -45,19 +46,23 @@ class AppriseChannel(Channel[AppriseSettings]):
     def __init__(self, settings: AppriseSettings, surroundings: Surroundings) -> None:
         super().__init__(settings, surroundings)
         self._urls = settings.urls_by_address()
+        self._threads = Threads(settings.concurrency)
 
     def fit(self, message: Message) -> Message:
         return replace(message, title=one_line(message.title))
 
     async def send(self, message: Message, address: Address) -> Outcome:
-        return await asyncio.to_thread(self._send, message, str(address))
+        return await self._threads.run(partial(self._send, message, str(address)))
 
     async def check(self) -> str | None:
         """Apprise has no way to try a login, so this only reads the URLs."""
         for address in self._urls:
-            if await asyncio.to_thread(self._service, address) is None:
+            if await self._threads.run(partial(self._service, address)) is None:
                 return _not_understood(address)
         return None
+
+    async def close(self) -> None:
+        self._threads.close()
 
     def _service(self, address: str) -> apprise.NotifyBase | None:
         _secrets.set(self.settings.secrets())

@@ -1,7 +1,9 @@
 """The HTTP client, with the address guard. It follows no redirect, keeps no cookie and reads little."""
 
+import asyncio
 import socket
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 
 import aiohttp
@@ -9,7 +11,7 @@ from aiohttp.abc import ResolveResult
 from yarl import URL
 
 from tactful.channels.outcomes import Undelivered, network_trouble
-from tactful.channels.reply import LONGEST_REPLY, Reply
+from tactful.channels.reply import LONGEST_REPLY, SLOWEST_REPLY, Reply
 from tactful.channels.tls import tls_context
 from tactful.config.channels.urls import HttpSettings, check_public, is_public, origin
 from tactful.model.message import Outcome
@@ -46,9 +48,9 @@ class Client:
             response = await session.request(
                 method, target, headers=headers, data=body, allow_redirects=False
             )
-        except (aiohttp.InvalidURL, UnicodeError):
-            raise _refusal("the URL cannot be requested") from None
-        except (aiohttp.ClientError, OSError) as error:
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            if isinstance(error, ValueError) and not isinstance(error, OSError):  # a bad certificate is both
+                raise _refusal("the URL cannot be requested") from None
             raise Undelivered(Outcome("retry", f"{origin(url)}: {network_trouble(error)}")) from None
         try:
             return Reply(response.status, response.headers, await _read_some(response.content))
@@ -88,11 +90,12 @@ def _target(url: str, guarded: bool) -> URL:
 
 async def _read_some(content: aiohttp.StreamReader) -> bytes:
     body = b""
-    try:
-        while not content.at_eof() and len(body) < LONGEST_REPLY:
-            body += await content.read(LONGEST_REPLY - len(body))
-    except (aiohttp.ClientError, OSError):
-        pass  # the status has come, and it is what counts
+    with suppress(aiohttp.ClientError, OSError):  # the status has come, and it is what counts
+        if content.is_eof():
+            return content.read_nowait(LONGEST_REPLY)
+        async with asyncio.timeout(SLOWEST_REPLY):
+            while not content.at_eof() and len(body) < LONGEST_REPLY:
+                body += await content.read(LONGEST_REPLY - len(body))
     return body
 
 

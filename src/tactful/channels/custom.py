@@ -1,13 +1,14 @@
 """Users' own channels: a function or a class, plain or async."""
 
-import asyncio
 import inspect
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import entry_points
 from typing import Any
 
 from tactful.channels.base import Channel, Surroundings
 from tactful.channels.outcomes import SENT, redacted
+from tactful.channels.threads import Threads
 from tactful.config.channels import ENTRY_POINT_GROUP
 from tactful.config.channels.base import ChannelSettings
 from tactful.model.errors import ConfigError
@@ -55,6 +56,7 @@ class OwnChannel(Channel[ChannelSettings]):
         self._implementation = implementation
         self._send = send
         self._options = options
+        self._threads = Threads(settings.concurrency)
 
     def fit(self, message: Message) -> Message:
         fit: Callable[[Message], Message] = getattr(self._implementation, "fit", super().fit)
@@ -62,7 +64,7 @@ class OwnChannel(Channel[ChannelSettings]):
 
     async def send(self, message: Message, address: Address) -> Outcome:
         try:
-            outcome = await _call(self._send, message, address, **self._options)
+            outcome = await self._call(self._send, message, address, **self._options)
         except Exception as error:
             secrets = [address] if isinstance(address, str) else map(str, address.values())
             return Outcome("retry", self._quote(error, *(each for each in secrets if len(each) > 5)))
@@ -73,24 +75,26 @@ class OwnChannel(Channel[ChannelSettings]):
 
     async def check(self) -> str | None:
         try:
-            problem = await _call(getattr(self._implementation, "check", super().check))
+            problem = await self._call(getattr(self._implementation, "check", super().check))
         except Exception as error:
             return self._quote(error)
         return None if problem is None else str(problem)
 
     async def close(self) -> None:
-        await _call(getattr(self._implementation, "close", super().close))
+        try:
+            await self._call(getattr(self._implementation, "close", super().close))
+        finally:
+            self._threads.close()
+
+    async def _call(
+        self, function: Callable[..., object], /, *arguments: object, **options: object
+    ) -> object:
+        call = partial(function, *arguments, **options)
+        result = call() if inspect.iscoroutinefunction(function) else await self._threads.run(call)
+        return await result if inspect.isawaitable(result) else result
 
     def _quote(self, error: Exception, *secrets: str) -> str:
         return redacted(f"{type(error).__name__}: {error}", [*self.settings.secrets(), *secrets])
-
-
-async def _call(function: Callable[..., object], /, *arguments: object, **options: object) -> object:
-    """A plain function runs in a thread, where it holds up no other send."""
-    if inspect.iscoroutinefunction(function):
-        return await function(*arguments, **options)
-    result = await asyncio.to_thread(function, *arguments, **options)
-    return await result if inspect.isawaitable(result) else result
 
 
 def _check_call(key: str, function: Callable[..., object], /, *arguments: object, **options: object) -> None:

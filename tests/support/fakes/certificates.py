@@ -19,8 +19,8 @@ def ca_file():
     return str(Path(_authority()[1].name, "ca.pem"))
 
 
-def certificate(*names, key_type=trustme.KeyType.ECDSA):
-    return _authority()[0].issue_cert(*(names or ("127.0.0.1", "localhost")), key_type=key_type)
+def certificate(*names):
+    return _authority()[0].issue_cert(*(names or ("127.0.0.1", "localhost")))
 
 
 def server_tls(*names):

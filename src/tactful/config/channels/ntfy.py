@@ -1,11 +1,14 @@
 """`type = "ntfy"`"""
 
 import re
+from typing import Self
+from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
 from tactful.config.channels.base import Concurrency, Token, masked
 from tactful.config.channels.urls import BaseUrl, HttpSettings
+from tactful.model.errors import InvalidInput
 from tactful.model.recipient import Address
 
 _RESERVED = {"docs", "static", "file", "app", "metrics", "account", "settings", "signup", "login", "v1"}
@@ -15,6 +18,15 @@ class NtfySettings(HttpSettings):
     url: BaseUrl = SecretStr("https://ntfy.sh")
     token: Token | None = None
     concurrency: Concurrency = 8
+
+    @classmethod
+    def parse(cls, fields: object) -> Self:
+        self = super().parse(fields)
+        # There the server would publish the JSON itself, as the text of a message.
+        url = urlsplit(self.url.get_secret_value())
+        if url.path and (url.hostname == "ntfy.sh" or url.path.rpartition("/")[2] == self.to):
+            raise InvalidInput("should be the server's root, with no topic at its end", "url")
+        return self
 
     def parse_address(self, address: object) -> Address:
         # On an open server the topic is the password, so no error repeats it.
