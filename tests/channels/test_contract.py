@@ -82,7 +82,7 @@ async def test_a_title_alone_arrives(fake, attempt):
     assert {fake.received[0].title, fake.received[0].body} - {""} == {"New bill"}
 
 
-@every_type(but=["smtp"])  # an email's link is part of its composed body
+@every_type()
 async def test_the_link_arrives(fake, attempt):
     await attempt(link="https://acme.example/bills/a_1")
     assert "https://acme.example/bills/a_1" in repr(fake.received[0])

@@ -43,6 +43,12 @@ def test_headers():
     }
 
 
+def test_the_text_part_has_the_link_once():
+    link = "https://acme.example/reset/1"
+    assert parsed("Reset", "Go on", link=link).get_content() == f"Go on\r\n\r\n{link}"
+    assert parsed("Reset", f"Go to {link}", link=link).get_content() == f"Go to {link}"
+
+
 def test_a_long_unsubscribe_url_stays_a_url():
     url = "https://notify.acme.example/unsubscribe/" + "aB3_-." * 60
     lines = written(unsubscribe_url=url).decode().split("\r\n")
