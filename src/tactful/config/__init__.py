@@ -19,20 +19,22 @@ FILE_NAME = "tactful.toml"
 def load_settings(config: Config = None, database: str | None = None) -> Settings:
     """`config` is a file's path or its tables. Without it: TACTFUL_CONFIG, ./tactful.toml, the environment."""
     if isinstance(config, Settings):
-        return replace(config, database=_given(database, "database")) if database else config
-    if database:
-        database = _given(database, "database")
-    elif variable := os.environ.get("TACTFUL_DATABASE", "").strip():
-        database = _given(variable, "TACTFUL_DATABASE")
+        return replace(config, database=_database(database) or "") if database else config
     if isinstance(config, Mapping):
-        return settings_from_tables(config, Path.cwd(), database)
+        return settings_from_tables(config, Path.cwd(), _database(database))
     named = config or os.environ.get("TACTFUL_CONFIG", "").strip()
     if named or Path(FILE_NAME).exists():
-        return settings_from_file(Path(named or FILE_NAME), database)
-    return settings_from_environment(os.environ, database)
+        return settings_from_file(Path(named or FILE_NAME), _database(database))
+    try:
+        return settings_from_environment(os.environ, _database(database))
+    except ConfigError as error:  # raised again by the first call that needs the database
+        return replace(settings_from_environment({}, None), database="", broken=str(error))
 
 
-def _given(database: str, source: str) -> str:
+def _database(given: str | None) -> str | None:
+    source, database = ("database", given) if given else ("TACTFUL_DATABASE", os.environ.get("TACTFUL_DATABASE"))
+    if not database or database.isspace():
+        return None
     try:
         return database_url(database, Path.cwd())
     except ValueError as error:

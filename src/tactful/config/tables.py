@@ -81,8 +81,7 @@ def _channel(name: str, table: dict[str, object], folder: Path) -> ChannelSettin
 
 def _own(name: str, channel: ChannelSettings) -> list[Address]:
     with _inside(f"channels.{name}.to"):
-        given = channel.to if isinstance(channel.to, list) else [channel.to]
-        return [channel.parse_own_address(address) for address in given]
+        return channel.own_addresses()
 
 
 def _topic(pattern: str, table: dict[str, object], channels: list[str]) -> TopicTable:

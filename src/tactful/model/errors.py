@@ -12,13 +12,18 @@ class InvalidInput(TactfulError, ValueError):
 
     code = "invalid_input"
 
-    def __init__(self, cause: str, field: str | None = None) -> None:
-        super().__init__(cause, field)
+    def __init__(self, cause: str, field: str | None = None, position: int | None = None) -> None:
+        super().__init__(cause, field, position)
         self.cause = cause
         self.field = field
+        self.position = position  # among several events or calls, counted from 0
 
     def __str__(self) -> str:
-        return f"{self.field}: {self.cause}" if self.field else self.cause
+        entry = None if self.position is None else f"entry {self.position + 1}"
+        return ": ".join(filter(None, [entry, self.field, self.cause]))
+
+    def at(self, position: int | None) -> "InvalidInput":
+        return type(self)(self.cause, self.field, position)
 
     def within(self, parent: str) -> "InvalidInput":
         """The same error, for a field that sits inside `parent`."""

@@ -20,9 +20,7 @@ class Rate(NamedTuple):
 
 
 def _parse_rate(value: object) -> Rate:
-    if found := re.fullmatch(
-        r"([1-9][0-9]{0,8})\s*(?:/|per)\s*([0-9.]*)\s*([a-z]+)", str(value).strip().lower()
-    ):
+    if found := re.fullmatch(r"([1-9][0-9]{0,8})\s*(?:/|per)\s*([0-9.]*)\s*([a-z]+)", str(value).strip().lower()):
         seconds = parse_duration((found[2] or "1") + found[3])
         if seconds > 0:
             return Rate(int(found[1]), seconds)

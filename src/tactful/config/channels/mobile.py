@@ -59,9 +59,7 @@ def _check_service_account(credentials: SecretStr) -> SecretStr:
         account = msgspec.json.decode(credentials.get_secret_value(), type=ServiceAccount)
         parse_url(account.token_uri)
     except ValueError:
-        raise ValueError(
-            "should be a service account's JSON key, as Firebase offers it for download"
-        ) from None
+        raise ValueError("should be a service account's JSON key, as Firebase offers it for download") from None
     load_rsa_key(account.private_key)
     return credentials
 

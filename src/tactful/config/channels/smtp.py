@@ -43,9 +43,7 @@ class SmtpSettings(ChannelSettings):
         if self.password is not None and not self.user:
             raise InvalidInput("is required, since a password is given", "user")
         if self.user and self.security == "opportunistic":
-            raise InvalidInput(
-                '"opportunistic" could send the login in the clear; use "starttls"', "security"
-            )
+            raise InvalidInput('"opportunistic" could send the login in the clear; use "starttls"', "security")
         return self
 
     @property

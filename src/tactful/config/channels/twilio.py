@@ -17,9 +17,7 @@ def _parse_number(value: object) -> str:
     # "(0)" is the digit that only callers inside the country dial.
     number = re.sub(r"\(0\)|[\s().\-\u2010-\u2015\u202a-\u202e]", "", value) if isinstance(value, str) else ""
     if not re.fullmatch(r"\+[1-9][0-9]{6,14}", number):
-        raise ValueError(
-            f'{shown(value)} is not a phone number with its country code, such as "+15550100123"'
-        )
+        raise ValueError(f'{shown(value)} is not a phone number with its country code, such as "+15550100123"')
     return number
 
 

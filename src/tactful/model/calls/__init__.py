@@ -1,0 +1,62 @@
+"""Each call's fields as one typed model, and the reading of a call from a file, a broker or a simulation."""
+
+from collections.abc import Mapping
+
+from tactful.model.calls.base import Call
+from tactful.model.calls.events import Cancel, Flush, Notify, NotifyMany, NotifyNew, Submit
+from tactful.model.calls.people import (
+    AddAddress,
+    DeleteRecipient,
+    Mark,
+    RemoveAddress,
+    SetGroup,
+    SetPreference,
+    SetPresence,
+    SetRecipient,
+)
+from tactful.model.errors import InvalidInput
+from tactful.model.shape import shown, suggestion
+
+__all__ = [
+    "CALLS",
+    "AddAddress",
+    "Call",
+    "Cancel",
+    "DeleteRecipient",
+    "Flush",
+    "Mark",
+    "Notify",
+    "NotifyMany",
+    "NotifyNew",
+    "RemoveAddress",
+    "SetGroup",
+    "SetPreference",
+    "SetPresence",
+    "SetRecipient",
+    "Submit",
+    "parse_call",
+]
+
+_EVENTS = (Notify, NotifyMany, NotifyNew, Cancel, Flush, Submit)
+_PEOPLE = (
+    SetRecipient,
+    DeleteRecipient,
+    AddAddress,
+    RemoveAddress,
+    SetGroup,
+    SetPreference,
+    SetPresence,
+    Mark,
+)
+CALLS: dict[str, type[Call]] = {call.do: call for call in (*_EVENTS, *_PEOPLE)}
+
+
+def parse_call(fields: object) -> Call:
+    """An object whose `do` names the call, by default `notify`."""
+    if not isinstance(fields, Mapping):
+        raise InvalidInput("should be an object with named fields")
+    name = fields.get("do", "notify")
+    if not isinstance(name, str) or name not in CALLS:
+        hint = suggestion(str(name), CALLS) or f"; use one of {', '.join(CALLS)}"
+        raise InvalidInput(f"{shown(name)} is not a call that changes something{hint}", "do")
+    return CALLS[name].parse({key: value for key, value in fields.items() if key != "do"})

@@ -1,0 +1,155 @@
+"""Calls that announce, withdraw and hurry events."""
+
+import base64
+import mimetypes
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StrictStr
+
+from tactful.model import limits
+from tactful.model.calls.base import Call
+from tactful.model.errors import InvalidInput
+from tactful.model.mailbox import Mailbox
+from tactful.model.names import OWNER, Audience, Name, Names, Topic
+from tactful.model.shape import Shape, shown
+from tactful.model.times import Instant
+from tactful.model.words import AnyCase, Severity
+
+
+def _decode_base64(content: object) -> object:
+    if not isinstance(content, str):
+        return content
+    try:
+        return base64.b64decode("".join(content.split()), validate=True)
+    except ValueError:
+        raise ValueError("should be bytes, or base64 text") from None
+
+
+def _check_content_type(value: str) -> str:
+    if not re.fullmatch(r"[\w.+-]{1,100}/[\w.+-]{1,100}( *;[ -~]{1,100})?", value, re.ASCII):
+        raise ValueError(f'{shown(value)} is not a content type, such as "application/pdf"')
+    return value
+
+
+class AttachmentFields(Shape):
+    filename: Name
+    content_type: Annotated[str, AfterValidator(_check_content_type)] | None = None
+    content: Annotated[bytes, BeforeValidator(_decode_base64)]
+
+    def media_type(self) -> str:
+        return self.content_type or mimetypes.guess_type(self.filename)[0] or "application/octet-stream"
+
+
+def _check_attachments(attachments: list[AttachmentFields]) -> list[AttachmentFields]:
+    if sum(len(each.content) for each in attachments) > limits.ATTACHMENT_BYTES:
+        raise ValueError(f"are larger than {limits.ATTACHMENT_BYTES // 2**20} MiB together")
+    return attachments
+
+
+Attachments = Annotated[list[AttachmentFields], Field(max_length=100), AfterValidator(_check_attachments)]
+
+
+class EventFields(Shape):
+    title: StrictStr | None = None
+    body: StrictStr | None = None
+    link: StrictStr | None = None
+    data: dict[str, Any] | None = None
+    key: Name | None = None
+    thread: Name | None = None
+    actor: Name | None = None
+    mentions: Names | None = None
+    severity: Annotated[Severity, AnyCase] | None = None
+    pinned: bool | None = None
+    send_at: Instant | None = None
+    expires_at: Instant | None = None
+    sender: Mailbox | None = None
+    reply_to: Mailbox | None = None
+    attachments: Attachments | None = None
+    addresses: dict[Name, Any] | None = None
+
+
+class Notify(EventFields, Call):
+    do = "notify"
+    topic: Topic
+    to: Audience
+
+
+def parse_events(events: Iterable[object]) -> list[Notify]:
+    if isinstance(events, str | bytes | Mapping) or not isinstance(events, Iterable):
+        raise InvalidInput("should be a list of events", "events")
+    parsed: list[Notify] = []
+    for position, event in enumerate(events):
+        if position == limits.EVENTS_PER_CALL:
+            raise InvalidInput(f"has more than {limits.EVENTS_PER_CALL:,}; split them over several calls", "events")
+        try:
+            parsed.append(Notify.parse(event))
+        except InvalidInput as error:
+            raise error.at(position) from None
+    return parsed
+
+
+class NotifyMany(Call):
+    do = "notify_many"
+    events: Annotated[list[Notify], Field(max_length=limits.EVENTS_PER_CALL)]
+
+
+class Position(NamedTuple):
+    kind: Literal["time", "number"]
+    value: Decimal
+
+
+def parse_position(value: object) -> Position:
+    given = value
+    if isinstance(value, str):
+        if re.fullmatch(r"[+-]?[0-9]{1,60}(\.[0-9]{1,60})?", text := value.strip()):
+            return Position("number", Decimal(text))
+        with suppress(ValueError):
+            value = date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
+    if isinstance(value, datetime):
+        if value.utcoffset() is None:
+            raise ValueError(f"{value.isoformat()} has no offset: add one, such as Z or +01:00")
+        return Position("time", Decimal(str(value.timestamp())))
+    if isinstance(value, date):
+        return parse_position(datetime(value.year, value.month, value.day, tzinfo=UTC))
+    if type(value) in (int, float, Decimal) and (number := Decimal(str(value))).is_finite():
+        return Position("number", number)
+    raise ValueError(f'{shown(given)} is not a date such as "2027-01-31", a time with an offset, or a number')
+
+
+class FeedItem(EventFields):
+    position: Annotated[Position, PlainValidator(parse_position, json_schema_input_type=str | float)]
+    topic: Topic | None = None
+    to: Audience | None = None
+
+
+class NotifyNew(Call):
+    do = "notify_new"
+    feed: Topic
+    items: list[FeedItem]
+    topic: Topic | None = None
+    to: Audience = Field(default_factory=lambda: [OWNER])
+    manual: bool = False
+
+
+class Cancel(Call):
+    do = "cancel"
+    topic: Topic
+    key: Name
+    to: Audience | None = None
+
+
+class Flush(Call):
+    do = "flush"
+    to: Audience | None = None
+
+
+class Submit(Call):
+    do = "submit"
+    kind: Name
+    data: Any = None
+    key: Name | None = None

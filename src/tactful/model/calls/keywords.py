@@ -1,0 +1,87 @@
+"""What Python callers may pass as keywords, for editors and type checkers. The models do the checking."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime, time
+from typing import Any, TypedDict
+from uuid import UUID
+
+from tactful.model.words import Cadence, Severity
+
+Id = str | int | UUID
+Ids = Id | Iterable[Id]
+
+
+class EventKeywords(TypedDict, total=False):
+    to: Ids
+    title: str | None
+    body: str | None
+    link: str | None
+    data: Mapping[str, Any] | None
+    key: Id | None
+    thread: Id | None
+    actor: Id | None
+    mentions: Ids | None
+    severity: Severity | None
+    pinned: bool | None
+    send_at: datetime | str | None
+    expires_at: datetime | str | None
+    sender: str | None
+    reply_to: str | None
+    attachments: Iterable[Mapping[str, str | bytes]] | None
+    addresses: Mapping[str, Any] | None
+
+
+class FeedKeywords(TypedDict, total=False):
+    topic: str | None
+    to: Ids
+    manual: bool
+
+
+class RecipientKeywords(TypedDict, total=False):
+    name: str | None
+    locale: str | None
+    timezone: str | None
+    groups: Ids | None
+    addresses: Mapping[str, Any] | None
+    quiet_hours: str | None
+    quiet_until: datetime | str | None
+    digest_at: time | str | None
+    digest_day: str | None
+
+
+class PreferenceKeywords(TypedDict, total=False):
+    topic: str | None
+    thread: Id | None
+    channel: str | None
+    enabled: bool | None
+    mentions_only: bool | None
+    digest: Cadence | None
+
+
+class MarkKeywords(TypedDict, total=False):
+    thread: Id | None
+    topic: str | None
+    key: Id | None
+    ids: Ids | None
+
+
+class PageKeywords(TypedDict, total=False):
+    cursor: str | None
+    limit: int
+
+
+class InboxKeywords(PageKeywords, total=False):
+    topic: str | None
+    unread: bool | None
+    pinned: bool | None
+    include_hidden: bool
+
+
+class ExplainKeywords(PageKeywords, total=False):
+    to: Id | None
+
+
+class MessagesKeywords(PageKeywords, total=False):
+    state: str | None
+    recipient: Id | None
+    channel: str | None

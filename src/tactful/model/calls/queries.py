@@ -1,0 +1,61 @@
+"""The fields of the calls that are not steps: questions, and an operator's own."""
+
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from tactful.model import limits
+from tactful.model.names import Name, Names, Pattern, RecipientId
+from tactful.model.shape import Shape
+from tactful.model.times import Duration
+from tactful.model.words import AnyCase, MessageState
+
+PageSize = Annotated[int, Field(ge=1, le=limits.PAGE)]
+NumberCursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}$")]
+
+
+class About(Shape):
+    id: RecipientId
+
+
+class Lookup(Shape):
+    id: Name
+
+
+class TokenQuery(About):
+    expires_in: Annotated[Duration, Field(gt=0)] = 86400.0
+
+
+class InboxQuery(About):
+    topic: Pattern | None = None
+    unread: bool | None = None
+    pinned: bool | None = None
+    include_hidden: bool = False
+    cursor: NumberCursor | None = None
+    limit: PageSize = 50
+
+
+class ExplainQuery(Shape):
+    event_id: Name
+    to: RecipientId | None = None
+    cursor: Name | None = None
+    limit: PageSize = 50
+
+
+class MessagesQuery(Shape):
+    state: Annotated[MessageState, AnyCase] | None = None
+    recipient: RecipientId | None = None
+    channel: Name | None = None
+    cursor: NumberCursor | None = None
+    limit: PageSize = 50
+
+
+class RetryQuery(Shape):
+    ids: Names | None = None
+    channel: Name | None = None
+
+
+class TaskOptions(Shape):
+    kind: Name
+    concurrency: Annotated[int, Field(ge=1, le=1000)]
+    retry: tuple[Duration, ...]

@@ -1,0 +1,160 @@
+"""What calls return. Over HTTP, each is the JSON object of the same shape."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from tactful.model.recipient import Address
+from tactful.model.words import Cadence, Hold, MessageState, Presence, Severity
+
+TaskState = Literal["waiting", "running", "done", "failed"]
+
+
+@dataclass(slots=True)
+class Receipt:
+    id: str
+    duplicate: bool = False
+
+
+@dataclass(slots=True)
+class FeedResult:
+    announced: list[str] = field(default_factory=list)  # event ids, oldest first
+    error: str | None = None
+
+
+@dataclass(slots=True)
+class Profile:
+    id: str
+    name: str | None
+    locale: str | None
+    timezone: str | None
+    groups: list[str]
+    addresses: dict[str, list[Address]]
+    disabled_addresses: dict[str, list[Address]]
+    quiet_hours: str | None
+    quiet_until: datetime | None
+    digest_at: str | None
+    digest_day: str | None
+    presence: Presence
+
+
+@dataclass(slots=True)
+class Preference:
+    topic: str | None
+    thread: str | None
+    channel: str | None
+    enabled: bool | None
+    mentions_only: bool | None
+    digest: Cadence | None
+
+
+@dataclass(slots=True)
+class InboxItem:
+    id: str
+    topic: str
+    key: str | None
+    thread: str | None
+    title: str
+    body: str | None
+    link: str | None
+    severity: Severity
+    actor: str | None
+    data: dict[str, Any]
+    created_at: datetime
+    read_at: datetime | None
+    pinned: bool
+
+
+@dataclass(slots=True)
+class InboxPage:
+    items: list[InboxItem]  # newest first
+    unread: int
+    cursor: str | None  # of the next page, if there is one
+
+
+@dataclass(slots=True)
+class AttemptReport:
+    time: datetime
+    status: str
+    address: str
+    detail: str
+
+
+@dataclass(slots=True)
+class MessageReport:
+    id: str
+    recipient: str
+    channel: str
+    state: MessageState
+    hold: Hold | None
+    count: int
+    title: str  # of its first item
+    event: str | None  # of its first item
+    created_at: datetime
+    due: datetime | None
+    finished_at: datetime | None
+    template: str | None
+    attempts: list[AttemptReport]
+
+
+@dataclass(slots=True)
+class MessagePage:
+    items: list[MessageReport]  # newest first
+    cursor: str | None
+
+
+@dataclass(slots=True)
+class Fate:
+    """What became, or will become, of one notification on one channel."""
+
+    recipient: str
+    channel: str
+    state: MessageState
+    time: datetime | None  # when it happened, or when the wait ends
+    reason: str | None = None  # the hold while it waits; why, if it is or will be skipped
+    will_skip: bool = False
+    rule: str | None = None
+    message: str | None = None
+    others: int = 0  # items in the same message
+    template: str | None = None
+    attempts: list[AttemptReport] = field(default_factory=list)
+    text: str = ""
+
+
+@dataclass(slots=True)
+class Explanation:
+    id: str
+    topic: str
+    title: str
+    accepted_at: datetime
+    cancelled_at: datetime | None
+    fates: list[Fate]
+    cursor: str | None  # of the next page of recipients
+
+    def __str__(self) -> str:
+        return "\n".join(f"{fate.recipient} {fate.channel}: {fate.text}" for fate in self.fates)
+
+
+@dataclass(slots=True)
+class WaitingMessage:
+    channel: str
+    time: datetime
+    hold: Hold | None
+    count: int
+    titles: list[str]  # of its first items
+    text: str
+
+
+@dataclass(slots=True)
+class TaskReport:
+    id: str
+    kind: str
+    key: str | None
+    state: TaskState
+    data: Any
+    result: Any
+    error: str | None
+    created_at: datetime
+    due: datetime | None
+    finished_at: datetime | None
+    attempts: list[AttemptReport]
