@@ -1,0 +1,67 @@
+"""What the queries ask of a dialect."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import msgspec
+
+Row = tuple[Any, ...]
+
+
+def to_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+class Transaction(ABC):
+    """SQL marks parameters with `?`, and a list of values with `IN ?`. Columns are names with commas between."""
+
+    dialect: ClassVar[str]
+    schema_words: ClassVar[dict[str, str]]
+
+    @abstractmethod
+    def execute(self, sql: str, *values: object) -> Any:
+        """Returns the driver's cursor."""
+
+    def rows(self, sql: str, *values: object) -> list[Row]:
+        rows: list[Row] = self.execute(sql, *values).fetchall()
+        return rows
+
+    def column(self, sql: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.rows(sql, *values)]
+
+    def value(self, sql: str, *values: object) -> Any:
+        rows = self.rows(sql, *values)
+        return rows[0][0] if rows else None
+
+    def run(self, sql: str, *values: object) -> int:
+        """Returns how many rows it changed, as do the three below."""
+        return int(self.execute(sql, *values).rowcount)
+
+    @abstractmethod
+    def insert(self, table: str, columns: str, rows: Sequence[Row], on_conflict: str = "") -> int: ...
+
+    @abstractmethod
+    def update(self, table: str, columns: str, keys: str, rows: Sequence[Row], where: str = "TRUE") -> int:
+        """Each row holds the new values and then the keys. In `where`, the table is `t`."""
+
+    @abstractmethod
+    def delete(self, table: str, keys: str, rows: Sequence[Row]) -> int: ...
+
+    @abstractmethod
+    def next_ids(self, count: int) -> Sequence[int]:
+        """Numbers that are larger than all drawn before."""
+
+    @abstractmethod
+    def lock(self, name: str, *, wait: bool = True) -> bool:
+        """Takes a named lock until the transaction ends."""
+
+    @abstractmethod
+    def locking(self, alias: str, *, skip: bool = False) -> str:
+        """The end of a SELECT that locks its rows of one table, or leaves out those that others hold."""
+
+    @abstractmethod
+    def has_table(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def run_script(self, script: str) -> None: ...
