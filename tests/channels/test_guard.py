@@ -92,9 +92,7 @@ async def test_allow_private_lifts_both_rules(kind):
 @pytest.mark.parametrize("kind", TABLES)
 async def test_the_owners_url_is_trusted_and_lends_its_connection_to_no_other(kind):
     with HttpRecorder(tls=True) as inside:
-        own, other = (
-            address_at(kind, f"https://localhost:{inside.port}/{path}") for path in ("own", "other")
-        )
+        own, other = (address_at(kind, f"https://localhost:{inside.port}/{path}") for path in ("own", "other"))
         async with opened({"type": kind, "ca_file": ca_file(), "to": own, **TABLES[kind]}) as channel:
             assert (await channel.send(message(), own)).status == "sent"
             assert (await channel.send(message(), other)).status == "failed"

@@ -56,9 +56,7 @@ def test_a_long_unsubscribe_url_stays_a_url():
     assert "List-Unsubscribe-Post: List-Unsubscribe=One-Click" in lines
 
 
-@pytest.mark.parametrize(
-    "name", ["Lovelace, Ada", 'Ada "the first" \\ L.', "Åda Löv, 請求", "=?utf-8?b?aGk=?="]
-)
+@pytest.mark.parametrize("name", ["Lovelace, Ada", 'Ada "the first" \\ L.', "Åda Löv, 請求", "=?utf-8?b?aGk=?="])
 def test_a_name_stays_one_name(name):
     [mailbox] = parsed(to=f"{name} <ada@example.com>")["To"].addresses
     assert (mailbox.display_name, mailbox.addr_spec) == (name, "ada@example.com")
@@ -84,9 +82,7 @@ def test_attachments_come_back_with_their_names():
         Attachment("old.eml", "message/rfc822", b"Subject: hi\r\n"),
     ]
     mail = parsed(html="<p>Hi</p>", attachments=files)
-    found = [
-        (f.get_filename(), f.get_content_type(), f.get_payload(decode=True)) for f in mail.iter_attachments()
-    ]
+    found = [(f.get_filename(), f.get_content_type(), f.get_payload(decode=True)) for f in mail.iter_attachments()]
     assert found == [
         ('a "b".pdf', "application/pdf", content),
         ("Rechnung März 請求.ics", "text/calendar", b"BEGIN\n"),

@@ -53,9 +53,7 @@ anvil unix - - n - 1 anvil
 virtual unix - n n - - virtual
 postlog unix-dgram n - n - 1 postlogd
 """
-SASL = (
-    "pwcheck_method: auxprop\nauxprop_plugin: sasldb\nsasldb_path: {folder}/logins\nmech_list: PLAIN LOGIN\n"
-)
+SASL = "pwcheck_method: auxprop\nauxprop_plugin: sasldb\nsasldb_path: {folder}/logins\nmech_list: PLAIN LOGIN\n"
 
 
 class Postfix:

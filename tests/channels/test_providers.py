@@ -18,9 +18,7 @@ from tests.support.fakes.twilio import FakeTwilio
 
 async def test_ntfy_gets_priority_and_link_and_a_full_message():
     with FakeNtfy(token=None) as ntfy:
-        sent = (
-            await deliver(ntfy, "Fire", "x" * 5000, severity="critical", link="https://acme.example/1")
-        ).raw
+        sent = (await deliver(ntfy, "Fire", "x" * 5000, severity="critical", link="https://acme.example/1")).raw
     assert (sent["priority"], sent["click"], len(sent["message"].encode())) == (
         5,
         "https://acme.example/1",
@@ -38,11 +36,7 @@ async def test_an_sms_is_cut_within_the_gsm_alphabet_and_keeps_its_link():
     service = "MG" + "0" * 32
     with FakeTwilio() as twilio:
         table, link = {"max_characters": 160, "sender": service}, "https://acme.example/1"
-        form = (
-            await deliver(
-                twilio, "Bill", "x" * 500, table=table, link=link, expires_at=NOW + timedelta(0, 90)
-            )
-        ).raw
+        form = (await deliver(twilio, "Bill", "x" * 500, table=table, link=link, expires_at=NOW + timedelta(0, 90))).raw
     assert len(form["Body"]) == 160
     assert form["Body"].endswith(f"x...\n{link}")
     assert (form["MessagingServiceSid"], form["ValidityPeriod"]) == (service, "90")
@@ -89,9 +83,7 @@ async def test_telegram_follows_a_group_to_its_new_id():
 async def test_discord_keeps_the_thread_and_leaves_urls_whole():
     with FakeDiscord() as discord:
         async with opened(discord.table()) as channel:
-            await send(
-                channel, discord.address + "?thread_id=9", "Hi", "see https://acme.example/a_b-c *now*"
-            )
+            await send(channel, discord.address + "?thread_id=9", "Hi", "see https://acme.example/a_b-c *now*")
     assert discord.requests[0].query == {"thread_id": "9", "wait": "true"}
     assert discord.requests[0].json["content"] == "**Hi**\nsee https://acme.example/a_b-c \\*now\\*"
 
@@ -129,9 +121,7 @@ async def test_apprise_names_a_url_that_it_does_not_know():
         assert (await send(channel, "ops")).status == "failed"
 
 
-@pytest.mark.parametrize(
-    ("kind", "package", "extra"), [("apns", "h2", "mobile"), ("apprise", "apprise", "apprise")]
-)
+@pytest.mark.parametrize(("kind", "package", "extra"), [("apns", "h2", "mobile"), ("apprise", "apprise", "apprise")])
 def test_a_missing_extra_is_named(kind, package, extra):
     program = f"import sys; sys.modules[{package!r}] = None; import tactful.channels.{kind}"
     errors = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr

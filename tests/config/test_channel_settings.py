@@ -81,9 +81,7 @@ def test_files_are_relative_to_the_configuration(tmp_path):
     credentials = FakeFcm().table()["credentials"].replace("127.0.0.1:0", "oauth.example")
     (tmp_path / "firebase.json").write_text(credentials, "utf-8-sig")
     (tmp_path / "ca.pem").touch()
-    settings = settings_of(
-        {"type": "fcm", "credentials_file": "firebase.json", "ca_file": "ca.pem"}, tmp_path
-    )
+    settings = settings_of({"type": "fcm", "credentials_file": "firebase.json", "ca_file": "ca.pem"}, tmp_path)
     assert (settings.credentials.get_secret_value(), settings.ca_file) == (credentials, tmp_path / "ca.pem")
 
 
@@ -141,9 +139,7 @@ def test_a_shared_url_is_neither_stored_nor_shown():
 
 
 def test_which_ip_addresses_are_public():
-    private = (
-        "0.0.0.0 10.0.0.1 100.64.0.1 127.0.0.1 169.254.0.1 172.16.0.1 192.168.0.1 224.0.0.1 127.1 :: ::1"
-    )
+    private = "0.0.0.0 10.0.0.1 100.64.0.1 127.0.0.1 169.254.0.1 172.16.0.1 192.168.0.1 224.0.0.1 127.1 :: ::1"
     private += " fe80::1 fc00::1 fec0::1 ff0e::1 ::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::a00:1 2002:a00:1::"
     assert [ip for ip in private.split() if is_public(ip)] == []
     assert all(map(is_public, ["93.184.216.34", "2606:2800:220:1::1", "64:ff9b::5db8:d822"]))

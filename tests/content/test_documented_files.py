@@ -8,14 +8,10 @@ PAGE = Path(__file__).parents[2] / "docs" / "templates.md"
 
 
 def test_the_files_in_the_manual_work(tmp_path):
-    for path, source in re.findall(
-        r"`([^`\n]+)`[^\n]*:\n\n```(?:jinja|po)\n(.*?)```", PAGE.read_text("utf-8"), re.S
-    ):
+    for path, source in re.findall(r"`([^`\n]+)`[^\n]*:\n\n```(?:jinja|po)\n(.*?)```", PAGE.read_text("utf-8"), re.S):
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_text(source, "utf-8")
-    files = {
-        path: text for each in read_folder(tmp_path / "templates").values() for path, text in each.items()
-    }
+    files = {path: text for each in read_folder(tmp_path / "templates").values() for path, text in each.items()}
     compose = composer(tmp_path, files, topics={"*": {"params": {"company": "Acme"}}}).compose
 
     shipped = item(topic="order.shipped", number=7, total=84.2, arrives="2027-01-06")

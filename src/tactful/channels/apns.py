@@ -40,9 +40,7 @@ class ApnsChannel(HttpChannel[ApnsSettings]):
             "apns-id": str(uuid5(NAMESPACE_OID, message.id)),
             "apns-collapse-id": message.id,
             "apns-priority": "10",
-            "apns-expiration": str(
-                int(message.time.timestamp()) + seconds_to_live(message, self.settings.ttl)
-            ),
+            "apns-expiration": str(int(message.time.timestamp()) + seconds_to_live(message, self.settings.ttl)),
         }
         reply = await self._push(str(address), headers, _payload(message), token := self._login())
         if reply.status == 403 and reply.field("reason") == "ExpiredProviderToken":
@@ -56,9 +54,7 @@ class ApnsChannel(HttpChannel[ApnsSettings]):
             "DeviceTokenNotForTopic",
         ):  # a wrong setting gives this for every device
             return Refusal("failed", f"{reason}; do sandbox and bundle_id match the app's build?")
-        return Refusal(
-            "gone" if reason in ("Unregistered", "ExpiredToken") else reply.usual_meaning(), reason
-        )
+        return Refusal("gone" if reason in ("Unregistered", "ExpiredToken") else reply.usual_meaning(), reason)
 
     async def probe(self) -> str | None:
         """Pushes to a device that does not exist: being told so means that the login was accepted."""
@@ -78,9 +74,7 @@ class ApnsChannel(HttpChannel[ApnsSettings]):
     def _login(self, refused: str | None = None) -> str:
         if (now := time.time()) >= self._renew_at or self._token == refused:
             claims = {"iss": self.settings.team_id.get_secret_value(), "iat": int(now)}
-            self._token = jwt.encode(
-                claims, self._key, "ES256", {"kid": self.settings.key_id.get_secret_value()}
-            )
+            self._token = jwt.encode(claims, self._key, "ES256", {"kid": self.settings.key_id.get_secret_value()})
             self._renew_at = now + _TOKEN_LIFE
         return self._token
 

@@ -92,9 +92,7 @@ class AppriseChannel(Channel[AppriseSettings]):
             if result:
                 return SENT
             words = " ".join(entry.message for entry in result.logs()) or "the service refused it"
-            return Outcome(
-                "retry", redacted(words, self.settings.secrets())
-            )  # it never says if that is final
+            return Outcome("retry", redacted(words, self.settings.secrets()))  # it never says if that is final
         finally:
             result.close()
 

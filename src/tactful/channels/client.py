@@ -37,17 +37,13 @@ class Client:
         # By whether it is guarded: a trusted URL's connections and DNS answers never serve another.
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
 
-    async def request(
-        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None
-    ) -> Reply:
+    async def request(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None) -> Reply:
         """Raises `Undelivered` if there is no reply."""
         guarded = not (self._trusts_every_url or url.partition("?")[0] in self._own_paths)
         session = self._sessions.get(guarded) or self._open(guarded)
         target = _target(url, guarded)
         try:
-            response = await session.request(
-                method, target, headers=headers, data=body, allow_redirects=False
-            )
+            response = await session.request(method, target, headers=headers, data=body, allow_redirects=False)
         except (aiohttp.ClientError, OSError, ValueError) as error:
             if isinstance(error, ValueError) and not isinstance(error, OSError):  # a bad certificate is both
                 raise _refusal("the URL cannot be requested") from None

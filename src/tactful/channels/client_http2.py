@@ -26,9 +26,7 @@ class Http2Client(Client):
     # The bare transport has no cookies or redirects, and does not log each URL as httpx's client does.
     _transport: httpx.AsyncHTTPTransport | None = None
 
-    async def request(
-        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None
-    ) -> Reply:
+    async def request(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None) -> Reply:
         if self._transport is None:
             limits = httpx.Limits(keepalive_expiry=600)  # Apple takes frequent reconnecting for an attack
             tls = tls_context(self._ca_file)

@@ -86,9 +86,7 @@ class OwnChannel(Channel[ChannelSettings]):
         finally:
             self._threads.close()
 
-    async def _call(
-        self, function: Callable[..., object], /, *arguments: object, **options: object
-    ) -> object:
+    async def _call(self, function: Callable[..., object], /, *arguments: object, **options: object) -> object:
         call = partial(function, *arguments, **options)
         result = call() if inspect.iscoroutinefunction(function) else await self._threads.run(call)
         return await result if inspect.isawaitable(result) else result

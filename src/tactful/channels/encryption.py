@@ -21,22 +21,16 @@ def encrypt(plaintext: bytes, receiver: bytes, auth: bytes) -> bytes:
     return encrypt_with(ec.generate_private_key(P256), os.urandom(16), plaintext, receiver, auth)
 
 
-def encrypt_with(
-    key: ec.EllipticCurvePrivateKey, salt: bytes, plaintext: bytes, receiver: bytes, auth: bytes
-) -> bytes:
+def encrypt_with(key: ec.EllipticCurvePrivateKey, salt: bytes, plaintext: bytes, receiver: bytes, auth: bytes) -> bytes:
     """`key` and `salt` must be new for each message."""
     sender = _point(key)
     shared = key.exchange(ec.ECDH(), load_p256_point(receiver))
     # No output is longer than a hash, so each HKDF is one HMAC to extract and one to expand.
-    material = digest(
-        digest(auth, shared, "sha256"), b"WebPush: info\0" + receiver + sender + b"\1", "sha256"
-    )
+    material = digest(digest(auth, shared, "sha256"), b"WebPush: info\0" + receiver + sender + b"\1", "sha256")
     root = digest(salt, material, "sha256")
     secret = digest(root, b"Content-Encoding: aes128gcm\0\1", "sha256")[:16]
     nonce = digest(root, b"Content-Encoding: nonce\0\1", "sha256")[:12]
-    return (
-        salt + _RECORD_SIZE_AND_KEY_LENGTH + sender + AESGCM(secret).encrypt(nonce, plaintext + b"\2", None)
-    )
+    return salt + _RECORD_SIZE_AND_KEY_LENGTH + sender + AESGCM(secret).encrypt(nonce, plaintext + b"\2", None)
 
 
 def new_vapid_key() -> str:

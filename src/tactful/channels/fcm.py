@@ -88,15 +88,11 @@ class FcmChannel(HttpChannel[FcmSettings]):
         if not (token := reply.field("access_token")):
             words = self.quote(reply, reply.field("error_description") or reply.field("error"))
             advice = "check credentials, and this machine's clock"
-            raise Undelivered(
-                Outcome(reply.usual_meaning(), f"the login failed, {words}; {advice}", reply.pause())
-            )
+            raise Undelivered(Outcome(reply.usual_meaning(), f"the login failed, {words}; {advice}", reply.pause()))
         self._headers = JSON | {"Authorization": f"Bearer {token}"}
         self._renew_at = now + 0.9 * (reply.field("expires_in") or 3600)
 
 
 def _error_code(reply: Reply) -> str | None:
     details = reply.field("error", "details") or []
-    return next(
-        (each.get("errorCode") for each in details if each.get("@type", "").endswith("FcmError")), None
-    )
+    return next((each.get("errorCode") for each in details if each.get("@type", "").endswith("FcmError")), None)

@@ -26,9 +26,7 @@ class NtfyChannel(HttpChannel[NtfySettings]):
     def __init__(self, settings: NtfySettings, surroundings: Surroundings) -> None:
         super().__init__(settings, surroundings)
         self._url = settings.url.get_secret_value()
-        self._login = (
-            {"Authorization": f"Bearer {settings.token.get_secret_value()}"} if settings.token else {}
-        )
+        self._login = {"Authorization": f"Bearer {settings.token.get_secret_value()}"} if settings.token else {}
 
     def fit(self, message: Message) -> Message:
         title, body = cut_bytes(one_line(message.title), _TITLE_BYTES), cut_bytes(message.body, _BODY_BYTES)

@@ -33,9 +33,7 @@ class SlackChannel(HttpChannel[SlackSettings]):
             blocks.append(_block("section", _escaped(message.body)))
         if message.link and message.link.startswith(("https://", "http://")):
             link = "".join(_escaped(message.link).replace("|", "%7C").split())
-            blocks.append(
-                {"type": "section", "text": {"type": "mrkdwn", "text": f"<{link}>", "verbatim": True}}
-            )
+            blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": f"<{link}>", "verbatim": True}})
         payload = {
             "text": _escaped(as_text(message)),
             "mrkdwn": False,
@@ -46,9 +44,7 @@ class SlackChannel(HttpChannel[SlackSettings]):
 
     def judge(self, reply: Reply) -> Refusal:
         word = reply.text.strip()
-        return Refusal(
-            "gone" if word in _GONE else reply.usual_meaning(), word if word.isidentifier() else None
-        )
+        return Refusal("gone" if word in _GONE else reply.usual_meaning(), word if word.isidentifier() else None)
 
     async def probe(self) -> str | None:
         for url in self.settings.own_urls():

@@ -25,9 +25,7 @@ class TwilioChannel(HttpChannel[TwilioSettings]):
 
     def fit(self, message: Message) -> Message:
         # "…" is not in the GSM alphabet, and would more than double the price of the whole text.
-        return fit_payload(
-            message, lambda each: utf16_length(as_text(each)), self.settings.max_characters, "..."
-        )
+        return fit_payload(message, lambda each: utf16_length(as_text(each)), self.settings.max_characters, "...")
 
     async def post(self, message: Message, address: Address) -> Reply:
         sender = self.settings.sender

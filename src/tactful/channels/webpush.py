@@ -61,9 +61,7 @@ class WebPushChannel(HttpChannel[WebPushSettings]):
     def judge(self, reply: Reply) -> Refusal:
         if reply.status in (404, 410):
             return Refusal("gone", "the subscription has ended")
-        words = (
-            reply.field("reason") or reply.field("message") or reply.headers.get("x-wns-error-description")
-        )
+        words = reply.field("reason") or reply.field("message") or reply.headers.get("x-wns-error-description")
         if reply.status in (401, 403):  # never "gone": one wrong key would wipe out every subscription
             words = f"{words or 'refused'}; is the VAPID key the one that the browser subscribed with?"
         return Refusal(reply.usual_meaning(), words)
@@ -71,9 +69,7 @@ class WebPushChannel(HttpChannel[WebPushSettings]):
     async def probe(self) -> str | None:
         await self._load_vapid()
         if re.search(r"(\blocalhost|\.invalid)(:\d+)?(/|$)", self.settings.subject):
-            return (
-                "Apple refuses a subject at localhost or .invalid; give an address where you can be reached"
-            )
+            return "Apple refuses a subject at localhost or .invalid; give an address where you can be reached"
         return None
 
     async def _load_vapid(self) -> Vapid:

@@ -73,9 +73,7 @@ class Composer:
             unsubscribe_url=draft.unsubscribe_url,
         )
 
-    def _finish_email(
-        self, draft: Draft, message: Message, words: Words | None, listed: list[Item] | None
-    ) -> None:
+    def _finish_email(self, draft: Draft, message: Message, words: Words | None, listed: list[Item] | None) -> None:
         wording = self._wordings.get(message.locale)
         footer = plain.footer_links(draft, wording)
         if words and words.html:

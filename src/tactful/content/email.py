@@ -37,9 +37,7 @@ def one_item(message: Message, wording: Wording) -> str:
     )
 
 
-def several_items(
-    message: Message, items: list[Item], wording: Wording, group_of: Callable[[str], str] | None
-) -> str:
+def several_items(message: Message, items: list[Item], wording: Wording, group_of: Callable[[str], str] | None) -> str:
     """The card's content for a list. `group_of` gives the heading for a topic."""
     groups: dict[str, list[Item]] = {}
     shown = items[:MOST_ITEMS]

@@ -97,9 +97,7 @@ def read_catalogue(path: Path, locale: str) -> Catalogue:
         source = path.read_text("utf-8-sig")
         # The locale gives the plural rule to a file whose header has none.
         entries = read_po(StringIO(source), locale.replace("-", "_"), abort_invalid=True)
-        forms = {
-            _as_tuple(entry.id)[0]: _as_tuple(entry.string or "") for entry in entries if not entry.fuzzy
-        }
+        forms = {_as_tuple(entry.id)[0]: _as_tuple(entry.string or "") for entry in entries if not entry.fuzzy}
         used = {id: forms[id] for id in PHRASES if all(forms.get(id, [""]))}
         for id, translations in used.items():
             _check_placeholders(id, translations)

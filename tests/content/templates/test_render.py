@@ -18,9 +18,7 @@ def email(tmp_path):
 
 def test_what_a_template_sees(tmp_path):
     body = "{{ recipient.name }} {{ params.shop }} {{ count }} {{ items|map(attribute='title')|join }}"
-    body += (
-        " {{ data.items }} [{{ body }}] {{ 'yes' if data.absent else 'no' }} {{ recipient|list|join(',') }}"
-    )
+    body += " {{ data.items }} [{{ body }}] {{ 'yes' if data.absent else 'no' }} {{ recipient|list|join(',') }}"
     files = {"news/default.batch.txt": template("{{ actors|people }} commented", body)}
     topics = {"*": {"params": {"shop": "A"}, "via": {"hook": {"params": {"shop": "Acme"}}}}}
     events = [item(name[0], actor=name, items=7) for name in ("Ada", "Bob", "Ada", "Cy", "Di")]
@@ -58,8 +56,7 @@ def test_layouts_and_a_text_part(email):
             "layouts/page.html": page,
             "layouts/page.txt": template("") + "-- {{ self.title() }}",
             "news/email.html": '{% extends "layouts/page.html" %}' + template("H", "<p>{{ title }}</p>"),
-            "news/default.txt": '{% extends "layouts/page.txt" %}{% set x = 1 %}'
-            + template("T{{ x }}", "a\n"),
+            "news/default.txt": '{% extends "layouts/page.txt" %}{% set x = 1 %}' + template("T{{ x }}", "a\n"),
         }
     )
     assert message.html == f"<html><title>H</title><body><p>{ESCAPED}</p></body></html>"

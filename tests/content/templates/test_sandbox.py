@@ -14,9 +14,7 @@ def doubling(expression):
 
 @pytest.fixture
 def compose(tmp_path):
-    return lambda body, event: composer(tmp_path, {"news/hook.txt": template("T", body)}).compose(
-        draft(event)
-    )
+    return lambda body, event: composer(tmp_path, {"news/hook.txt": template("T", body)}).compose(draft(event))
 
 
 @pytest.mark.parametrize(

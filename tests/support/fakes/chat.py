@@ -99,9 +99,7 @@ class FakeTelegram(HttpRecorder):
     def read(self, request):
         sent = request.json
         text, entities = sent["text"], sent["entities"]
-        require(
-            request.path.endswith("/sendMessage") and "parse_mode" not in sent, "the text would be parsed"
-        )
+        require(request.path.endswith("/sendMessage") and "parse_mode" not in sent, "the text would be parsed")
         require(0 < utf16_length(text) <= 4096 and len(entities) <= 100, "message is too long")
         require(all(each["offset"] + each["length"] <= utf16_length(text) for each in entities), "entities")
         code = [range(e["offset"], e["offset"] + e["length"]) for e in entities if e["type"] == "code"]

@@ -88,11 +88,7 @@ class HttpRecorder(Fake):
         if trouble is None:
             self.record(entry)
             return self.accepted
-        return (
-            trouble
-            if trouble in ("silent", "dropped") or isinstance(trouble, Answer)
-            else self.refusal(trouble)
-        )
+        return trouble if trouble in ("silent", "dropped") or isinstance(trouble, Answer) else self.refusal(trouble)
 
     def new_connection(self):
         return _Connection(self)
@@ -131,9 +127,7 @@ class _Connection(asyncio.Protocol):
 
     def on_message_complete(self):
         method = self.parser.get_method().decode()
-        answer = self.server.answer(
-            Request(method, self.target.decode(), self.headers, b"".join(self.chunks))
-        )
+        answer = self.server.answer(Request(method, self.target.decode(), self.headers, b"".join(self.chunks)))
         if answer == "dropped":
             self.transport.abort()
         elif answer != "silent":

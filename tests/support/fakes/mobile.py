@@ -122,9 +122,7 @@ class FakeApns(HttpRecorder):
     def read(self, request):
         headers = request.headers
         device = re.fullmatch("/3/device/([0-9a-f]+)", request.path)[1]
-        require(
-            (headers["apns-topic"], headers["apns-push-type"]) == ("example.acme.app", "alert"), "BadTopic"
-        )
+        require((headers["apns-topic"], headers["apns-push-type"]) == ("example.acme.app", "alert"), "BadTopic")
         require(headers["apns-id"] == str(uuid.UUID(headers["apns-id"])), "BadMessageId")
         require(headers["apns-expiration"].isdigit(), "BadExpirationDate")
         require(len(headers["apns-collapse-id"]) <= 64, "BadCollapseId")
@@ -156,9 +154,7 @@ class _Http2Connection(asyncio.Protocol):
 
     def __init__(self, server):
         self.server = server
-        self.h2 = h2.connection.H2Connection(
-            h2.config.H2Configuration(client_side=False, header_encoding="utf-8")
-        )
+        self.h2 = h2.connection.H2Connection(h2.config.H2Configuration(client_side=False, header_encoding="utf-8"))
         self.requests = {}
 
     def connection_made(self, transport):

@@ -36,9 +36,7 @@ class FakeNtfy(HttpRecorder):
         require(sent["priority"] in range(1, 6), "40007: the priority")
         require(len(title.encode()) <= 1024, "40057: the title is too long")
         require(len(sent["message"].encode()) < 4096, "40014: the message would become an attachment")
-        return Delivery(
-            sent["topic"], title, sent["message"].strip() or "triggered", sent["sequence_id"], sent
-        )
+        return Delivery(sent["topic"], title, sent["message"].strip() or "triggered", sent["sequence_id"], sent)
 
     def refusal(self, kind):
         code = {"temporary": 50001, "permanent": 40301, "throttled": 42908}[kind]

@@ -87,9 +87,7 @@ class FakeSmtp(Fake):
 
 
 def _authenticate(server, session, envelope, mechanism, login):
-    return AuthResult(
-        success=(login.login.decode(), login.password.decode()) == (USER, PASSWORD), handled=False
-    )
+    return AuthResult(success=(login.login.decode(), login.password.decode()) == (USER, PASSWORD), handled=False)
 
 
 def _read(envelope):

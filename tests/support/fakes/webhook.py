@@ -20,9 +20,7 @@ class FakeWebhook(HttpRecorder):
         return f"{self.url}/{_PATH}"
 
     def read(self, request):
-        require(
-            request.method == "POST" and request.headers["content-type"] == "application/json", "a JSON POST"
-        )
+        require(request.method == "POST" and request.headers["content-type"] == "application/json", "a JSON POST")
         Webhook(SECRET).verify(request.body, request.headers)
         data = request.json["data"]
         require(request.json["type"] == "tactful.message", "the type")

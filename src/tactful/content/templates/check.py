@@ -62,9 +62,7 @@ class Checker:
                     continue
                 raise fault(path, node.lineno, f"no file is named {other!r}{suggestion(other, self._trees)}")
             if is_markup(other) != is_markup(path):
-                raise fault(
-                    path, node.lineno, f"cannot use {other!r}, since only one of the two escapes text"
-                )
+                raise fault(path, node.lineno, f"cannot use {other!r}, since only one of the two escapes text")
             if other not in needed:
                 self._follow(other, (*users, path), needed)
 

@@ -44,9 +44,7 @@ def _paths(folder: Path) -> Iterator[str]:
 
     for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
         folders[:] = [name for name in folders if not _is_litter(name)]
-        yield from (
-            Path(parent, name).relative_to(folder).as_posix() for name in files if not _is_litter(name)
-        )
+        yield from (Path(parent, name).relative_to(folder).as_posix() for name in files if not _is_litter(name))
 
 
 def _is_litter(name: str) -> bool:
@@ -74,9 +72,7 @@ def _check_name(path: str, channels: Collection[str] | None) -> FileName:
     except ValueError as error:
         raise InvalidInput(str(error), path) from None
     if channels is not None and name.channel not in (known := [*channels, DEFAULT]):
-        raise InvalidInput(
-            f"no channel is named {shown(name.channel)}{suggestion(name.channel, known)}", path
-        )
+        raise InvalidInput(f"no channel is named {shown(name.channel)}{suggestion(name.channel, known)}", path)
     return name
 
 

@@ -79,9 +79,7 @@ class Library:
         shared = [each for each in first if all(each in candidates for candidates in others)]
         for name, number in sorted(shared, key=lambda each: each[0] not in earlier):
             version = self._versions[name][number]
-            if choice := choose(
-                version.files, channel, kind, (locale, self._settings.locale), style == "email"
-            ):
+            if choice := choose(version.files, channel, kind, (locale, self._settings.locale), style == "email"):
                 return Found(label := f"{name}@{number}", self._renderer(label, version), choice)
         return None
 

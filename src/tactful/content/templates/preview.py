@@ -92,8 +92,7 @@ def _using(settings: Settings, name: str) -> Settings:
     named = {"template": name}
     tables = {
         pattern: table.model_copy(
-            update=named
-            | {"via": {channel: via.model_copy(update=named) for channel, via in table.via.items()}}
+            update=named | {"via": {channel: via.model_copy(update=named) for channel, via in table.via.items()}}
         )
         for pattern, table in {"*": TopicTable(), **settings.topics.tables}.items()
     }

@@ -27,9 +27,7 @@ class Renderer:
         self._files = files
         self._sandbox = Sandbox(files)
 
-    def render(
-        self, choice: Choice, draft: Draft, message: Message, wording: Wording, is_email: bool
-    ) -> Words:
+    def render(self, choice: Choice, draft: Draft, message: Message, wording: Wording, is_email: bool) -> Words:
         """Raises `TemplateFailed`."""
         seen = variables(self._settings, draft, message, is_email)
         reader.set(Reader(message.locale, seen["recipient"]["timezone"], wording, choice.is_translated))
@@ -46,9 +44,7 @@ class Renderer:
                     text = body
             except Exception as error:  # a template can raise anything that Python's operators can
                 where = _place(error) or path
-                raise TemplateFailed(
-                    f"template {self._label} failed: {where}: {self._cause(error)}"
-                ) from None
+                raise TemplateFailed(f"template {self._label} failed: {where}: {self._cause(error)}") from None
         return Words(title, markup_to_text(markup) if text is None else text, html)
 
     def _title_and_body(self, path: str, seen: dict[str, Any]) -> tuple[str, str]:

@@ -131,9 +131,7 @@ def _metered(name: str, filter: Callable[..., Any]) -> Callable[..., Any]:
 
 
 _FILTERS = {
-    name: _metered(name, filter)
-    for name, filter in (JINJA_FILTERS | FILTERS).items()
-    if name not in _LEFT_OUT_FILTERS
+    name: _metered(name, filter) for name, filter in (JINJA_FILTERS | FILTERS).items() if name not in _LEFT_OUT_FILTERS
 } | {
     STEP_FILTER: pass_context(lambda _, characters: budget.step(characters)),
     CHARGE_FILTER: pass_context(lambda _, value: budget.charged(value)),

@@ -1,0 +1,1 @@
+"""`Tactful` and `AsyncTactful`: the public calls, each written once."""

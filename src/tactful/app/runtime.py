@@ -1,0 +1,147 @@
+"""The half of `Tactful` that is about running: set-up, the application's own code, and workers."""
+
+import logging
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from tactful.config import Config, load_settings
+from tactful.engine.checks import outbound_channel
+from tactful.engine.core import Engine
+from tactful.engine.perform import perform, perform_all
+from tactful.engine.registry import Registry
+from tactful.engine.tasks import TaskKind
+from tactful.model.calls import Call, Flush
+from tactful.model.calls.queries import TaskOptions
+from tactful.model.errors import TactfulError
+from tactful.store import workers
+
+if TYPE_CHECKING:
+    from tactful.engine.worker import Companion, Worker
+
+log = logging.getLogger("tactful")
+F = TypeVar("F")
+
+INLINE_SECONDS = 10.0
+
+
+class Runtime:
+    def __init__(
+        self,
+        config: Config = None,
+        *,
+        database: str | None = None,
+        inline: bool = False,
+        clock: Callable[[], float] | None = None,
+    ) -> None:
+        """Reads the configuration, and connects to nothing yet.
+
+        `config` is a file's path or its tables; by default TACTFUL_CONFIG, ./tactful.toml or the environment.
+        With `inline`, each call also sends what is due, for programs that run no worker.
+        """
+        self.settings = load_settings(config, database)
+        self.engine = Engine(self.settings, clock)
+        self.registry = Registry()
+        self.inline = inline
+        self.expects_worker = not (inline or self.settings.off or self.settings.broken)
+        if self.settings.broken:
+            log.error("notifications wait until this is mended: %s", self.settings.broken)
+
+    def perform(self, call: Call) -> Any:
+        """Carries out a call that is already parsed."""
+        result = perform(self.engine, call)
+        self._after_call(announced=call.do.startswith("notify"))
+        return result
+
+    def perform_all(self, calls: Iterable[Call], report: Callable[[int, Any], None] = lambda *_: None) -> int:
+        """Carries out any number of parsed calls, all or nothing. `report` gets each position and result."""
+        count = perform_all(self.engine, calls, report)
+        self._after_call(announced=False)
+        return count
+
+    def _after_call(self, announced: bool) -> None:
+        try:
+            if self.inline:
+                self.send_due(INLINE_SECONDS)
+            elif announced and self.expects_worker:
+                self.expects_worker = False
+                if not self.engine.listeners and not self.has_worker():
+                    log.warning(
+                        "no worker is running, so notifications are stored but not sent. "
+                        "Run `tactful worker`, or use `app.background()` or `Tactful(inline=True)`"
+                    )
+        except TactfulError as error:  # the call itself is stored, and must not seem to have failed
+            log.error("stored, but not sent yet: %s", error)
+
+    def has_worker(self) -> bool:
+        return self.engine.read(lambda work: workers.any_delivering(work.tx, work.now))
+
+    def channel(self, name: str) -> Callable[[F], F]:
+        """Registers the function or class that sends for `[channels.NAME]`."""
+        outbound_channel(self.settings, name, "channel")
+
+        def register(implementation: F) -> F:
+            self.registry.channels[name] = implementation
+            return implementation
+
+        return register
+
+    def task(
+        self, kind: str, *, concurrency: int = 4, retry: Sequence[float | str] = ("5s", "1m", "10m")
+    ) -> Callable[[F], F]:
+        """Registers a function, plain or async, that gets the `data` of each `submit(kind, data)`."""
+        options = TaskOptions.parse({"kind": kind, "concurrency": concurrency, "retry": retry})
+
+        def register(function: Any) -> Any:
+            self.registry.tasks[options.kind] = TaskKind(function, options.concurrency, options.retry)
+            return function
+
+        return register
+
+    def worker(self, *, poll: float | str = 0.5, claim_size: int = 500, only: Collection[str] = ()) -> "Worker":
+        """A worker to `await worker.run()` on a loop of your own."""
+        from tactful.engine.crew import assemble
+        from tactful.engine.worker import Pace
+
+        pace = Pace.parse({"poll": poll, "claim_size": claim_size})
+        return assemble(self.engine, self.registry, pace, only, [] if only else self._companions())
+
+    def _companions(self) -> list["Companion"]:
+        from tactful.engine.upkeep import keep_up
+
+        companions: list[Companion] = [partial(keep_up, self.engine)]
+        if self.settings.amqp:
+            from tactful.broker import consumer
+
+            companions.append(consumer(self.engine, self.settings.amqp))
+        return companions
+
+    @contextmanager
+    def background(self, *, poll: float | str = 0.5, claim_size: int = 500) -> Iterator[Self]:
+        """Runs a worker on a thread. Leaving the block sends what is due by then, and stops it."""
+        from tactful.engine.crew import running
+
+        self.expects_worker = False
+        worker = self.worker(poll=poll, claim_size=claim_size)
+        with running(worker) as thread:
+            yield self
+            worker.drain()
+            thread.join(INLINE_SECONDS)
+
+    def send_due(self, seconds: float | None = None) -> None:
+        """Flushes, then sends what is due here and now. After `seconds`, what is in flight is left to a retry."""
+        from tactful.engine.crew import send_once
+
+        perform(self.engine, Flush())
+        send_once(self.engine, self.registry, seconds)
+
+    def close(self) -> None:
+        """Closes idle connections. A later call opens them again."""
+        self.engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,46 @@
+"""Small routines that run beside a worker."""
+
+import asyncio
+import os
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from tactful.engine.core import Engine
+from tactful.model.errors import StorageError
+from tactful.model.event import new_id
+from tactful.store import workers
+
+
+class Heartbeat:
+    """Lets callers, `doctor` and the console see that a worker is alive."""
+
+    def __init__(self, engine: Engine, delivers: bool, kinds: list[str]) -> None:
+        self._engine = engine
+        self._id = new_id("worker")
+        self._facts = socket.gethostname(), os.getpid(), int(delivers), ",".join(kinds)
+
+    async def __call__(self) -> None:
+        try:
+            while True:
+                await asyncio.to_thread(self._beat)
+                await asyncio.sleep(workers.HEARTBEAT_PAUSE)
+        except asyncio.CancelledError:
+            with suppress(StorageError):
+                await asyncio.to_thread(self._engine.write, lambda work: workers.leave(work.tx, self._id))
+            raise
+
+    def _beat(self) -> None:
+        self._engine.write(
+            lambda work: workers.beat(work.tx, workers.WorkerRow(self._id, *self._facts, work.now, work.now))
+        )
+
+
+async def watch(engine: Engine, on_change: Callable[[], None]) -> None:
+    """Passes on the database's hints that another process wrote. `on_change` is called on a thread."""
+    stop = threading.Event()
+    try:
+        await asyncio.to_thread(engine.database.watch, stop, on_change)
+    finally:
+        stop.set()

@@ -1,0 +1,86 @@
+"""Putting a worker together from the configuration and the application's own code."""
+
+import asyncio
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import uvloop
+
+from tactful.channels import Channel, open_channel
+from tactful.channels.custom import adapt
+from tactful.engine.companions import Heartbeat, watch
+from tactful.engine.core import Engine
+from tactful.engine.outlet import Outlet
+from tactful.engine.registry import Registry, surroundings_of
+from tactful.engine.source import Source
+from tactful.engine.task_runner import TaskRunner
+from tactful.engine.worker import Companion, Pace, Worker
+from tactful.engine.writer import Writer
+from tactful.model.errors import ConfigError
+from tactful.model.shape import shown, suggestion
+
+
+def channel_named(engine: Engine, registry: Registry, name: str) -> Channel[Any]:
+    table, surroundings = engine.settings.channels[name], surroundings_of(engine, name)
+    if name in registry.channels:
+        return adapt(registry.channels[name], table, surroundings)
+    return open_channel(table, surroundings)
+
+
+def assemble(
+    engine: Engine,
+    registry: Registry,
+    pace: Pace,
+    only: Collection[str] = (),
+    companions: Sequence[Companion] = (),
+) -> Worker:
+    """With `only`, the worker runs those kinds of task and nothing else."""
+    for kind in only:
+        if kind not in registry.tasks:
+            hint = suggestion(kind, registry.tasks) or "; name the application with --app module:app"
+            raise ConfigError(f"no task is registered as {shown(kind)}{hint}")
+    engine.database.prepare()
+    kinds = list(only or registry.tasks)
+    sources: list[Source[Any]] = [TaskRunner(kind, registry.tasks[kind], engine.now) for kind in kinds]
+    delivers = not only and not engine.settings.broken
+    if delivers:
+        writer = Writer(engine)
+        sources += [Outlet(name, channel_named(engine, registry, name), writer) for name in engine.settings.channels]
+    beside: list[Companion] = [Heartbeat(engine, delivers, kinds), lambda: watch(engine, worker.wake)]
+    worker = Worker(engine, sources, delivers, pace, [*beside, *companions])
+    return worker
+
+
+@contextmanager
+def running(worker: Worker, *, until_idle: bool = False) -> Iterator[threading.Thread]:
+    """Runs it on a thread and a loop of its own, so the caller may be in a loop too. Leaving stops it."""
+    failures: list[Exception] = []
+
+    def run() -> None:
+        try:
+            with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
+                runner.run(worker.run(until_idle=until_idle))
+        except Exception as error:
+            failures.append(error)
+
+    thread = threading.Thread(target=run, name="tactful-worker", daemon=True)
+    thread.start()
+    try:
+        yield thread
+    finally:
+        worker.stop()
+        thread.join()
+    if failures:
+        raise failures[0]
+
+
+def send_once(engine: Engine, registry: Registry, seconds: float | None) -> None:
+    """Sends what is due. Tasks are left to workers, since they are slow and the caller may be one."""
+    if engine.settings.broken:
+        return
+    worker = assemble(engine, Registry(registry.channels), Pace())
+    with running(worker, until_idle=True) as thread:
+        thread.join(seconds)
+        worker.abort()

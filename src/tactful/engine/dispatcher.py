@@ -1,0 +1,60 @@
+"""A worker's turn at the database: record what ended, claim what is due. The simulator takes the same turns."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tactful.engine.core import Engine, Work
+from tactful.engine.source import Offer, Source
+from tactful.store import jobs
+from tactful.store.outlook import Outlook, look
+
+Flights = Mapping[Source[Any], list[Any]]
+Offers = Mapping[Source[Any], Offer]
+
+
+@dataclass(slots=True)
+class Turn:
+    claimed: dict[Source[Any], list[Any]] = field(default_factory=dict)
+    tried: list[Source[Any]] = field(default_factory=list)
+    moved: bool = False  # whether a claim changed anything, so that another may follow at once
+    must_fan_out: bool = False
+    next_at: float = math.inf
+    has_backlog: bool = False
+
+
+class Dispatcher:
+    def __init__(self, engine: Engine, sources: list[Source[Any]], fans_out: bool) -> None:
+        self._engine = engine
+        self._fans_out = fans_out
+        self._channels = [each.name for each in sources if each.table == jobs.MESSAGES]
+        self._kinds = [each.name for each in sources if each.table == jobs.TASKS]
+
+    def turn(self, finished: Flights, offers: Offers) -> Turn:
+        if not finished:  # an idle worker takes no lock and writes nothing
+            turn, _ = self._engine.read(self._survey, offers)
+            if not turn.tried:
+                return turn
+        return self._engine.write(self._exchange, finished, offers)
+
+    def _exchange(self, work: Work, finished: Flights, offers: Offers) -> Turn:
+        for source, flights in finished.items():
+            source.record(work, flights)
+        turn, outlook = self._survey(work, offers)
+        for source in turn.tried:
+            turn.claimed[source], moved = source.claim(work, outlook, offers[source])
+            turn.moved |= moved
+        return turn
+
+    def _survey(self, work: Work, offers: Offers) -> tuple[Turn, Outlook]:
+        outlook = look(work.tx, self._channels, self._kinds)
+        next_fan_out = min(outlook.fan_out) if self._fans_out else math.inf
+        times = {source: source.next_claim(outlook, offer) for source, offer in offers.items()}
+        turn = Turn(
+            tried=[source for source, time in times.items() if time <= work.now],
+            must_fan_out=next_fan_out <= work.now,
+            next_at=min([next_fan_out, *times.values()]),
+        )
+        turn.has_backlog = turn.must_fan_out or any(source.has_backlog(outlook, work.now) for source in offers)
+        return turn, outlook

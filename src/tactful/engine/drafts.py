@@ -1,0 +1,67 @@
+"""From a claimed message to the draft that is composed."""
+
+from tactful.config.settings import Settings
+from tactful.engine.core import Work
+from tactful.engine.inbox import item_of
+from tactful.engine.tokens import PREFERENCES_LINK_LIFE, Tokens
+from tactful.model.envelope import Envelope
+from tactful.model.message import Draft
+from tactful.model.names import patterns_of
+from tactful.model.recipient import Recipient
+from tactful.model.times import as_datetime
+from tactful.rules.routing import expiry_of
+from tactful.store import events
+
+_MOST_PATTERNS_IN_A_LINK = 3
+
+
+def draft_of(work: Work, message: Envelope, recipient: Recipient) -> Draft:
+    settings, entries = work.settings, message.entries
+    if len(entries) > 1:
+        entries.sort(key=lambda entry: (entry.event.at, entry.event.id))
+    senders, reply_tos, expiries, has_own_text = set(), set(), [], False
+    for entry in entries:
+        content, topic = entry.event.content, settings.topics.get(entry.event.topic, message.channel)
+        senders.add(content.sender or topic.sender)
+        reply_tos.add(content.reply_to)
+        expiries.append(expiry_of(entry.event, topic))
+        has_own_text |= bool(content.title or content.body)
+    first, kind = entries[0].event, message.lane.kind
+    return Draft(
+        id=message.public_id,
+        channel=message.channel,
+        recipient=recipient,
+        items=[item_of(entry.notification, entry.event, settings) for entry in entries],
+        time=as_datetime(work.now),
+        digest=kind if kind in ("daily", "weekly") else None,
+        has_own_text=has_own_text,
+        template=message.template,
+        # A reply to a mixed message must not go to the author of just one part.
+        sender=_sole(senders) or getattr(settings.channels[message.channel], "sender", None),
+        reply_to=_sole(reply_tos),
+        attachments=events.attachments(work.tx, first.id) if first.content.has_attachments else [],
+        expires_at=None if None in expiries else as_datetime(max(filter(None, expiries))),
+    )
+
+
+def add_links(draft: Draft, settings: Settings, tokens: Tokens) -> None:
+    """The preferences link and, unless the email is mandatory, the one that unsubscribes."""
+    id, topics = draft.recipient.id, {item.topic for item in draft.items}
+    draft.preferences_url = f"{settings.server_url}/preferences/{tokens.sign('preferences', id, PREFERENCES_LINK_LIFE)}"
+    if any(settings.topics.get(topic, draft.channel).mandatory for topic in topics):
+        return
+    patterns = sorted({_labelled(topic, settings) for topic in topics})
+    if draft.digest or len(patterns) > _MOST_PATTERNS_IN_A_LINK:
+        patterns = ["*"]
+    token = tokens.sign("unsubscribe", [id, draft.channel, patterns], None)
+    draft.unsubscribe_url = f"{settings.server_url}/unsubscribe/{token}"
+
+
+def _labelled(topic: str, settings: Settings) -> str:
+    """The row of the preferences page that a topic falls under, so that what a link turns off shows there."""
+    tables = settings.topics.tables
+    return next((each for each in patterns_of(topic) if each in tables and tables[each].label), "*")
+
+
+def _sole(values: set[str | None]) -> str | None:
+    return next(iter(values)) if len(values) == 1 else None

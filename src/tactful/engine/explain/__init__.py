@@ -1,0 +1,6 @@
+"""Saying why: what happened to an event, and what will happen if nothing changes. It writes nothing."""
+
+from tactful.engine.explain.event import explain
+from tactful.engine.explain.recipient import waiting
+
+__all__ = ["explain", "waiting"]

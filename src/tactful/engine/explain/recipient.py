@@ -1,0 +1,25 @@
+"""All that waits for one recipient."""
+
+from tactful.engine.core import Work
+from tactful.engine.explain.prospect import HORIZON, foresee
+from tactful.engine.explain.wording import Narrator
+from tactful.model.results import WaitingMessage
+from tactful.model.times import as_datetime
+from tactful.store import messages, recipients
+
+_TITLES = 5
+
+
+def waiting(work: Work, id: str) -> list[WaitingMessage]:
+    """The messages that they will get, soonest first."""
+    recipient = recipients.load(work.tx, [id])[id]
+    narrator = Narrator(recipient.timezone or work.settings.timezone, work.now)
+    stored = messages.with_ids(work.tx, sorted(messages.unsent_ids(work.tx, id))[:HORIZON])
+    coming = []
+    for message, (seconds, last_hold) in foresee(work, recipient, stored).departures.items():
+        time, hold = as_datetime(seconds), (last_hold or "scheduled") if seconds > work.now else None
+        titles = [entry.event.title for entry in message.entries[:_TITLES]]
+        coming.append(
+            WaitingMessage(message.channel, time, hold, message.count, titles, narrator.wait(time, hold, message))
+        )
+    return coming

@@ -1,0 +1,70 @@
+"""A fate as a sentence."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from tactful.model.envelope import Envelope
+from tactful.model.results import Fate
+
+_SKIPS = {
+    "read": "read at {time}",
+    "cancelled": "cancelled at {time}",
+    "expired": "expired at {time}",
+    "muted": "turned off",
+    "not_mentioned": "only mentions are wanted",
+    "no_address": "no address",
+    "off": "Tactful was off, with no channel set up",
+    "busy": "they were busy",
+    "offline": "no page of theirs was open",
+    "quiet_hours": "quiet hours",
+    "actor": "they did this themselves",
+}
+_HOLDS = {
+    "batch": "for its batch",
+    "presence": "while they may see it in the app",
+    "quiet_hours": "for the end of quiet hours",
+    "scheduled": "as scheduled",
+    "retry": "to be retried",
+    "rate_limit": "for the channel's rate limit",
+}
+
+
+class Narrator:
+    """Tells times as the recipient's clock shows them."""
+
+    def __init__(self, zone: str, now: float) -> None:
+        self._zone = ZoneInfo(zone)
+        self._today = datetime.fromtimestamp(now, self._zone).date()
+
+    def time(self, moment: datetime | None) -> str:
+        if moment is None:
+            return "an unknown time"
+        local = moment.astimezone(self._zone)
+        days = abs((local.date() - self._today).days)
+        day = "" if not days else f"{local:%a} " if days < 7 else f"{local:%a %d %b %Y} "
+        return f"{day}{local:%H:%M}{f':{local:%S}' if local.second else ''} {self._zone.key}"
+
+    def wait(self, until: datetime | None, hold: str | None, message: Envelope | None) -> str:
+        if hold is None:
+            return "is due, and leaves as soon as a worker takes it"
+        cause = f"for the {message.lane.kind} digest" if hold == "digest" and message else _HOLDS[hold]
+        return f"waits until {self.time(until)} {cause}"
+
+    def tell(self, fate: Fate, message: Envelope | None = None) -> Fate:
+        if fate.state == "skipped" or fate.will_skip:
+            cause = _SKIPS[fate.reason or ""].format(time=self.time(fate.time))
+            text = f"will be skipped, {cause.replace('expired', 'expires')}" if fate.will_skip else f"skipped, {cause}"
+        elif fate.state == "waiting":
+            text = self.wait(fate.time, fate.reason, message)
+        elif fate.state == "sending":
+            text = "is being sent"
+        else:
+            text = f"{fate.state if fate.message else 'shown'} at {self.time(fate.time)}"
+        if fate.others:
+            text += f", with {fate.others:,} other{'s' * (fate.others > 1)}"
+        if fate.rule:
+            text += f" ({fate.rule})"
+        if fate.attempts and fate.attempts[-1].detail:
+            text += f"; {'reply' if fate.state == 'sent' else 'last attempt'}: {fate.attempts[-1].detail}"
+        fate.text = text
+        return fate

@@ -1,0 +1,94 @@
+"""From an accepted event to one notification per recipient, each placed in its messages."""
+
+from tactful.engine import plans
+from tactful.engine.core import Work
+from tactful.model.envelope import Entry, Lane, Skip
+from tactful.model.event import BULK, NORMAL, URGENT, Event
+from tactful.model.names import GROUP_PREFIX
+from tactful.rules.routing import Routes, is_left_out, routes_of
+from tactful.store import events, groups, messages, notifications, pending, recipients
+from tactful.store.notifications import ABSENT, HIDDEN, SHOWN, NewNotification
+from tactful.store.pending import Target
+from tactful.store.transaction import to_json
+
+STEP = 500
+BYTES_AT_ONCE = 8 * 2**20
+
+# An event's id and a recipient's. A dict, so that each counts once and the order stays.
+Pairs = dict[tuple[str, str], None]
+
+
+def fan_out(work: Work, step: int = STEP) -> bool:
+    """One bounded step, urgent events first. False if another worker is at it."""
+    if not pending.lock(work.tx, wait=False):
+        return False
+    pairs: Pairs = {}
+    # Each priority has a step of its own, so that a flood of small events cannot starve a large audience.
+    for priority in (URGENT, BULK, NORMAL):
+        if targets := pending.due(work.tx, priority, work.now, step):
+            pairs.update(_expand(work, targets, step))
+            if priority == URGENT:
+                break
+    tell(work, pairs)
+    return True
+
+
+def _expand(work: Work, targets: list[Target], step: int) -> Pairs:
+    pairs: Pairs = {}
+    done, weight, last = [], 0, None
+    for target in targets:
+        if len(pairs) >= step or weight > BYTES_AT_ONCE:
+            break
+        if target.event != last:
+            weight, last = weight + target.weight, target.event
+        work.tally["accepted", "", ""] += target.is_first
+        if not target.target.startswith(GROUP_PREFIX):
+            pairs[target.event, target.target] = None
+        else:
+            members = groups.members(work.tx, target.target.removeprefix(GROUP_PREFIX), target.reached, step)
+            pairs.update(dict.fromkeys((target.event, member) for member in members))
+            if len(members) == step:
+                pending.note_progress(work.tx, target, members[-1])
+                continue
+        done.append(target)
+    pending.remove(work.tx, done)
+    return pairs
+
+
+def tell(work: Work, pairs: Pairs) -> None:
+    """Needs the fan-out lock. A pair that has its notification already is passed over."""
+    tx, settings = work.tx, work.settings
+    loaded = events.load(tx, list({event for event, _ in pairs}))
+    audience = [(loaded[event], id) for event, id in pairs if not is_left_out(loaded[event], id, settings)]
+    if not audience:
+        return
+    people = recipients.lock(tx, {id for _, id in audience})
+    routed = [
+        (number, event, id, routes_of(event, people[id], settings, work.now))
+        for number, (event, id) in zip(tx.next_ids(len(audience)), audience, strict=True)
+    ]
+    repeats = notifications.add(tx, [_notification(work, *each) for each in routed])
+    work.tally["notified", "", ""] += len(routed) - len(repeats)
+
+    waiting = []
+    for number, event, id, routes in routed:
+        for channel, route in () if number in repeats else routes.items():
+            if isinstance(route, Lane):
+                waiting.append((Entry(number, channel, event), id, route))
+            elif route and channel in settings.channels:
+                work.tally["skipped", channel, route.reason] += 1
+    merging = {id for _, id, lane in waiting if lane.merges}
+    planner = plans.planner_for(work, people, messages.open_for(tx, merging))
+    for entry, id, lane in waiting:
+        planner.place(entry, id, lane)
+    planner.plan()
+    plans.save(work, planner)
+
+
+def _notification(work: Work, number: int, event: Event, recipient: str, routes: Routes) -> NewNotification:
+    topic = work.settings.topics.get(event.topic)
+    in_inbox = "inbox" in routes and not isinstance(routes["inbox"], Skip)
+    pinned = topic.pinned if event.content.pinned is None else event.content.pinned
+    shelf = (HIDDEN if topic.hidden else SHOWN) if in_inbox else ABSENT
+    verdicts = to_json({channel: route for channel, route in routes.items() if not isinstance(route, Lane)})
+    return NewNotification(number, recipient, event.id, shelf, int(in_inbox and pinned), None, verdicts)

@@ -1,0 +1,79 @@
+"""A recipient's inbox, and their marks on it."""
+
+from typing import Any
+from urllib.parse import urljoin
+
+from msgspec.structs import astuple
+
+from tactful.config.settings import Settings
+from tactful.engine import plans
+from tactful.engine.catch_up import catch_up
+from tactful.engine.core import Engine, Work
+from tactful.model.calls.people import Mark
+from tactful.model.calls.queries import InboxQuery
+from tactful.model.event import Event
+from tactful.model.message import Item
+from tactful.model.results import InboxItem, InboxPage
+from tactful.model.times import as_datetime
+from tactful.store import inbox as stored
+from tactful.store import notifications, recipients
+from tactful.store.notifications import Addressed
+
+
+def inbox(engine: Engine, query: InboxQuery) -> InboxPage:
+    catch_up(engine, [query.id])
+    return engine.read(_page, query)
+
+
+def mark(engine: Engine, call: Mark) -> int:
+    """Returns how many notifications changed."""
+    catch_up(engine, [call.id])
+    count, rest = engine.write(_mark, call)
+    plans.review_rest(engine, rest)
+    return count
+
+
+def item_of(notification: int, event: Event, settings: Settings) -> Item:
+    content = event.content
+    return Item(
+        str(notification),
+        event.topic,
+        event.key,
+        event.thread,
+        content.title or event.topic,
+        content.body,
+        _completed(content.link, settings.app_url) if content.link and settings.app_url else content.link,
+        content.severity,
+        content.actor,
+        content.data,
+        as_datetime(event.at),
+    )
+
+
+def inbox_item(shelved: stored.Shelved, settings: Settings) -> InboxItem:
+    read_at = None if shelved.read_at is None else as_datetime(shelved.read_at)
+    fields: tuple[Any, ...] = (*astuple(item_of(shelved.id, shelved.event, settings)), read_at, shelved.pinned)
+    return InboxItem(*fields)
+
+
+def _completed(link: str, app_url: str) -> str:
+    try:
+        return urljoin(app_url.rstrip("/") + "/", link)
+    except ValueError:  # not a URL of any kind, so there is nothing to complete
+        return link
+
+
+def _page(work: Work, query: InboxQuery) -> InboxPage:
+    found = stored.page(work.tx, query)
+    items = [inbox_item(each, work.settings) for each in found[: query.limit]]
+    unread = stored.unread_counts(work.tx, [query.id])[query.id]
+    return InboxPage(items, unread, items[-1].id if len(found) > query.limit else None)
+
+
+def _mark(work: Work, call: Mark) -> tuple[int, list[Addressed]]:
+    recipients.hold(work.tx, [call.id])
+    if not (ids := notifications.mark(work.tx, call, work.now)):
+        return 0, []
+    recipients.note_inbox_change(work.tx, [call.id])
+    work.wakes = True
+    return len(ids), plans.review_some(work, [(call.id, id) for id in ids]) if call.state == "read" else []

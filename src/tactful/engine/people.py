@@ -1,0 +1,159 @@
+"""Describing recipients: profile, addresses, groups and presence."""
+
+from collections.abc import Sequence
+
+from tactful.engine import plans
+from tactful.engine.checks import checked_address, checked_addresses, outbound_channel
+from tactful.engine.core import Engine, Work
+from tactful.model import limits
+from tactful.model.calls.people import (
+    AddAddress,
+    DeleteRecipient,
+    RemoveAddress,
+    SetGroup,
+    SetPresence,
+    SetRecipient,
+)
+from tactful.model.errors import InvalidInput
+from tactful.model.recipient import Address, Recipient
+from tactful.model.results import Profile
+from tactful.model.times import as_datetime
+from tactful.model.words import Presence
+from tactful.store import erasure, groups, pending, recipients
+
+
+def set_recipient(engine: Engine, call: SetRecipient) -> None:
+    try:
+        set_recipients(engine, [call])
+    except InvalidInput as error:
+        raise error.at(None) from None
+
+
+def set_recipients(engine: Engine, calls: Sequence[SetRecipient]) -> None:
+    addresses = []
+    for position, call in enumerate(calls):
+        try:
+            addresses.append(checked_addresses(engine.settings, call.addresses or {}))
+        except InvalidInput as error:
+            raise error.at(position) from None
+    engine.write(_describe, calls, addresses)
+
+
+def _describe(work: Work, calls: Sequence[SetRecipient], addresses: list[dict[str, list[Address]]]) -> None:
+    people = recipients.lock(work.tx, {call.id for call in calls})
+    memberships: dict[str, list[str]] = {}
+    for call, by_channel in zip(calls, addresses, strict=True):
+        recipient = people[call.id]
+        for name, value in call.given("name", "locale", "timezone", "quiet_hours", "digest_at", "digest_day").items():
+            setattr(recipient, name, value)
+        if call.given("quiet_until"):
+            recipient.quiet_until = call.quiet_until.timestamp() if call.quiet_until else None
+        if call.given("addresses") and call.addresses is None:
+            by_channel = {channel: [] for channel in recipient.addresses}
+        for channel, listed in by_channel.items():
+            _replace_addresses(work, recipient, channel, listed)
+        if call.given("groups"):
+            memberships[call.id] = call.groups or []
+    recipients.save(work.tx, people.values())
+    groups.leave_all(work.tx, list(memberships))
+    groups.add(work.tx, [(name, id) for id, names in memberships.items() for name in names])
+    plans.retime(work, people)
+
+
+def _replace_addresses(work: Work, recipient: Recipient, channel: str, listed: list[Address]) -> None:
+    """A gone address stays disabled while it is listed, so that a routine sync does not revive it."""
+    was_gone = recipient.gone.pop(channel, [])
+    recipient.addresses.pop(channel, None)
+    if listed:
+        recipient.addresses[channel] = listed
+        if gone := [each for each in map(work.settings.channels[channel].identify, listed) if each in was_gone]:
+            recipient.gone[channel] = gone
+
+
+def change_address(engine: Engine, call: AddAddress) -> None:
+    """Adding a disabled address enables it again."""
+    table = outbound_channel(engine.settings, call.channel, "channel")
+
+    def change(work: Work) -> None:
+        recipient = recipients.lock(work.tx, [call.id])[call.id]
+        own = {table.identify(each): each for each in recipient.addresses.get(call.channel, [])}
+        if isinstance(call, RemoveAddress) and isinstance(call.address, str) and call.address in own:
+            del own[call.address]  # a push subscription, named by its endpoint alone
+        else:
+            address = checked_address(table, call.address, "address")
+            own.pop(table.identify(address), None)
+            _replace_addresses(work, recipient, call.channel, list(own.values()))
+            if not isinstance(call, RemoveAddress):
+                own[table.identify(address)] = address
+        if len(own) > limits.ADDRESSES_PER_CHANNEL:  # dead devices make room for live ones
+            own = {key: each for key, each in own.items() if key not in recipient.gone.get(call.channel, ())}
+        if len(own) > limits.ADDRESSES_PER_CHANNEL:
+            raise InvalidInput(f"{call.id} has {limits.ADDRESSES_PER_CHANNEL} on this channel already", "address")
+        _replace_addresses(work, recipient, call.channel, list(own.values()))
+        recipients.save(work.tx, [recipient])
+
+    engine.write(change)
+
+
+def get_recipient(work: Work, id: str) -> Profile | None:
+    found = recipients.described(work.tx, id)
+    names = groups.of_recipients(work.tx, [id])[id]
+    if found is None and not names:
+        return None
+    r = found or Recipient(id)
+    live: dict[str, list[Address]] = {}
+    disabled: dict[str, list[Address]] = {}
+    for channel, listed in r.addresses.items():
+        table = work.settings.channels.get(channel)
+        for address in listed:
+            is_gone = table is not None and table.identify(address) in r.gone.get(channel, ())
+            (disabled if is_gone else live).setdefault(channel, []).append(address)
+    until = None if r.quiet_until is None else as_datetime(r.quiet_until)
+    return Profile(
+        id,
+        r.name,
+        r.locale,
+        r.timezone,
+        names,
+        live,
+        disabled,
+        r.quiet_hours,
+        until,
+        r.digest_at,
+        r.digest_day,
+        r.presence,
+    )
+
+
+def delete_recipient(engine: Engine, call: DeleteRecipient) -> None:
+    naming = engine.read(lambda work: erasure.events_naming(work.tx, call.id))
+
+    def erase(work: Work) -> None:
+        pending.lock(work.tx)
+        recipients.hold(work.tx, [call.id])
+        erasure.erase(work.tx, call.id, naming)
+
+    engine.write(erase)
+
+
+def set_group(engine: Engine, call: SetGroup) -> None:
+    def change(work: Work) -> None:
+        groups.add(work.tx, [(call.name, id) for id in call.add])
+        groups.remove(work.tx, call.name, call.remove)
+
+    engine.write(change)
+
+
+def set_presence(engine: Engine, call: SetPresence) -> None:
+    # Heartbeats repeat the same status, and must cost no write.
+    if engine.read(lambda work: recipients.load(work.tx, [call.id])[call.id].presence) != call.status:
+        engine.write(change_presence, {call.id: call.status})
+
+
+def change_presence(work: Work, statuses: dict[str, Presence]) -> None:
+    people = recipients.lock(work.tx, statuses)
+    changed = {id: recipient for id, recipient in people.items() if recipient.presence != statuses[id]}
+    for id, recipient in changed.items():
+        recipient.presence, recipient.presence_since = statuses[id], work.now
+    recipients.save(work.tx, changed.values())
+    plans.retime(work, changed)

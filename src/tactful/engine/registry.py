@@ -1,0 +1,17 @@
+"""The application's own channels and tasks."""
+
+from dataclasses import dataclass, field
+
+from tactful.channels.base import Surroundings
+from tactful.engine.core import Engine
+from tactful.engine.tasks import TaskKind
+
+
+@dataclass(slots=True)
+class Registry:
+    channels: dict[str, object] = field(default_factory=dict)
+    tasks: dict[str, TaskKind] = field(default_factory=dict)
+
+
+def surroundings_of(engine: Engine, channel: str) -> Surroundings:
+    return Surroundings(channel, engine.settings.app_url, engine.settings.server_url, engine.kept_secret)

@@ -1,0 +1,28 @@
+"""Composing with the templates that are stored now."""
+
+from tactful.content.compose import Composer
+from tactful.engine.core import Engine, Work
+from tactful.engine.drafts import add_links
+from tactful.engine.tokens import Tokens
+from tactful.model.message import Draft, Message
+from tactful.store import templates
+
+
+class Writer:
+    def __init__(self, engine: Engine) -> None:
+        self._settings = settings = engine.settings
+        self.now = engine.now
+        self._composer, self._versions = Composer(settings), 0
+        self._linked = {name for name, each in settings.channels.items() if each.style == "email"}
+        self._tokens = Tokens(engine) if self._linked and settings.server_url else None
+
+    def refresh(self, work: Work) -> None:
+        """Asked at each claim, so a push counts on every node from the moment it commits."""
+        if templates.count(work.tx) != self._versions:
+            versions = templates.load(work.tx)
+            self._composer, self._versions = Composer(self._settings, versions), len(versions)
+
+    def compose(self, draft: Draft) -> Message:
+        if self._tokens and draft.channel in self._linked:
+            add_links(draft, self._settings, self._tokens)
+        return self._composer.compose(draft)

@@ -1,0 +1,23 @@
+"""Channels for a simulation, which only ever fit messages."""
+
+from typing import Any
+
+from tactful.channels.base import Channel
+from tactful.engine.core import Engine
+from tactful.engine.crew import channel_named
+from tactful.engine.registry import Registry, surroundings_of
+from tactful.model.errors import ConfigError
+from tactful.model.message import Message, Outcome
+from tactful.model.recipient import Address
+
+
+class _Absent(Channel[Any]):
+    async def send(self, message: Message, address: Address) -> Outcome:
+        return Outcome("failed", "this channel's code is not installed")
+
+
+def offline_channel(engine: Engine, registry: Registry, name: str) -> Channel[Any]:
+    try:
+        return channel_named(engine, registry, name)
+    except ConfigError:  # its extra or its code is not here, and timing needs neither
+        return _Absent(engine.settings.channels[name], surroundings_of(engine, name))

@@ -1,0 +1,152 @@
+"""A `Tactful` whose time moves only when told to."""
+
+import math
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any
+
+from tactful.app.awaited import AsyncTactful
+from tactful.app.calls import Tactful
+from tactful.config import Config
+from tactful.engine.checks import outbound_channel
+from tactful.engine.claim import Delivery
+from tactful.engine.core import Engine
+from tactful.engine.dispatcher import Dispatcher
+from tactful.engine.fan_out import STEP, fan_out
+from tactful.engine.outlet import Outlet
+from tactful.engine.source import Source
+from tactful.engine.task_runner import TaskRunner
+from tactful.engine.writer import Writer
+from tactful.model.errors import InvalidInput
+from tactful.model.message import Message, Outcome
+from tactful.model.shape import Shape
+from tactful.model.times import Duration, Instant, as_datetime
+from tactful.testing.offline import offline_channel
+
+START = "2027-01-04T09:00:00Z"  # a Monday
+
+
+class _Moment(Shape):
+    time: Instant
+
+
+class _Span(Shape):
+    duration: Duration
+
+
+class Simulation(Tactful):
+    def __init__(self, config: Config = None, *, start: datetime | str = START, database: str | None = None) -> None:
+        """`database` is for code that lends its own connection. It is used as it is, and not thrown away."""
+        self._folder = tempfile.TemporaryDirectory(prefix="tactful-")
+        super().__init__(config, database=database or f"sqlite:///{self._folder.name}/simulation.db")
+        self._seconds = _Moment.parse({"time": start}).time.timestamp()
+        self.engine = Engine(self.settings, lambda: self._seconds, durable=False)
+        self.expects_worker = False
+        self.sent: list[Message] = []  # in the order of delivery, as their channels would show them
+        self._outages: dict[str, float] = {}
+        self._sources: dict[tuple[str, str], Source[Any]] = {}
+        self._push_templates()
+
+    @property
+    def now(self) -> datetime:
+        return as_datetime(self._seconds)
+
+    def advance(self, duration: timedelta | float | str = 0) -> list[Message]:
+        """Moves the clock on, and returns what was sent on the way."""
+        return self._run_until(self._seconds + _Span.parse({"duration": duration}).duration)
+
+    def advance_to(self, time: datetime | str) -> list[Message]:
+        if (moment := _Moment.parse({"time": time}).time) < self.now:
+            raise InvalidInput(f"{moment.isoformat()} is before {self.now.isoformat()}; time only moves on", "time")
+        return self._run_until(max(self._seconds, moment.timestamp()))
+
+    def settle(self) -> list[Message]:
+        """Moves the clock on until nothing waits."""
+        return self._run_until(math.inf)
+
+    def outage(self, channel: str, until: datetime | str) -> None:
+        """Until then, the channel's sends fail as temporary."""
+        outbound_channel(self.settings, channel, "channel")
+        self._outages[channel] = _Moment.parse({"time": until}).time.timestamp()
+
+    @contextmanager
+    def standing_in_for(self, app: Tactful | AsyncTactful) -> Iterator[None]:
+        """Sends the calls on an application's own instance here, and runs its tasks."""
+        real = app.sync if isinstance(app, AsyncTactful) else app
+        before = dict(vars(real))
+        real.settings, real.engine, real.inline, real.expects_worker = (
+            self.settings,
+            self.engine,
+            False,
+            False,
+        )
+        self.registry.tasks.update(real.registry.tasks)
+        try:
+            yield
+        finally:
+            vars(real).update(before)
+
+    def close(self) -> None:
+        super().close()
+        self._folder.cleanup()
+
+    def _push_templates(self) -> None:
+        if self.settings.templates.is_dir():
+            from tactful.engine.templates import push
+
+            push(self.engine)
+
+    def _run_until(self, end: float) -> list[Message]:
+        already = len(self.sent)
+        while (next_at := self._do_what_is_due()) <= end and next_at < math.inf:
+            self._seconds = max(self._seconds, next_at)
+        if end < math.inf:
+            self._seconds = end
+        return self.sent[already:]
+
+    def _do_what_is_due(self) -> float:
+        """The worker's loop, with sends that take no time. Returns when there is next something to do."""
+        sources = self._current_sources()
+        dispatcher = Dispatcher(self.engine, sources, fans_out=not self.settings.broken)
+        finished: dict[Source[Any], list[Any]] = {}
+        while True:
+            offers = {source: source.offer(STEP, self._seconds) for source in sources}
+            turn = dispatcher.turn(finished, offers)
+            for source, flights in turn.claimed.items():
+                source.took_off(flights, offers[source], self._seconds)
+                for flight in flights:
+                    self._carry_out(source, flight)
+                    source.landed(flight, self._seconds)
+            finished = {source: flights for source, flights in turn.claimed.items() if flights}
+            # What is due leaves before an event of the same instant is fanned out, as it does before a step.
+            if turn.must_fan_out and not turn.moved:
+                self.engine.write(fan_out)
+            elif not turn.moved:
+                return max(turn.next_at, self._seconds + 0.001) if turn.tried else turn.next_at
+
+    def _carry_out(self, source: Source[Any], flight: Any) -> None:
+        if isinstance(source, TaskRunner):
+            source.run(flight)  # on this thread, where a test's own database connection is
+        elif isinstance(source, Outlet):
+            self._deliver(source, flight)
+
+    def _deliver(self, outlet: Outlet, delivery: Delivery) -> None:
+        if (message := outlet.compose(delivery)) is None:
+            return
+        is_out = self._seconds < self._outages.get(outlet.name, 0)
+        for address in delivery.addresses:
+            outlet.note(delivery, address, Outcome("retry", "simulated outage") if is_out else Outcome("sent"))
+        if not is_out:
+            self.sent.append(message)
+
+    def _current_sources(self) -> list[Source[Any]]:
+        if not self._sources:
+            writer = Writer(self.engine)
+            for name in self.settings.channels:
+                self._sources["channel", name] = Outlet(name, offline_channel(self.engine, self.registry, name), writer)
+        for name, kind in self.registry.tasks.items():
+            if ("task", name) not in self._sources:
+                self._sources["task", name] = TaskRunner(name, kind, self.engine.now)
+        return list(self._sources.values())

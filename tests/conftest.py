@@ -1,0 +1,46 @@
+import os
+
+import pytest
+
+from tests.support.databases import postgres_database, postgres_schema
+
+
+@pytest.fixture(autouse=True)
+def _own_surroundings(monkeypatch, tmp_path):
+    """No test sees the developer's configuration, or leaves files in the checkout."""
+    for name in list(os.environ):
+        if name.startswith(("TACTFUL_", "NOTIFY_", "NTFY_", "SMTP_", "APP_BASE_URL")) and "_TEST_" not in name:
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def _postgres():
+    with postgres_database() as url:
+        yield url
+
+
+@pytest.fixture
+def postgres_url(_postgres):
+    with postgres_schema(_postgres) as url:
+        yield url
+
+
+@pytest.fixture
+def sqlite_url(tmp_path):
+    return f"sqlite:///{tmp_path}/tactful.db"
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request):
+    """Runs the test on both databases."""
+    return request.getfixturevalue(f"{request.param}_url")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and os.environ.get("TACTFUL_TEST_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"skipped, although everything should be here: {report.longrepr}"
+    return report

@@ -1,0 +1,37 @@
+"""Databases of the tests' own. TACTFUL_TEST_POSTGRES names a server on which they may create some."""
+
+import os
+import uuid
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import pytest
+
+SERVER = os.environ.get("TACTFUL_TEST_POSTGRES", "postgresql://postgres@127.0.0.1:5432/postgres")
+
+
+@contextmanager
+def postgres_database(server=SERVER):
+    psycopg = pytest.importorskip("psycopg")
+    try:
+        admin = psycopg.connect(server, autocommit=True, connect_timeout=3)
+    except psycopg.OperationalError:
+        pytest.skip("no PostgreSQL answers; set TACTFUL_TEST_POSTGRES")
+    name = f"tactful_test_{uuid.uuid4().hex[:12]}"
+    with admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        try:
+            yield urlsplit(server)._replace(path=f"/{name}").geturl()
+        finally:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def postgres_schema(url):
+    """An empty schema is as good as an empty database, and much quicker to make."""
+    import psycopg
+
+    name = f"test_{uuid.uuid4().hex[:12]}"
+    with psycopg.connect(url, autocommit=True) as admin:
+        admin.execute(f"CREATE SCHEMA {name}")
+    yield f"{url}{'&' if '?' in url else '?'}options=-csearch_path%3D{name}"
