@@ -1,0 +1,59 @@
+"""What happened, in numbers: for all time, and for the last days in steps of five minutes."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from tactful.engine.core import Work
+from tactful.store import statistics
+from tactful.store.statistics import ALL_TIME, FRESH, SLOT
+from tactful.store.tallies import Tally
+
+SLOTS_KEPT = 8 * 86400.0
+_MERGED_AT_ONCE = 1000
+
+
+def merge_tallies(work: Work) -> bool:
+    """One bounded step. Returns whether more remains.
+
+    A fresh row goes into its slot and into the all-time row at once, so a scrape never has to read the slots.
+    """
+    if not statistics.lock(work.tx):
+        return False
+    fresh = statistics.take_fresh(work.tx, _MERGED_AT_ONCE)
+    slots: defaultdict[float, Tally] = defaultdict(Tally)
+    for at, tally in fresh:
+        slots[at - at % SLOT].update(tally)
+    for at, tally in slots.items():
+        statistics.add_to(work.tx, SLOT, at, tally)
+    if fresh:
+        statistics.add_to(work.tx, ALL_TIME, 0.0, combined(slots.values()))
+    statistics.drop_slots(work.tx, work.now - SLOTS_KEPT)
+    return len(fresh) >= _MERGED_AT_ONCE
+
+
+def totals(work: Work) -> Tally:
+    return combined(tally for span in (ALL_TIME, FRESH) for _, tally in statistics.read(work.tx, span))
+
+
+def series(work: Work, step: int, count: int) -> dict[float, Tally]:
+    """The last `count` periods by their start, the present one included. `step` is a whole number of slots."""
+    first = work.now - work.now % step - (count - 1) * step
+    periods = {first + number * step: Tally() for number in range(count)}
+    for span in (SLOT, FRESH):
+        for at, tally in statistics.read(work.tx, span, first):
+            periods.get(at - at % step, Tally()).update(tally)
+    return periods
+
+
+def combined(tallies: Iterable[Tally]) -> Tally:
+    total = Tally()
+    for tally in tallies:
+        total.update(tally)
+    return total
+
+
+def count_of(tally: Tally, name: str, channel: str | None = None, label: str | None = None) -> int:
+    """Over every channel and label, unless one is named."""
+    return sum(
+        n for key, n in tally.items() if key[0] == name and channel in (None, key[1]) and label in (None, key[2])
+    )
