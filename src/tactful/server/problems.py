@@ -1,0 +1,101 @@
+"""Errors as RFC 9457 problem documents."""
+
+import json
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from tactful.model.errors import ConfigError, InvalidInput, KeyConflict, NotFound, StorageError, TactfulError
+from tactful.model.shape import invalid_input
+
+log = logging.getLogger("tactful")
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class Unreadable(InvalidInput):
+    code = "unreadable"
+
+
+class TooLarge(InvalidInput):
+    code = "too_large"
+
+
+class Forbidden(InvalidInput):
+    code = "forbidden"
+
+
+class Unauthorized(TactfulError):
+    code = "unauthorized"
+
+
+_STATUSES: dict[type, int] = {
+    Unreadable: 400,
+    Unauthorized: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    KeyConflict: 409,
+    TooLarge: 413,
+    InvalidInput: 422,
+    ConfigError: 503,
+    StorageError: 503,
+    TactfulError: 500,
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+
+
+@dataclass(slots=True)
+class Problem:
+    """Why a request was refused. Nothing of it was stored."""
+
+    status: int
+    title: str
+    code: str
+    detail: str
+    field: str | None = None
+    position: int | None = None
+    type: str = "about:blank"
+
+
+def add_problem_handlers(api: FastAPI) -> None:
+    async def handle(request: Request, error: Exception) -> Response:
+        return problem_response(error)
+
+    for kind in (TactfulError, HTTPException, RequestValidationError, Exception):
+        api.add_exception_handler(kind, handle)
+
+
+def problem_response(error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        error = invalid_input({**first, "loc": first["loc"][1:]})
+    if isinstance(error, HTTPException):
+        return _document(error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers)
+    if not isinstance(error, TactfulError):
+        return _document(500, "internal_error", "the server failed, and its log says why")
+    status = next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES)
+    if isinstance(error, InvalidInput):
+        return _document(status, error.code, str(error), field=error.field, position=error.position)
+    if status >= 500:  # its text may name hosts and files, and the caller may be anyone
+        log.error("a request failed: %s", error)
+        detail = "the server cannot do this now, and its log says why; try again"
+        return _document(status, error.code, detail, _HEADERS.get(status))
+    return _document(status, error.code, str(error), _HEADERS.get(status))
+
+
+def _document(
+    status: int,
+    code: str,
+    detail: str,
+    headers: Mapping[str, str] | None = None,
+    field: str | None = None,
+    position: int | None = None,
+) -> Response:
+    problem = Problem(status, HTTPStatus(status).phrase, code, detail, field, position)
+    members = {name: value for name, value in asdict(problem).items() if value is not None}
+    return Response(json.dumps(members), status, headers, MEDIA_TYPE)

@@ -1,0 +1,76 @@
+"""`tactful serve`: the application on uvicorn, until it is told to stop."""
+
+import signal
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from tactful.app.awaited import AsyncTactful
+from tactful.app.calls import Tactful
+from tactful.model.errors import ConfigError
+from tactful.server.assembly import create_app
+from tactful.server.key import api_key
+
+_BACKLOG = 4096
+_UNANSWERED_MILLISECONDS = 60_000
+
+
+def serve(app: Tactful | AsyncTactful, *, host: str = "127.0.0.1", port: int = 8000, worker: bool = True) -> None:
+    """Blocks the main thread until SIGINT or SIGTERM. Port 0 takes a free one."""
+    app = app.sync if isinstance(app, AsyncTactful) else app
+    with listen(host, port) as listener:
+        app.engine.database.prepare()
+        server = uvicorn_server(create_app(app, worker=worker))
+        with _stopping_quietly(server):
+            address = _address(listener)
+            print(f"Tactful is running at {address}")
+            print(f"  API reference: {address}/docs")
+            print(f"  API key:       in {api_key(app.settings.folder).source}", flush=True)
+            server.run([listener])
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except (OSError, OverflowError, TypeError) as error:
+        cause = (getattr(error, "strerror", None) or str(error)).partition(" (while")[0]
+        raise ConfigError(f"cannot listen on {host} port {port}: {cause}; choose another --port or --host") from None
+    if hasattr(socket, "TCP_USER_TIMEOUT"):  # or a laptop that fell asleep would stay online for a quarter hour
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNANSWERED_MILLISECONDS)
+    return listener
+
+
+def uvicorn_server(api: ASGIApp) -> uvicorn.Server:
+    config = uvicorn.Config(
+        api,
+        log_config=None,
+        log_level="warning",
+        access_log=False,  # the paths of preference and unsubscribe links are secrets
+        server_header=False,
+        ws="none",
+        backlog=_BACKLOG,
+        timeout_keep_alive=75,  # longer than a proxy's, so that it never writes to a connection that is closing
+        timeout_graceful_shutdown=10,
+    )
+    return uvicorn.Server(config)
+
+
+@contextmanager
+def _stopping_quietly(server: uvicorn.Server) -> Iterator[None]:
+    """Once it has stopped, uvicorn raises the signal again. This makes that an ordinary return."""
+    before = {number: signal.signal(number, server.handle_exit) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,64 @@
+"""A real server on a free loopback port."""
+
+import threading
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import httpx
+
+from tactful.server import create_app
+from tactful.server.key import api_key
+from tactful.server.serving import listen, uvicorn_server
+
+PATIENCE = 30
+
+
+def eventually(check):
+    """Waits for something that gives no signal, and returns it."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := check()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+def bearer(credential):
+    return {"Authorization": f"Bearer {credential}"}
+
+
+@dataclass
+class Served:
+    url: str
+    key: str
+    http: httpx.Client  # sends the key
+    api: object
+    app: object
+
+
+@contextmanager
+def serving_asgi(asgi, listener=None):
+    """Yields the URL. Pass `listener` (from `listen`) where the URL must be known beforehand."""
+    server = uvicorn_server(asgi)
+    server.config.timeout_graceful_shutdown = 1
+    with listener or listen("127.0.0.1", 0) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            eventually(lambda: server.started or not thread.is_alive())
+            assert server.started
+            yield url
+        finally:
+            server.should_exit = True
+            thread.join(PATIENCE)
+
+
+@contextmanager
+def serving(app, *, worker=True, listener=None):
+    api, key = create_app(app, worker=worker), api_key(app.settings.folder).value
+    with (
+        serving_asgi(api, listener) as url,
+        httpx.Client(base_url=url, headers=bearer(key), timeout=PATIENCE, trust_env=False) as http,
+    ):
+        yield Served(url, key, http, api, app)
