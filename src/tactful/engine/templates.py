@@ -20,8 +20,23 @@ def store_versions(work: Work, files_by_name: dict[str, dict[str, str]]) -> list
     stored = newest(work)
     added = [
         TemplateVersion(name, stored[name].version + 1 if name in stored else 1, files, work.now)
-        for name, files in sorted(files_by_name.items())
-        if name not in stored or stored[name].files != files
+        for name, files in _changed(files_by_name, stored).items()
     ]
     templates.add(work.tx, added)
     return added
+
+
+def unpushed(engine: Engine) -> dict[str, dict[str, str]]:
+    """By name, the files of each template that a push would store. A missing folder has none."""
+    if not engine.settings.templates.is_dir():
+        return {}
+    found, stored = read_folder(engine.settings.templates, engine.settings.channels), engine.read(newest)
+    return _changed(found, stored)
+
+
+def _changed(files_by_name: dict[str, dict[str, str]], stored: dict[str, TemplateVersion]) -> dict[str, dict[str, str]]:
+    return {
+        name: files
+        for name, files in sorted(files_by_name.items())
+        if name not in stored or stored[name].files != files
+    }

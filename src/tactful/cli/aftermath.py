@@ -1,0 +1,91 @@
+"""What `send` does once its calls are stored: send in a worker's place if need be, and say how that went."""
+
+from itertools import islice
+
+from typer import Exit
+
+from tactful.app.calls import Tactful
+from tactful.cli.announcing import Announcer
+from tactful.cli.files.spool import Spool
+from tactful.cli.output import complain, counted, note, say, say_json
+from tactful.engine.inline import Round, observe
+from tactful.model.errors import NotFound, TactfulError
+from tactful.model.names import BUILT_IN_CHANNELS
+from tactful.model.results import Fate, Receipt
+
+_EVENTS_SHOWN = 5
+_RECIPIENTS_SHOWN = 10
+
+
+def acknowledge(announcer: Announcer, as_json: bool) -> None:
+    if as_json:
+        for receipt in announcer.receipts:
+            say_json(receipt)
+    else:
+        say(announcer.summary)
+
+
+def follow_up(app: Tactful, receipts: Spool[Receipt], queue: bool, quiet: bool) -> None:
+    if app.settings.off and receipts.count:
+        note(
+            "Nothing was sent: Tactful is off, and only fills the inbox. To set up a channel, run `tactful init`, "
+            "or set NOTIFY_WEBHOOK_URL, NTFY_TOPIC or SMTP_HOST"
+        )
+    if app.settings.off or queue:
+        return
+    result = send_unless_a_worker_does(app)
+    fates = _some_fates(app, receipts)
+    if not quiet:
+        for fate in fates if receipts.count == 1 else ():
+            say(f"  {fate.recipient} {fate.channel}: {fate.text}")
+        if result is None:
+            say("A worker is running, and does the sending.")
+        elif result.sent:
+            say(f"Sent {counted(result.sent, 'message')}.")
+    if result is None:
+        return
+    report_failures(result)
+    # A repeated key finds its message as the first call left it.
+    if stuck := next((fate for fate in fates if fate.state == "failed" or fate.reason == "retry"), None):
+        raise TactfulError(f"not sent to {stuck.recipient} on {stuck.channel}: {stuck.text}")
+    if receipts.count and not result.sent and all(fate.state != "sent" for fate in fates):
+        reasons = "; ".join(f"{fate.recipient} {fate.channel}: {fate.text}" for fate in fates[:3])
+        note(f"Nothing was sent: {reasons or 'the audience is empty, or the topic has no outbound channel'}")
+    if waiting := sum(each.messages for each in result.waiting):
+        note(f"Still waiting: {counted(waiting, 'message')}, for a worker or a later `tactful send`.")
+
+
+def send_unless_a_worker_does(app: Tactful) -> Round | None:
+    try:
+        if app.has_worker():
+            return None
+        if app.settings.broken:
+            raise TactfulError(app.settings.broken)
+        return observe(app.engine, app.send_due)
+    except TactfulError as error:
+        raise TactfulError(f"stored, but not sent until this is mended: {error}") from None
+
+
+def report_failures(result: Round) -> None:
+    for message in result.examples:
+        detail = next((each.detail for each in reversed(message.log) if each.status != "sent"), "")
+        outlook = (
+            f"`tactful retry {message.public_id}` sends it again"
+            if message.state == "failed"
+            else "it is kept, and a worker or a later `tactful send` tries again"
+        )
+        complain(f"sending to {message.recipient} on {message.channel} failed: {detail}; {outlook}")
+    if more := result.failures - len(result.examples):
+        complain(f"{more:,} more failed; see `tactful messages`")
+    if result.failures:
+        raise Exit(1)
+
+
+def _some_fates(app: Tactful, receipts: Spool[Receipt]) -> list[Fate]:
+    fates = []
+    for receipt in islice(receipts, _EVENTS_SHOWN):
+        try:
+            fates += app.explain(receipt.id, limit=_RECIPIENTS_SHOWN).fates
+        except NotFound:  # a later line deleted its recipient
+            continue
+    return [fate for fate in fates if fate.channel not in BUILT_IN_CHANNELS]

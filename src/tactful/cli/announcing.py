@@ -1,0 +1,96 @@
+"""Storing what `send` was given: one event, a file of calls, or a feed's items."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from tactful.app.calls import Tactful
+from tactful.cli.files.lines import Lines, json_object
+from tactful.cli.files.spool import Spool, perform_spooled
+from tactful.cli.output import counted
+from tactful.cli.receipts import receipts_in
+from tactful.model import limits
+from tactful.model.calls import Call, Notify, NotifyNew, parse_call
+from tactful.model.calls.events import FeedItem
+from tactful.model.errors import InvalidInput
+from tactful.model.names import OWNER
+from tactful.model.results import Receipt
+from tactful.model.shape import shown
+
+_DEFAULTS = {"topic": "general", "to": OWNER}
+
+
+def attachment(path: Path) -> dict[str, object]:
+    with path.open("rb") as file:  # one byte past the limit is enough to be refused
+        return {"filename": path.name, "content": file.read(limits.ATTACHMENT_BYTES + 1)}
+
+
+def addresses(pairs: list[str]) -> dict[str, list[object]]:
+    by_channel: dict[str, list[object]] = {}
+    for pair in pairs:
+        channel, separator, text = pair.partition("=")
+        if not separator:
+            raise InvalidInput(f"{shown(pair)} should be CHANNEL=ADDRESS, such as email=ada@example.com", "--address")
+        address = json_object(text, field="--address") if text.startswith("{") else text
+        by_channel.setdefault(channel.strip(), []).append(address)
+    return by_channel
+
+
+class Announcer:
+    """After one of its three calls, it has the events' `receipts` and a `summary` for people."""
+
+    def __init__(self, app: Tactful, options: dict[str, Any]) -> None:
+        self._app = app
+        self._options = options
+        self.receipts: Spool[Receipt] = Spool()
+        self.summary = ""
+
+    def one(self) -> None:
+        receipt = self._app.perform(Notify.parse(_DEFAULTS | self._options))
+        self._keep(0, receipt)
+        self.summary = f"{'Already accepted, with this key, as' if receipt.duplicate else 'Accepted'} {receipt.id}"
+
+    def file(self, lines: Lines) -> None:
+        with Spool(self._calls(lines)) as calls:
+            perform_spooled(self._app, lines, calls, self._keep)
+        repeats = sum(receipt.duplicate for receipt in self.receipts)
+        self.summary = f"Accepted {counted(calls.count, 'line')} with {counted(self.receipts.count, 'event')}"
+        if repeats:
+            self.summary += f", of which {repeats:,} had been accepted before"
+
+    def feed(self, name: str, lines: Lines, manual: bool) -> None:
+        """A feed's items are compared with one another, so these are all in memory."""
+        numbers, items = [], []
+        for number, fields in lines.objects():
+            with lines.blaming(number):
+                items.append(FeedItem.parse(self._options | fields))
+            numbers.append(number)
+        try:
+            self._keep(0, self._app.perform(NotifyNew.parse({"feed": name, "items": items, "manual": manual})))
+        except InvalidInput as error:
+            if found := re.fullmatch(r"items\[(\d+)\]\.?(.*)", error.field or ""):
+                raise lines.error(numbers[int(found[1])], InvalidInput(error.cause, found[2])) from None
+            raise
+        self.summary = f"Feed {name}: {counted(len(items), 'item')}, {self.receipts.count:,} announced"
+        if items and not self.receipts.count and not manual:
+            self.summary += " (none is new, or this first call only set the watermark)"
+
+    def _calls(self, lines: Lines) -> Iterator[tuple[int, Call]]:
+        defaults = _DEFAULTS | self._options
+        for number, fields in lines.objects():
+            with lines.blaming(number):
+                call = parse_call(defaults | fields if fields.get("do", "notify") == "notify" else fields)
+            yield number, call
+
+    def _keep(self, position: int, result: object) -> None:
+        if position == 0:  # after a deadlock, the calls are carried out again from the first
+            self.receipts.clear()
+        for receipt in receipts_in(result):
+            self.receipts.add(position, receipt)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.receipts.__exit__()

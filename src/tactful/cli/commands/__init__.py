@@ -1,0 +1,1 @@
+"""Each command's options and help. These modules load for every `--help`, so they import little."""

@@ -1,0 +1,78 @@
+"""`worker` and `serve`: the commands that keep running."""
+
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+from tactful.cli.options import App, Config, examples, given, option
+
+commands = Typer()
+
+
+class LogFormat(StrEnum):
+    text = "text"
+    json = "json"
+
+
+Logs = Annotated[LogFormat, Option(help="JSON logs carry ids, and no message content.")]
+
+
+@commands.command(epilog=examples("tactful worker --processes 2", "tactful worker --app shop.alerts:app --only report"))
+def worker(
+    processes: Annotated[int, option("N", "How many processes. One that dies is replaced.", min=1, max=256)] = 1,
+    once: Annotated[bool, Option("--once", help="Send what is due, and exit.")] = False,
+    target: App = None,
+    only: Annotated[list[str] | None, option("KIND", "Run this kind of task, and send no messages.")] = None,
+    poll: Annotated[str, option("DURATION", "The longest pause between looks. A write ends it sooner.")] = "0.5s",
+    claim_size: Annotated[int, option("N", "The most messages in one transaction.")] = 500,
+    log_format: Logs = LogFormat.text,
+    config: Config = None,
+    supervised: Annotated[bool, Option("--supervised", hidden=True)] = False,
+) -> None:
+    """Send messages and run tasks, until stopped.
+
+    SIGTERM or Ctrl-C lets what is in flight finish. A second one gives that up, to be retried.
+    """
+    from tactful.cli import logs, working
+    from tactful.cli.opening import open_app
+    from tactful.cli.supervisor import Supervisor
+    from tactful.model.errors import ConfigError
+
+    with open_app(config, target) as app:
+        if app.settings.broken:
+            raise ConfigError(f"nothing can be sent until this is mended: {app.settings.broken}")
+        logs.set_up(log_format)
+        # Also made by a parent that only supervises, so that a bad option is reported once.
+        own = app.worker(poll=poll, claim_size=claim_size, only=only or ())
+        if not supervised and not only:
+            working.warn_of_oversights(app)
+        if processes == 1:
+            return working.work(own, once, supervised)
+    passed_on = given(app=target, poll=poll, claim_size=claim_size, log_format=log_format, config=config)
+    child = [sys.executable, "-P", "-m", "tactful", "worker", "--supervised", *["--once"] * once]
+    child += [f"--{name.replace('_', '-')}={value}" for name, value in passed_on.items()]
+    child += [f"--only={kind}" for kind in only or ()]
+    raise Exit(Supervisor(child, replaces=not once).run(processes))
+
+
+@commands.command(epilog=examples("tactful serve --port 8000", "tactful serve --host 0.0.0.0 --no-worker"))
+def serve(
+    host: Annotated[str, option("ADDRESS", "Where to listen.")] = "127.0.0.1",
+    port: Annotated[int, option("N", "The port to listen on.", min=0, max=65535)] = 8000,
+    no_worker: Annotated[bool, Option("--no-worker", help="Leave the sending to other processes.")] = False,
+    target: App = None,
+    log_format: Logs = LogFormat.text,
+    config: Config = None,
+) -> None:
+    """Run the HTTP API, the pages and a worker."""
+    from tactful import server
+    from tactful.cli import logs, working
+    from tactful.cli.opening import open_app
+
+    with open_app(config, target) as app:
+        logs.set_up(log_format)
+        app.expects_worker = no_worker
+        working.warn_of_oversights(app)
+        server.serve(app, host=host, port=port, worker=not no_worker)

@@ -1,0 +1,92 @@
+"""`send`: announcing events from the shell."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option, Typer
+
+from tactful.cli.options import App, Config, Json, examples, given, option
+
+commands = Typer()
+
+
+@commands.command(
+    epilog=examples(
+        'tactful send "New bill" "84.20 EUR"',
+        'tactful send "Report" --to ada --to group:admins --topic reports --attach report.pdf',
+        "tactful send --file calls.jsonl",
+        "scrape | tactful send --feed bills --file -",
+    )
+)
+def send(
+    title: Annotated[str | None, Argument(metavar="TITLE", help="Default: the topic.")] = None,
+    body: Annotated[str | None, Argument(metavar="BODY", help="The text below the title.")] = None,
+    to: Annotated[list[str] | None, option("ID", "A recipient or group:NAME. Repeatable. Default: owner.")] = None,
+    topic: Annotated[str | None, option("NAME", "Default: general, or the feed's name.")] = None,
+    link: Annotated[str | None, option("URL", "Where a click leads.")] = None,
+    data: Annotated[str | None, option("JSON", "An object for templates and webhooks.")] = None,
+    key: Annotated[str | None, option("TEXT", "Sending the same key again in a topic does nothing.")] = None,
+    thread: Annotated[str | None, option("NAME", "The conversation that it belongs to.")] = None,
+    actor: Annotated[str | None, option("ID", "Who did it. They are not told.")] = None,
+    mentions: Annotated[list[str] | None, option("ID", "Repeatable; or @all.", "--mentions", "--mention")] = None,
+    severity: Annotated[str | None, option("LEVEL", "info, warning or critical.")] = None,
+    pinned: Annotated[bool | None, Option("--pinned/--no-pinned", help="Pin it until dismissed.")] = None,
+    send_at: Annotated[str | None, option("TIME", "Not before this, such as 2027-01-04T09:00Z.")] = None,
+    expires_at: Annotated[str | None, option("TIME", "Not after this.")] = None,
+    sender: Annotated[str | None, option("MAILBOX", "An email's From.")] = None,
+    reply_to: Annotated[str | None, option("MAILBOX", "An email's Reply-To.")] = None,
+    attach: Annotated[list[Path] | None, option("FILE", "An attachment. Repeatable.")] = None,
+    address: Annotated[list[str] | None, option("CHANNEL=ADDRESS", "For this event alone. Repeatable.")] = None,
+    file: Annotated[Path | None, option("PATH", "JSON Lines of calls, all or nothing; - is standard input.")] = None,
+    feed: Annotated[str | None, option("NAME", "The file's lines are this feed's items: send the new ones.")] = None,
+    manual: Annotated[bool, Option("--manual", help="With --feed: send nothing, and keep the watermark.")] = False,
+    queue: Annotated[bool, Option("--queue", help="Only store it, for a worker to send.")] = False,
+    target: App = None,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Announce an event, or a file of them.
+
+    With no live worker it sends at once, and exits with 1 if a send failed. With --file, the other options fill
+    in what a line leaves out.
+    """
+    if feed is not None and not file:
+        raise BadParameter("needs --file with the feed's items", param_hint="--feed")
+    if manual and feed is None:
+        raise BadParameter("needs --feed", param_hint="--manual")
+    if not (file or topic) and title is None:
+        raise BadParameter("give a title, a --topic or a --file", param_hint="TITLE")
+
+    from tactful.cli import aftermath, announcing
+    from tactful.cli.files.lines import Lines, json_object
+    from tactful.cli.opening import open_app
+
+    fields = given(
+        title=title,
+        body=body,
+        to=to,
+        topic=topic,
+        link=link,
+        data=None if data is None else json_object(data, field="--data"),
+        key=key,
+        thread=thread,
+        actor=actor,
+        mentions=mentions,
+        severity=severity,
+        pinned=pinned,
+        send_at=send_at,
+        expires_at=expires_at,
+        sender=sender,
+        reply_to=reply_to,
+        attachments=attach and [announcing.attachment(path) for path in attach],
+        addresses=address and announcing.addresses(address),
+    )
+    with open_app(config, target) as app, announcing.Announcer(app, fields) as announcer:
+        if file and feed is not None:
+            announcer.feed(feed, Lines(file), manual)
+        elif file:
+            announcer.file(Lines(file))
+        else:
+            announcer.one()
+        aftermath.acknowledge(announcer, as_json)
+        aftermath.follow_up(app, announcer.receipts, queue, quiet=as_json)

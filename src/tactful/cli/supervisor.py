@@ -1,0 +1,58 @@
+"""Keeping several worker processes running."""
+
+import asyncio
+import logging
+import signal
+from asyncio.subprocess import PIPE, Process
+from contextlib import suppress
+
+from tactful.cli.working import STOP_SIGNALS, STOPPING
+
+log = logging.getLogger("tactful")
+
+_PAUSE_BEFORE_REPLACING = 1.0
+
+
+class Supervisor:
+    def __init__(self, command: list[str], replaces: bool) -> None:
+        self._command = command
+        self._replaces = replaces
+        self._children: set[Process] = set()
+        self._stopping = False
+
+    def run(self, count: int) -> int:
+        """Returns the exit status."""
+        return 0 if all(asyncio.run(self._keep_all(count))) else 1
+
+    async def _keep_all(self, count: int) -> list[bool]:
+        for number in STOP_SIGNALS:
+            asyncio.get_running_loop().add_signal_handler(number, self._on_signal)
+        return await asyncio.gather(*(self._keep_one() for _ in range(count)))
+
+    async def _keep_one(self) -> bool:
+        """Returns whether it ended well."""
+        while not self._stopping:
+            child = await asyncio.create_subprocess_exec(*self._command, stdin=PIPE)
+            self._children.add(child)
+            if self._stopping:
+                child.terminate()
+            status = await child.wait()
+            self._children.remove(child)
+            if self._stopping:  # one that was still starting up dies of the signal, with nothing in flight
+                return status in (0, -signal.SIGTERM, -signal.SIGINT, 128 + signal.SIGINT)
+            if not self._replaces:
+                return status == 0
+            log.error("worker %d ended with status %d, and is replaced", child.pid, status)
+            await asyncio.sleep(_PAUSE_BEFORE_REPLACING)
+        return True
+
+    def _on_signal(self) -> None:
+        for child in self._children:
+            with suppress(ProcessLookupError):
+                if self._stopping and child.stdin:
+                    child.stdin.write(b"!")
+                else:
+                    child.terminate()
+        if not self._stopping:
+            log.info(STOPPING)
+        self._stopping = True

@@ -1,0 +1,83 @@
+"""A simulation's messages, drawn per recipient."""
+
+from collections import Counter, defaultdict
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from tactful.cli.output import counted, say, short
+from tactful.cli.replay import Run
+
+_ITEMS_SHOWN = 3
+
+
+class Stop(NamedTuple):
+    """One message on a timeline."""
+
+    time: datetime
+    channel: str
+    text: str
+    titles: tuple[str, ...] = ()
+
+
+def draw(run: Run) -> None:
+    for recipient, stops in sorted(_stops(run).items()):
+        _draw_one(recipient, run.zones[recipient], [(stop, "●") for stop in stops])
+    say(_totals(run), bold=True)
+
+
+def compare(run: Run, other: Run) -> None:
+    """Draws only the messages that differ: - for those that go, + for those that come."""
+    ours, theirs, changed = _stops(run), _stops(other), 0
+    for recipient, zone in sorted((other.zones | run.zones).items()):
+        before, after = Counter(ours[recipient]), Counter(theirs[recipient])
+        marked = [(stop, "-") for stop in (before - after).elements()]
+        marked += [(stop, "+") for stop in (after - before).elements()]
+        if marked:
+            changed += 1
+            _draw_one(recipient, zone, marked)
+    say(f"- {run.name}: {_totals(run)}", "red")
+    say(f"+ {other.name}: {_totals(other)}", "green")
+    say(f"The messages differ for {counted(changed, 'recipient')}." if changed else "Nothing changes.", bold=True)
+
+
+def _stops(run: Run) -> dict[str, list[Stop]]:
+    stops = defaultdict(list)
+    for message in run.sent:
+        waited = timedelta(seconds=round((message.time - message.items[0].created_at).total_seconds()))
+        text = short(message.title) + (f"  (waited {_span(waited)})" if waited else "")
+        titles = tuple(item.title for item in message.items)
+        stops[message.recipient].append(
+            Stop(message.time, message.channel, text, () if titles == (message.title,) else titles)
+        )
+    for failure in run.failed:
+        text = f"FAILED: {short(failure.title)}  ({failure.attempts[-1].detail if failure.attempts else 'no attempt'})"
+        stops[failure.recipient].append(Stop(failure.finished_at or failure.created_at, failure.channel, text))
+    return stops
+
+
+def _draw_one(recipient: str, zone: str, marked: list[tuple[Stop, str]]) -> None:
+    say(f"{recipient} ({zone})", bold=True)
+    width = max(len(stop.channel) for stop, _ in marked)
+    for stop, mark in sorted(marked, key=lambda each: each[0].time):
+        lead = f"  {mark} {stop.time.astimezone(ZoneInfo(zone)):%a %d %b %H:%M:%S}  {stop.channel:<{width}}  "
+        say(lead + stop.text, {"-": "red", "+": "green"}.get(mark))
+        if stop.titles:
+            more = len(stop.titles) - _ITEMS_SHOWN
+            listed = " · ".join(short(title, 30) for title in stop.titles[:_ITEMS_SHOWN])
+            say("  │".ljust(len(lead)) + listed + (f" · and {more:,} more" if more > 0 else ""))
+    say()
+
+
+def _span(waited: timedelta) -> str:
+    """Its two largest units, such as `1h 30m`."""
+    minutes, seconds = divmod(waited.seconds, 60)
+    amounts = zip((waited.days, *divmod(minutes, 60), seconds), "dhms", strict=True)
+    return " ".join([f"{amount}{unit}" for amount, unit in amounts if amount][:2])
+
+
+def _totals(run: Run) -> str:
+    channels = Counter(message.channel for message in run.sent)
+    shares = ", ".join(f"{name} {count:,}" for name, count in channels.most_common())
+    text = f"{counted(run.events, 'event')} became {counted(len(run.sent), 'message')}"
+    return text + (f" ({shares})" if shares else "") + (f"; {len(run.failed):,} failed" if run.failed else "")

@@ -1,0 +1,79 @@
+"""Running one worker in this process."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+
+import uvloop
+
+from tactful.app.calls import Tactful
+from tactful.engine import templates
+from tactful.engine.worker import Worker
+from tactful.model.errors import InvalidInput
+
+log = logging.getLogger("tactful")
+
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+STOPPING = "stopping once what is in flight has finished; a second signal gives that up"
+
+
+def warn_of_oversights(app: Tactful) -> None:
+    if app.settings.broken:
+        log.error("notifications wait until this is mended: %s", app.settings.broken)
+    elif not app.settings.channels:
+        log.warning("no channel is set up, so only the inbox is filled; `tactful init` shows how to add one")
+    try:
+        if names := templates.unpushed(app.engine):
+            log.warning("unpushed template files are not used: %s. Run `tactful templates push`", ", ".join(names))
+    except InvalidInput as error:
+        log.warning("unpushed template files are not used, and `tactful templates push` would refuse them: %s", error)
+
+
+def work(worker: Worker, once: bool, supervised: bool) -> None:
+    with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
+        loop = runner.get_loop()
+        if supervised:
+            _obey_parent(loop, worker)
+        else:
+            _obey_signals(loop, worker)
+        if not once:
+            log.info("worker %d started", os.getpid())
+        runner.run(worker.run(until_idle=once))
+    if not once:
+        log.info("worker %d stopped", os.getpid())
+
+
+def _obey_signals(loop: asyncio.AbstractEventLoop, worker: Worker) -> None:
+    is_stopping = False
+
+    def on_signal() -> None:
+        nonlocal is_stopping
+        if is_stopping:
+            worker.abort()
+        else:
+            worker.stop()
+            log.info(STOPPING)
+        is_stopping = True
+
+    for number in STOP_SIGNALS:
+        loop.add_signal_handler(number, on_signal)
+
+
+def _obey_parent(loop: asyncio.AbstractEventLoop, worker: Worker) -> None:
+    """A terminal or systemd signals the children as well as the parent, so a signal here only ever means "stop".
+
+    The order to abort is a byte on standard input, and the end of that input is the parent's death.
+    """
+
+    def on_input() -> None:
+        loop.remove_reader(sys.stdin)
+        if os.read(sys.stdin.fileno(), 1):
+            worker.abort()
+        else:
+            worker.stop()
+
+    loop.add_reader(sys.stdin, on_input)
+    for number in STOP_SIGNALS:
+        loop.add_signal_handler(number, worker.stop)
