@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tactful.engine.core import Engine, Work
 from tactful.model.envelope import Envelope
-from tactful.store import backlog
+from tactful.store import checkup
 
 _EXAMPLES = 5
 _PAGE = 5000
@@ -14,20 +14,20 @@ _PAGE = 5000
 @dataclass(slots=True)
 class Round:
     sent: int  # of the messages that it opened
-    waiting: list[backlog.Waiting]
+    waiting: list[checkup.Waiting]
     failures: int = 0  # for good or for now, also of earlier messages that it tried again
     examples: list[Envelope] = field(default_factory=list)
 
 
 def observe(engine: Engine, send: Callable[[], None]) -> Round:
-    start, last_id = engine.read(lambda work: (work.now, backlog.last_id(work.tx)))
+    start, last_id = engine.read(lambda work: (work.now, checkup.last_id(work.tx)))
     send()
     return engine.read(_since, start, last_id)
 
 
 def _since(work: Work, start: float, last_id: int) -> Round:
-    result, after = Round(backlog.sent_after(work.tx, last_id), backlog.waiting(work.tx)), 0
-    while page := backlog.troubled(work.tx, start, after, _PAGE):
+    result, after = Round(checkup.sent_after(work.tx, last_id), checkup.waiting(work.tx)), 0
+    while page := checkup.troubled(work.tx, start, after, _PAGE):
         tried = [message for message in page if message.log and message.log[-1].at >= start]
         result.failures += len(tried)
         result.examples = (result.examples + tried)[:_EXAMPLES]

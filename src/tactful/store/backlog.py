@@ -1,44 +1,50 @@
-"""Counts of messages, for `doctor` and for a command that sends by itself."""
+"""How much waits. Each count stops at a ceiling, so that asking stays quick when things are at their worst."""
 
 from typing import NamedTuple
 
-from tactful.model.envelope import Envelope
-from tactful.store import messages
+from tactful.model.event import BULK, NORMAL, URGENT
+from tactful.store import outlook
 from tactful.store.transaction import Transaction
 
-
-class Waiting(NamedTuple):
-    channel: str
-    hold: str | None
-    messages: int
-    first_due: float
+CEILING = 100_000
 
 
-def waiting(tx: Transaction) -> list[Waiting]:
-    sql = "SELECT channel, hold, count(*), min(due) FROM tactful_messages WHERE due IS NOT NULL GROUP BY channel, hold"
-    return list(map(Waiting._make, tx.rows(sql + " ORDER BY channel, hold")))
+class ChannelBacklog(NamedTuple):
+    due: int  # including those in line behind another
+    held: int
+    sending: int
+    late_by: float  # the seconds since the oldest came due
+
+
+class Backlog(NamedTuple):
+    events: int  # accepted, and not yet fanned out to all
+    failed: int
+    channels: dict[str, ChannelBacklog]
+
+
+def measure(tx: Transaction, channels: list[str], now: float) -> Backlog:
+    pending = f"SELECT event FROM tactful_pending WHERE priority IN ({URGENT}, {NORMAL}, {BULK}) AND at <= ?"
+    events = tx.value(f"SELECT count(DISTINCT event) FROM ({pending} LIMIT {CEILING}) found", now)
+    # Each condition repeats that of a partial index.
+    timed = f"channel = ? AND priority IN ({URGENT}, {NORMAL}) AND due IS NOT NULL AND state <> 'queued'"
+    queued, sending = _by_channel(tx, "queued"), _by_channel(tx, "sending")
+    found = {}
+    for name, earliest in outlook.look(tx, channels, []).channels.items():
+        due = _count(tx, f"{timed} AND due <= ? AND state <> 'sending'", name, now) + queued.get(name, 0)
+        held = _count(tx, f"{timed} AND due > ? AND state <> 'sending'", name, now)
+        found[name] = ChannelBacklog(min(due, CEILING), held, sending.get(name, 0), max(0.0, now - min(earliest)))
+    return Backlog(events, failed(tx), found)
 
 
 def failed(tx: Transaction) -> int:
-    return int(tx.value("SELECT count(*) FROM tactful_messages WHERE state = 'failed'"))
+    return _count(tx, "state = 'failed'")
 
 
-def last_id(tx: Transaction) -> int:
-    return int(tx.value("SELECT max(id) FROM tactful_messages") or 0)
+def _count(tx: Transaction, condition: str, *values: object) -> int:
+    rows = f"SELECT 1 FROM tactful_messages WHERE {condition} LIMIT {CEILING}"
+    return int(tx.value(f"SELECT count(*) FROM ({rows}) found", *values))
 
 
-def sent_after(tx: Transaction, id: int) -> int:
-    return int(tx.value("SELECT count(*) FROM tactful_messages WHERE id > ? AND state = 'sent'", id))
-
-
-def troubled(tx: Transaction, since: float, after: int, limit: int) -> list[Envelope]:
-    """Those that failed for good since then, and all that await a retry."""
-    return messages.select(
-        tx,
-        "id IN (SELECT id FROM tactful_messages WHERE state = 'failed' AND finished_at >= ? "
-        "UNION ALL SELECT id FROM tactful_messages WHERE state = 'waiting' AND attempts > 0) "
-        "AND id > ? ORDER BY id LIMIT ?",
-        since,
-        after,
-        limit,
-    )
+def _by_channel(tx: Transaction, state: str) -> dict[str, int]:
+    rows = f"SELECT channel FROM tactful_messages WHERE state = '{state}' LIMIT {CEILING}"
+    return dict(tx.rows(f"SELECT channel, count(*) FROM ({rows}) found GROUP BY channel"))
