@@ -1,16 +1,35 @@
 """Small routines that run beside a worker."""
 
 import asyncio
+import logging
 import os
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from tactful.engine.core import Engine
 from tactful.model.errors import StorageError
 from tactful.model.event import new_id
 from tactful.store import workers
+
+log = logging.getLogger("tactful")
+
+# Runs beside the worker until it is cancelled.
+Companion = Callable[[], Awaitable[None]]
+
+
+async def keep_running(companion: Companion) -> None:
+    """A companion that fails is started again, and never stops delivery."""
+    pause = 0.1
+    while True:
+        try:
+            return await companion()
+        except StorageError as error:
+            log.debug("the database failed; retrying: %s", error)
+        except Exception:
+            log.exception("a part of the worker failed, and starts again")
+        await asyncio.sleep(pause := min(2 * pause, 5.0))
 
 
 class Heartbeat:

@@ -10,13 +10,13 @@ import uvloop
 
 from tactful.channels import Channel, open_channel
 from tactful.channels.custom import adapt
-from tactful.engine.companions import Heartbeat, watch
+from tactful.engine.companions import Companion, Heartbeat, watch
 from tactful.engine.core import Engine
 from tactful.engine.outlet import Outlet
 from tactful.engine.registry import Registry, surroundings_of
 from tactful.engine.source import Source
 from tactful.engine.task_runner import TaskRunner
-from tactful.engine.worker import Companion, Pace, Worker
+from tactful.engine.worker import Pace, Worker
 from tactful.engine.writer import Writer
 from tactful.model.errors import ConfigError
 from tactful.model.shape import shown, suggestion

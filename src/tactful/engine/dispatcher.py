@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from tactful.engine import fan_out, plans
 from tactful.engine.core import Engine, Work
 from tactful.engine.source import Offer, Source
+from tactful.model.event import URGENT
 from tactful.store import jobs
 from tactful.store.outlook import Outlook, look
 
-Flights = Mapping[Source[Any], list[Any]]
+Finished = Mapping[Source[Any], list[Any]]
 Offers = Mapping[Source[Any], Offer]
 
 
@@ -20,6 +22,8 @@ class Turn:
     tried: list[Source[Any]] = field(default_factory=list)
     moved: bool = False  # whether a claim changed anything, so that another may follow at once
     must_fan_out: bool = False
+    has_urgent_events: bool = False
+    fanned_out: int = 0
     next_at: float = math.inf
     has_backlog: bool = False
 
@@ -31,14 +35,26 @@ class Dispatcher:
         self._channels = [each.name for each in sources if each.table == jobs.MESSAGES]
         self._kinds = [each.name for each in sources if each.table == jobs.TASKS]
 
-    def turn(self, finished: Flights, offers: Offers) -> Turn:
+    def turn(self, finished: Finished, offers: Offers) -> Turn:
         if not finished:  # an idle worker takes no lock and writes nothing
             turn, _ = self._engine.read(self._survey, offers)
             if not turn.tried:
                 return turn
         return self._engine.write(self._exchange, finished, offers)
 
-    def _exchange(self, work: Work, finished: Flights, offers: Offers) -> Turn:
+    def fan_out(self, step: int, offers: Offers) -> Turn:
+        """Also claims, of the messages that it makes, those that wait for nothing."""
+        return self._engine.write(self._fan_out, step, offers)
+
+    def _fan_out(self, work: Work, step: int, offers: Offers) -> Turn:
+        if (pairs := fan_out.next_pairs(work, step)) is None:
+            return Turn()
+        planner = fan_out.plan(work, pairs)
+        claimed = {source: source.claim_fresh(work, planner, offer) for source, offer in offers.items()}
+        plans.save(work, planner)
+        return Turn({source: some for source, some in claimed.items() if some}, moved=True, fanned_out=len(pairs))
+
+    def _exchange(self, work: Work, finished: Finished, offers: Offers) -> Turn:
         for source, flights in finished.items():
             source.record(work, flights)
         turn, outlook = self._survey(work, offers)
@@ -54,6 +70,7 @@ class Dispatcher:
         turn = Turn(
             tried=[source for source, time in times.items() if time <= work.now],
             must_fan_out=next_fan_out <= work.now,
+            has_urgent_events=outlook.fan_out[URGENT] <= work.now,
             next_at=min([next_fan_out, *times.values()]),
         )
         turn.has_backlog = turn.must_fan_out or any(source.has_backlog(outlook, work.now) for source in offers)

@@ -1,22 +1,19 @@
 """From a claimed message to the draft that is composed."""
 
 from tactful.config.settings import Settings
-from tactful.engine.core import Work
+from tactful.engine.delivery import Delivery
 from tactful.engine.inbox import item_of
 from tactful.engine.tokens import PREFERENCES_LINK_LIFE, Tokens
-from tactful.model.envelope import Envelope
 from tactful.model.message import Draft
 from tactful.model.names import patterns_of
-from tactful.model.recipient import Recipient
 from tactful.model.times import as_datetime
 from tactful.rules.routing import expiry_of
-from tactful.store import events
 
 _MOST_PATTERNS_IN_A_LINK = 3
 
 
-def draft_of(work: Work, message: Envelope, recipient: Recipient) -> Draft:
-    settings, entries = work.settings, message.entries
+def draft_of(delivery: Delivery, settings: Settings) -> Draft:
+    message, entries = delivery.job, delivery.job.entries
     if len(entries) > 1:
         entries.sort(key=lambda entry: (entry.event.at, entry.event.id))
     senders, reply_tos, expiries, has_own_text = set(), set(), [], False
@@ -26,20 +23,21 @@ def draft_of(work: Work, message: Envelope, recipient: Recipient) -> Draft:
         reply_tos.add(content.reply_to)
         expiries.append(expiry_of(entry.event, topic))
         has_own_text |= bool(content.title or content.body)
-    first, kind = entries[0].event, message.lane.kind
+    kind = message.lane.kind
     return Draft(
         id=message.public_id,
         channel=message.channel,
-        recipient=recipient,
+        recipient=delivery.recipient,
         items=[item_of(entry.notification, entry.event, settings) for entry in entries],
-        time=as_datetime(work.now),
+        time=as_datetime(delivery.at),
         digest=kind if kind in ("daily", "weekly") else None,
         has_own_text=has_own_text,
         template=message.template,
         # A reply to a mixed message must not go to the author of just one part.
-        sender=_sole(senders) or getattr(settings.channels[message.channel], "sender", None),
+        sender=_sole(senders) or vars(settings.channels[message.channel]).get("sender"),
         reply_to=_sole(reply_tos),
-        attachments=events.attachments(work.tx, first.id) if first.content.has_attachments else [],
+        attachments=delivery.attachments,
+        unread=delivery.unread,
         expires_at=None if None in expiries else as_datetime(max(filter(None, expiries))),
     )
 

@@ -5,6 +5,7 @@ from tactful.engine.core import Work
 from tactful.model.envelope import Entry, Lane, Skip
 from tactful.model.event import BULK, NORMAL, URGENT, Event
 from tactful.model.names import GROUP_PREFIX
+from tactful.rules.planner import Planner
 from tactful.rules.routing import Routes, is_left_out, routes_of
 from tactful.store import events, groups, messages, notifications, pending, recipients
 from tactful.store.notifications import ABSENT, HIDDEN, SHOWN, NewNotification
@@ -19,9 +20,16 @@ Pairs = dict[tuple[str, str], None]
 
 
 def fan_out(work: Work, step: int = STEP) -> bool:
-    """One bounded step, urgent events first. False if another worker is at it."""
+    """One bounded step. False if another worker is at it."""
+    if (pairs := next_pairs(work, step)) is not None:
+        tell(work, pairs)
+    return pairs is not None
+
+
+def next_pairs(work: Work, step: int) -> Pairs | None:
+    """Takes the fan-out lock if it is free, and the next events off the queue, urgent ones first."""
     if not pending.lock(work.tx, wait=False):
-        return False
+        return None
     pairs: Pairs = {}
     # Each priority has a step of its own, so that a flood of small events cannot starve a large audience.
     for priority in (URGENT, BULK, NORMAL):
@@ -29,8 +37,7 @@ def fan_out(work: Work, step: int = STEP) -> bool:
             pairs.update(_expand(work, targets, step))
             if priority == URGENT:
                 break
-    tell(work, pairs)
-    return True
+    return pairs
 
 
 def _expand(work: Work, targets: list[Target], step: int) -> Pairs:
@@ -56,12 +63,14 @@ def _expand(work: Work, targets: list[Target], step: int) -> Pairs:
 
 
 def tell(work: Work, pairs: Pairs) -> None:
-    """Needs the fan-out lock. A pair that has its notification already is passed over."""
+    plans.save(work, plan(work, pairs))
+
+
+def plan(work: Work, pairs: Pairs) -> Planner:
+    """Stores the notifications and plans their messages, passing over pairs that are told already."""
     tx, settings = work.tx, work.settings
     loaded = events.load(tx, list({event for event, _ in pairs}))
     audience = [(loaded[event], id) for event, id in pairs if not is_left_out(loaded[event], id, settings)]
-    if not audience:
-        return
     people = recipients.lock(tx, {id for _, id in audience})
     routed = [
         (number, event, id, routes_of(event, people[id], settings, work.now))
@@ -82,7 +91,7 @@ def tell(work: Work, pairs: Pairs) -> None:
     for entry, id, lane in waiting:
         planner.place(entry, id, lane)
     planner.plan()
-    plans.save(work, planner)
+    return planner
 
 
 def _notification(work: Work, number: int, event: Event, recipient: str, routes: Routes) -> NewNotification:

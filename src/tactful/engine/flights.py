@@ -1,14 +1,13 @@
-"""The jobs that a worker has in hand, and their leases."""
+"""The jobs that a worker has in hand."""
 
 import asyncio
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from tactful.engine.core import Work
 from tactful.engine.source import Flight, Source
-from tactful.store import jobs
 
 Leased = list[tuple[Source[Any], Flight]]
 
@@ -49,17 +48,6 @@ class Flights:
     def ending_before(self, time: float) -> Leased:
         return [(source, flight) for flight, (source, _) in self._running.items() if flight.lease_end < time]
 
-    def give_up(self, leased: Leased) -> None:
-        for _, flight in leased:
-            if flight in self._running:
-                self._running[flight][1].cancel()
-
-
-def renew(work: Work, leased: Leased) -> tuple[Leased, float]:
-    """Extends the leases that have not lapsed, since nobody can have taken those over."""
-    until = work.now + work.settings.lease
-    held = [(source, flight) for source, flight in leased if flight.lease_end > work.now]
-    for table in {source.table for source, _ in held}:
-        claims = [(flight.job.id, flight.job.attempts) for source, flight in held if source.table == table]
-        jobs.renew(work.tx, table, claims, until)
-    return held, until
+    def give_up(self, ending_before: float = math.inf) -> None:
+        for _, flight in self.ending_before(ending_before):
+            self._running[flight][1].cancel()

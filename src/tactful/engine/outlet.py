@@ -7,8 +7,9 @@ import time
 from typing import Any
 
 from tactful.channels.base import Channel
-from tactful.engine.claim import Delivery, claim_due, claim_early
+from tactful.engine.claim import claim_due, claim_early, claim_fresh
 from tactful.engine.core import Work
+from tactful.engine.delivery import Delivery
 from tactful.engine.record import record
 from tactful.engine.source import Offer, Source
 from tactful.engine.writer import Writer
@@ -19,6 +20,7 @@ from tactful.model.message import Message, Outcome
 from tactful.model.recipient import Address
 from tactful.rules import pacing
 from tactful.rules.health import HostHealth, ProviderHealth
+from tactful.rules.planner import Planner
 from tactful.store import claims, jobs
 from tactful.store.outlook import Outlook
 
@@ -71,6 +73,14 @@ class Outlet(Source[Delivery]):
             claims.save_rate(work.tx, self.name, self._next_free)
         return deliveries, moved
 
+    def claim_fresh(self, work: Work, planner: Planner, offer: Offer) -> list[Delivery]:
+        if offer.probing or self._settings.rate:
+            return []
+        deliveries = claim_fresh(work, self.name, planner, offer)
+        if deliveries:
+            self._writer.refresh(work)
+        return deliveries
+
     def _take(self, work: Work, outlook: Outlook, offer: Offer, most: int) -> tuple[list[Delivery], bool]:
         urgent: list[Delivery] = []
         moved = False
@@ -100,11 +110,11 @@ class Outlet(Source[Delivery]):
     def compose(self, delivery: Delivery) -> Message | None:
         """One that cannot be built fails by itself."""
         try:
-            delivery.message = self.channel.fit(self._writer.compose(delivery.draft))
+            delivery.message = self.channel.fit(self._writer.compose(delivery))
         except Exception as error:
             cause = str(error) if isinstance(error, ComposeError) else type(error).__name__
-            delivery.attempts.append(Attempt(delivery.draft.time.timestamp(), "failed", f"cannot be built: {cause}"))
-            log.error("message %s cannot be built: %s", delivery.draft.id, cause, extra=_ids(delivery))
+            delivery.attempts.append(Attempt(delivery.at, "failed", f"cannot be built: {cause}"))
+            log.error("message %s cannot be built: %s", delivery.job.public_id, cause, extra=_ids(delivery))
         return delivery.message
 
     def note(self, delivery: Delivery, address: Address, outcome: Outcome) -> None:
@@ -118,7 +128,7 @@ class Outlet(Source[Delivery]):
             log.log(
                 level,
                 "message %s on %s: %s",
-                delivery.draft.id,
+                delivery.job.public_id,
                 self.name,
                 outcome.status,
                 extra=_ids(delivery),
@@ -173,4 +183,4 @@ class Outlet(Source[Delivery]):
 
 
 def _ids(delivery: Delivery) -> dict[str, str]:
-    return {"message_id": delivery.draft.id, "channel": delivery.job.channel}
+    return {"message_id": delivery.job.public_id, "channel": delivery.job.channel}

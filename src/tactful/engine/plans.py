@@ -25,6 +25,7 @@ def planner_for(work: Work, people: dict[str, Recipient], *loaded: Iterable[Enve
 
 
 def save(work: Work, planner: Planner) -> None:
+    """The last thing done with a planner."""
     new, kept, vacated = [], [], []
     lines = defaultdict(set)
     ended_in = {entry.message for entry in planner.moved}
@@ -50,6 +51,9 @@ def save(work: Work, planner: Planner) -> None:
     for entry in planner.moved:
         if entry.skip:
             work.tally["skipped", entry.channel, entry.skip.reason] += 1
+    for message in planner.messages:  # without these cycles, content is freed at once and not by the collector
+        for entry in message.entries:
+            entry.message = None
 
 
 def retime(work: Work, people: dict[str, Recipient]) -> None:

@@ -5,8 +5,8 @@ from bisect import bisect_left
 from msgspec.structs import replace
 
 from tactful.config.channels.base import ChannelSettings
-from tactful.engine.claim import Delivery
 from tactful.engine.core import Work
+from tactful.engine.delivery import Delivery
 from tactful.model.envelope import Envelope
 from tactful.rules import retry
 from tactful.store import claims, messages, recipients

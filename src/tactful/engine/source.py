@@ -9,6 +9,7 @@ from msgspec import Struct
 from tactful.engine.core import Work
 from tactful.model.job import Attempt, Job
 from tactful.rules.health import Restraint
+from tactful.rules.planner import Planner
 from tactful.store.outlook import Outlook
 
 
@@ -53,6 +54,10 @@ class Source(ABC, Generic[F]):
     @abstractmethod
     def claim(self, work: Work, outlook: Outlook, offer: Offer) -> tuple[list[F], bool]:
         """The flights to start, and whether anything at all was moved."""
+
+    def claim_fresh(self, work: Work, planner: Planner, offer: Offer) -> list[F]:
+        """Takes what it can of a fan-out that is not stored yet."""
+        return []
 
     def took_off(self, flights: list[F], offer: Offer, now: float) -> None:
         self.in_flight += len(flights)

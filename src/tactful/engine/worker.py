@@ -1,32 +1,30 @@
 """The worker: turns at the database on one thread, sends on an event loop."""
 
 import asyncio
-import logging
-import math
-from collections.abc import Awaitable, Callable, Sequence
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
+from tactful.engine.companions import Companion, keep_running
 from tactful.engine.core import Engine
-from tactful.engine.dispatcher import Dispatcher, Turn
-from tactful.engine.fan_out import fan_out
-from tactful.engine.flights import Flights, renew
+from tactful.engine.dispatcher import Dispatcher, Finished, Offers, Turn
+from tactful.engine.flights import Flights
+from tactful.engine.leases import keep_leases
+from tactful.engine.outage import Outage
 from tactful.engine.source import Source
+from tactful.engine.stride import Stride
 from tactful.model.errors import StorageError
 from tactful.model.shape import Shape
 from tactful.model.times import Duration
 
-log = logging.getLogger("tactful")
 T = TypeVar("T")
 
-# Runs beside the worker until it is cancelled.
-Companion = Callable[[], Awaitable[None]]
-
 _CONTENDED_PAUSE = 0.005
-_LONGEST_OUTAGE_PAUSE = 2.0
 
 
 class Pace(Shape):
@@ -52,6 +50,8 @@ class Worker:
         self._pace = pace
         self._companions = companions
         self._dispatcher = Dispatcher(engine, sources, fans_out)
+        self._stride = Stride(pace.claim_size)
+        self._outage = Outage(engine.settings.lease)
         self._bell = asyncio.Event()
         self._flights = Flights(engine.now, self._bell.set)
         self._thread = ThreadPoolExecutor(1, "tactful-store")
@@ -82,48 +82,43 @@ class Worker:
         """With `until_idle` it ends when nothing is due, runs no companions, and raises if the database fails."""
         self._loop = asyncio.get_running_loop()
         self._engine.listeners.add(self.wake)
-        beside = [self._keep_leases, *(() if until_idle else self._companions)]
-        tasks = [asyncio.create_task(_keep_running(companion)) for companion in beside]
+        beside = [
+            lambda: keep_leases(self._engine, self._flights, self._on_thread),
+            *(() if until_idle else self._companions),
+        ]
+        tasks = [asyncio.create_task(keep_running(companion)) for companion in beside]
         try:
             await self._take_turns(until_idle)
         finally:
             self._engine.listeners.discard(self.wake)
-            self._flights.give_up(self._flights.ending_before(math.inf))
+            self._flights.give_up()
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, *(source.close() for source in self._sources), return_exceptions=True)
             self._thread.shutdown(wait=False)
 
     async def _take_turns(self, until_idle: bool) -> None:
-        failures = 0
         while self._flights or self._flights.finished or not self._stopping:
             self._bell.clear()
             ends_when_idle = until_idle or self._draining
             if self._aborting:
-                self._flights.give_up(self._flights.ending_before(math.inf))
+                self._flights.give_up()
             try:
-                turn = await self._turn()
+                turn, has_more = await self._turn()
             except StorageError as error:
-                failures += 1
-                if until_idle or (self._stopping and failures * _LONGEST_OUTAGE_PAUSE > self._engine.settings.lease):
+                if until_idle or self._aborting or (self._stopping and self._outage.has_outlasted_leases()):
                     raise
-                log.log(
-                    logging.ERROR if failures == 1 else logging.DEBUG,
-                    "the database failed; retrying: %s",
-                    error,
-                )
-                await asyncio.sleep(min(0.05 * 2 ** min(failures, 10), _LONGEST_OUTAGE_PAUSE))
+                await self._outage.wait(error)
                 continue
-            if failures:
-                log.info("the database is back")
-                failures = 0
-            if turn.moved or self._flights.finished:
+            self._outage.end()
+            if has_more or self._flights.finished:
                 continue
             if not self._flights and (self._stopping or (ends_when_idle and not turn.has_backlog)):
                 return
             await self._rest(turn.next_at)
 
-    async def _turn(self) -> Turn:
+    async def _turn(self) -> tuple[Turn, bool]:
+        """Records, claims and fans out. Also returns whether to go on at once, before any send has ended."""
         now = self._engine.now()
         offers = {} if self._stopping else {each: each.offer(self._pace.claim_size, now) for each in self._sources}
         finished = self._flights.take_finished()
@@ -132,13 +127,29 @@ class Worker:
         except StorageError:
             self._flights.put_back(finished)
             raise
+        self._start(turn, offers)
+        has_more = turn.moved and not any(turn.claimed.values())
+        if turn.must_fan_out and not self._stopping:
+            has_more |= await self._fan_out(turn, finished, offers)
+        return turn, has_more
+
+    async def _fan_out(self, turn: Turn, finished: Finished, offers: Offers) -> bool:
+        spare = {
+            each: replace(offer, room=offer.room - len(turn.claimed.get(each, ()))) for each, offer in offers.items()
+        }
+        ended, room = sum(map(len, finished.values())), sum(spare[each].room for each in finished if each in spare)
+        if not (step := self._stride.next(ended, room, turn.has_urgent_events, time.monotonic())):
+            return False
+        fanned = await self._on_thread(lambda: self._dispatcher.fan_out(step, spare))
+        self._stride.took(step, fanned.fanned_out, time.monotonic())
+        self._start(fanned, spare)
+        return fanned.moved and (fanned.fanned_out >= self._pace.claim_size or not fanned.claimed)
+
+    def _start(self, turn: Turn, offers: Offers) -> None:
         for source, flights in turn.claimed.items():
             source.took_off(flights, offers[source], self._engine.now())
             for flight in flights:
                 self._flights.start(source, flight)
-        if turn.must_fan_out and not self._stopping:
-            turn.moved |= await self._on_thread(lambda: self._engine.write(fan_out, self._pace.claim_size))
-        return turn
 
     async def _rest(self, until: float) -> None:
         # Something that is due and yet was not claimed is in another worker's hands for a moment.
@@ -147,37 +158,5 @@ class Worker:
             async with asyncio.timeout(min(self._pace.poll, left + 0.001 if left > 0 else _CONTENDED_PAUSE)):
                 await self._bell.wait()
 
-    async def _keep_leases(self) -> None:
-        lease = self._engine.settings.lease
-        renewal: asyncio.Task[None] | None = None
-        while True:
-            await asyncio.sleep(lease / 10)
-            if not self._flights:
-                continue
-            # Whatever the database is doing, a send is given up before another worker may repeat it.
-            self._flights.give_up(self._flights.ending_before(self._engine.now() + lease / 10))
-            if renewal is None or renewal.done():
-                renewal = asyncio.create_task(self._renew(lease))
-
-    async def _renew(self, lease: float) -> None:
-        if ending := self._flights.ending_before(self._engine.now() + lease * 0.7):
-            with suppress(StorageError):
-                held, until = await self._on_thread(lambda: self._engine.write(renew, ending))
-                for _, flight in held:
-                    flight.lease_end = until
-
     async def _on_thread(self, step: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, step)
-
-
-async def _keep_running(companion: Companion) -> None:
-    """A companion that fails is started again, and never stops delivery."""
-    pause = 0.1
-    while True:
-        try:
-            return await companion()
-        except StorageError as error:
-            log.debug("the database failed; retrying: %s", error)
-        except Exception:
-            log.exception("a part of the worker failed, and starts again")
-        await asyncio.sleep(pause := min(2 * pause, 5.0))

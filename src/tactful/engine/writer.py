@@ -2,9 +2,10 @@
 
 from tactful.content.compose import Composer
 from tactful.engine.core import Engine, Work
-from tactful.engine.drafts import add_links
+from tactful.engine.delivery import Delivery
+from tactful.engine.drafts import add_links, draft_of
 from tactful.engine.tokens import Tokens
-from tactful.model.message import Draft, Message
+from tactful.model.message import Message
 from tactful.store import templates
 
 
@@ -22,7 +23,8 @@ class Writer:
             versions = templates.load(work.tx)
             self._composer, self._versions = Composer(self._settings, versions), len(versions)
 
-    def compose(self, draft: Draft) -> Message:
+    def compose(self, delivery: Delivery) -> Message:
+        draft = draft_of(delivery, self._settings)
         if self._tokens and draft.channel in self._linked:
             add_links(draft, self._settings, self._tokens)
         return self._composer.compose(draft)

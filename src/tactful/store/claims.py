@@ -45,6 +45,15 @@ def busy(tx: Transaction, channel: str, ids: Collection[str]) -> set[str]:
     return set(tx.column(sql, list(ids), channel)) if ids else set()
 
 
+def with_due_messages(tx: Transaction, channel: str, ids: Collection[str], now: float) -> set[str]:
+    # `coalesce` keeps the planner off the index by due time, where the whole backlog would be read.
+    sql = (
+        "SELECT DISTINCT recipient FROM tactful_messages "
+        "WHERE recipient IN ? AND state = 'waiting' AND channel = ? AND coalesce(due, 0) <= ?"
+    )
+    return set(tx.column(sql, list(ids), channel, now)) if ids else set()
+
+
 def advance_lines(tx: Transaction, channel: str, ids: Collection[str]) -> None:
     """Lets the oldest queued message of each recipient come forward, where none is in flight."""
     line = "FROM tactful_messages WHERE recipient = r.id AND channel = ?"

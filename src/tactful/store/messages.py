@@ -14,7 +14,7 @@ _COLUMNS = f"{jobs.COLUMNS}, recipient, channel, lane, open, count, weight, olde
 SELECT = f"SELECT {_COLUMNS} FROM tactful_messages m"
 
 _CONTENTS = "open, count, weight, oldest, newest, released"
-_NEW = f"id, created_at, recipient, channel, lane, priority, state, hold, due, {_CONTENTS}"
+_NEW = f"id, created_at, recipient, channel, lane, priority, state, hold, due, attempts, not_before, {_CONTENTS}"
 
 _lane_text = lru_cache(maxsize=1024)(to_json)
 
@@ -74,7 +74,7 @@ def add(tx: Transaction, new: list[Envelope]) -> None:
     for m, id in zip(new, tx.next_ids(len(new)) if new else (), strict=True):
         m.id = id
         place = m.recipient, m.channel, _lane_text(m.lane), URGENT if m.lane.kind == "urgent" else NORMAL
-        rows.append((id, m.created_at, *place, m.state, m.hold, m.due, *_contents(m)))
+        rows.append((id, m.created_at, *place, m.state, m.hold, m.due, m.attempts, m.not_before, *_contents(m)))
     tx.insert(jobs.MESSAGES, _NEW, rows)
 
 

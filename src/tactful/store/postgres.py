@@ -1,4 +1,4 @@
-"""Connections to PostgreSQL. No state is kept on one, so they work behind a transaction pooler."""
+"""Connections to PostgreSQL. They rely on no session state, so they work behind a transaction pooler."""
 
 import threading
 import time
@@ -54,7 +54,11 @@ class Postgres(Database):
         self._next_clock_check = self._next_hint = 0.0
 
     def _connect(self) -> Connection:
-        return psycopg.connect(**self._options, autocommit=True, prepare_threshold=None, client_encoding="utf8")
+        connection = psycopg.connect(**self._options, autocommit=True, prepare_threshold=None, client_encoding="utf8")
+        # A pooler announces a process id of its own. Only without one can a prepared statement be found again.
+        if PostgresTransaction(connection).value("SELECT pg_backend_pid()") == connection.info.backend_pid:
+            connection.prepare_threshold = 3
+        return connection
 
     def prepare(self) -> None:
         super().prepare()
@@ -76,8 +80,8 @@ class Postgres(Database):
                 if time.monotonic() > self._next_clock_check:
                     self._check_clock(connection)
                 if mode != "statement":
-                    connection.execute(self._begin[mode])
-                result = work(PostgresTransaction(connection))
+                    connection.execute(self._begin[mode], prepare=False)
+                result = work(PostgresTransaction(connection, is_own=True))
             except psycopg.Error as error:
                 if connection.broken:
                     raise _LostBeforeCommit(str(error)) from None

@@ -22,13 +22,16 @@ class PostgresTransaction(Transaction):
         "clustered": "",
     }
 
-    def __init__(self, connection: Connection) -> None:
+    _prepare: bool | None = False
+
+    def __init__(self, connection: Connection, *, is_own: bool = False) -> None:
+        self._prepare = None if is_own else False  # `None` leaves it to the connection
         self._cursor = psycopg.Cursor(connection, row_factory=tuple_row)
 
     def execute(self, sql: str, *values: object) -> Any:
         # A JSON list of numbers or names is an array literal but for its brackets, and far quicker to make.
         given = ["{" + to_json(value)[1:-1] + "}" if isinstance(value, list) else value for value in values]
-        return self._cursor.execute(_translate(sql), given, prepare=False)
+        return self._cursor.execute(_translate(sql), given, prepare=self._prepare)
 
     def insert(self, table: str, columns: str, rows: Sequence[Row], on_conflict: str = "") -> int:
         ending = on_conflict and f"ON CONFLICT {on_conflict}"

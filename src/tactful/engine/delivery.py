@@ -1,0 +1,22 @@
+"""A claimed message, from its claim to its record."""
+
+from tactful.engine.source import Flight
+from tactful.model.envelope import Envelope
+from tactful.model.message import Attachment, Message, Outcome
+from tactful.model.recipient import Address, Recipient
+
+
+class Delivery(Flight, kw_only=True, eq=False):
+    job: Envelope
+    recipient: Recipient
+    addresses: list[Address]  # those that still need it
+    at: float  # of the claim
+    lateness: float | None  # of a first attempt
+    attachments: list[Attachment] = []
+    unread: int | None = None
+    early: bool = False  # a probe, ahead of the message's own time
+
+    message: Message | None = None
+    outcomes: list[tuple[Address, Outcome]] = []
+    seconds: float = 0.0
+    revived: bool = False  # its success ended an outage
