@@ -59,7 +59,16 @@ class Heartbeat:
 async def watch(engine: Engine, on_change: Callable[[], None]) -> None:
     """Passes on the database's hints that another process wrote. `on_change` is called on a thread."""
     stop = threading.Event()
+
+    def keep_watching() -> None:
+        while not stop.is_set():
+            with suppress(StorageError):  # polling goes on meanwhile
+                engine.database.watch(stop, on_change)
+            stop.wait(1)
+
+    # A daemon, and not the loop's executor, whose threads a program waits for before it can exit.
+    threading.Thread(target=keep_watching, name="tactful-watch", daemon=True).start()
     try:
-        await asyncio.to_thread(engine.database.watch, stop, on_change)
+        await asyncio.Event().wait()
     finally:
         stop.set()

@@ -52,7 +52,8 @@ def already_told(tx: Transaction, recipient: str, event_ids: list[str]) -> list[
 
 def page(tx: Transaction, query: MessagesQuery) -> list[Envelope]:
     """Newest first, and one more than the limit if there is a next page."""
-    conditions = ["id < ?"]
+    order = "id + 0" if query.recipient else "id"  # the sum keeps the planner from walking everybody's by id
+    conditions = [f"{order} < ?"]
     values: list[object] = [int(query.cursor or 2**62)]
     if query.state == "waiting":
         conditions.append("(state = 'waiting' OR state = 'queued')")
@@ -64,7 +65,7 @@ def page(tx: Transaction, query: MessagesQuery) -> list[Envelope]:
     if query.recipient:
         conditions.append(f"id IN ({MESSAGES_OF_RECIPIENT})")
         values.append(query.recipient)
-    return messages.select(tx, f"{' AND '.join(conditions)} ORDER BY id DESC LIMIT ?", *values, query.limit + 1)
+    return messages.select(tx, f"{' AND '.join(conditions)} ORDER BY {order} DESC LIMIT ?", *values, query.limit + 1)
 
 
 MESSAGES_OF_RECIPIENT = (

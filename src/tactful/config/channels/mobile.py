@@ -78,7 +78,7 @@ class FcmSettings(MobileSettings):
         return {"fid": text} if is_fid else text
 
     def identify(self, address: Address) -> str:
-        return address if isinstance(address, str) else address["fid"]
+        return address if isinstance(address, str) else str(address.get("fid", ""))
 
 
 def _check_bundle_id(bundle_id: str) -> str:

@@ -63,7 +63,7 @@ class WebhookSettings(UrlAddressSettings):
         return None if self.url is None else SHARED
 
     def identify(self, address: Address) -> str:
-        return address if isinstance(address, str) else address["url"]
+        return address if isinstance(address, str) else str(address.get("url", ""))
 
     def describe(self, address: Address) -> str:
         return super().describe(self.url.get_secret_value()) if self.url else super().describe(address)

@@ -72,7 +72,7 @@ class WebPushSettings(UrlAddressSettings):
         return {"endpoint": endpoint, "keys": {"p256dh": to_base64url(point), "auth": to_base64url(auth)}}
 
     def identify(self, address: Address) -> str:
-        return address if isinstance(address, str) else address["endpoint"]
+        return address if isinstance(address, str) else str(address.get("endpoint", ""))
 
 
 def _key(keys: Mapping[str, object], name: str, size: int) -> bytes:

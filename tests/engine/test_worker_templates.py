@@ -1,0 +1,79 @@
+"""Stored templates, from the push to the record."""
+
+from datetime import timedelta
+
+import pytest
+
+from tactful import Tactful
+from tactful.engine.templates import push
+from tactful.testing import Simulation
+from tests.support.fakes.smtp import FakeSmtp
+from tests.support.fakes.twilio import FakeTwilio
+from tests.support.fakes.webpush import FakePushService
+
+HOOK = {"channels": {"hook": {"type": "webhook", "url": "https://hooks.example.com/"}}}
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(title, file="default.txt"):
+        (folder := tmp_path / "templates/report").mkdir(parents=True, exist_ok=True)
+        (folder / file).write_text(
+            f"{{% block title %}}{title}{{% endblock %}}{{% block body %}}{{% endblock %}}", "utf-8"
+        )
+
+    return write
+
+
+def test_one_event_reaches_three_people_by_their_channel_and_in_their_language(write, database_url):
+    words = {"de": "Bericht fertig", "ja": "レポート完成", "ar": "التقرير جاهز"}
+    write("Report ready")
+    for locale, title in words.items():
+        write(title, f"default.{locale}.txt")
+    with FakeSmtp() as email, FakeTwilio() as sms, FakePushService() as browser:
+        fakes = {"email": email, "sms": sms, "push": browser}
+        channels = {name: fake.table() for name, fake in fakes.items()}
+        topics = {"*": {"via": {name: {"enabled": False} for name in fakes}}}
+        with Tactful({"channels": channels, "topics": topics}, database=database_url, inline=True) as app:
+            push(app.engine)
+            for locale, channel in zip(words, fakes, strict=True):
+                app.set_recipient(locale, locale=locale, addresses={name: fake.address for name, fake in fakes.items()})
+                app.set_preference(locale, channel=channel, enabled=True)
+            app.notify("report", to=list(words))
+    assert [[each.title for each in fake.received] for fake in fakes.values()] == [[title] for title in words.values()]
+
+
+def test_a_retry_keeps_its_version_and_a_new_message_takes_the_newest(write, database_url):
+    write("first")
+    with Simulation(HOOK, database=database_url) as app:
+        app.outage("hook", app.now + timedelta(seconds=20))
+        app.notify("report", to="ada")
+        app.advance(18)
+        write("second")
+        push(app.engine)
+        app.notify("report", to="bob")
+        assert [(each.title, each.template) for each in app.settle()] == [("second", "report@2"), ("first", "report@1")]
+
+
+def test_a_push_does_not_split_an_open_batch(write, database_url):
+    write("first")
+    with Simulation(HOOK, database=database_url) as app:
+        app.notify("report", to="ada")
+        app.advance(1)
+        write("second")
+        push(app.engine)
+        app.notify("report", to="ada")
+        assert [len(each.items) for each in app.settle()] == [2]
+
+
+def test_a_failing_template_falls_back_or_fails_until_it_is_mended(write, database_url):
+    write("{{ 1 / data.count }}")
+    with Simulation(HOOK, database=database_url) as app:
+        worded = app.notify("report", to="ada", title="Plain", data={"count": 0})
+        app.notify("report", to="bob", data={"count": 0})
+        assert [each.title for each in app.settle()] == ["Plain"]
+        assert "the plain message was used" in str(app.explain(worded.id))
+        write("Mended")
+        push(app.engine)
+        assert app.retry() == 1
+        assert [(each.recipient, each.title) for each in app.settle()] == [("bob", "Mended")]

@@ -1,0 +1,78 @@
+"""A step's cost follows its own size, and not the backlog or the history. Cost is counted, never timed."""
+
+import pytest
+
+from tactful import Tactful
+from tactful.store.postgres_sql import PostgresTransaction
+from tactful.store.sqlite import SQLiteTransaction
+from tests.support.turns import Clock, HandWorker
+
+CONFIG = {
+    "channels": {"hook": {"type": "webhook", "url": "https://hooks.example.com/"}},
+    "topics": {"*": {"batch": 0}, "daily": {"digest": "daily"}, "chat": {"batch": 5, "presence": True}},
+}
+ENTRIES_READ = "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relname LIKE 'tactful%'"
+
+
+def cost_of(app, action):
+    """On SQLite, tens of steps of its virtual machine; on PostgreSQL, rows and index entries read."""
+    counts, run = [], app.engine.database.run
+
+    def counted(tx, work):
+        if isinstance(tx, SQLiteTransaction):
+            tx._cursor.connection.set_progress_handler(lambda: counts.append(1), 10)
+            try:
+                return work(tx)
+            finally:
+                tx._cursor.connection.set_progress_handler(None, 0)
+        assert isinstance(tx, PostgresTransaction)
+        before = tx.value(ENTRIES_READ)
+        result = work(tx)
+        counts.append(tx.value(ENTRIES_READ) - before)
+        return result
+
+    app.engine.database.run = lambda mode, work: run("read" if mode == "read" else "write", lambda t: counted(t, work))
+    try:
+        action()
+    finally:
+        del app.engine.database.run
+    return sum(counts)
+
+
+def costs(app, name):
+    worker, held = HandWorker(app), {}
+    app.set_presence(name, "online")
+    actions = {
+        "notify": lambda: held.update(event=app.notify("chat", to=name, key=name, thread="t").id),
+        "inbox": lambda: app.inbox(name),
+        "explain": lambda: app.explain(held["event"]),
+        "waiting": lambda: app.waiting(name),
+        "presence": lambda: app.set_presence(name, "away"),
+        "preference": lambda: app.set_preference(name, thread="other", enabled=False),
+        "mark": lambda: app.mark(name, "read", thread="t"),
+        "cancel": lambda: app.cancel("chat", name),
+        "messages": lambda: app.messages(recipient=name),
+        "fan out": lambda: [app.notify("daily", to="huge"), app.notify("now", to=name), worker.claim(2, fresh=True)],
+        "claim": lambda: held.update(claimed=worker.claim(5)),
+        "record": lambda: worker.finish(held["claimed"]),
+    }
+    app.notify_many({"topic": "now", "to": f"{name}{n}"} for n in range(10))
+    worker.fan_out()
+    return {step: cost_of(app, action) for step, action in actions.items()}
+
+
+@pytest.mark.parametrize("analyzed", [False, True])
+def test_no_step_reads_the_backlog(database_url, analyzed):
+    with Tactful(CONFIG, database=database_url, clock=Clock()) as app:
+        for name in "abcdef":  # often enough for statements to be prepared while the tables are small
+            small = costs(app, name)
+        app.notify_many({"topic": topic, "to": f"p{n}"} for n in range(1500) for topic in ("now", "daily"))
+        app.notify_many({"topic": "daily", "to": "huge"} for _ in range(1500))
+        HandWorker(app).fan_out()
+        app.notify_many({"topic": "now", "to": f"p{n}", "send_at": "2100-01-01T00:00:00Z"} for n in range(1500))
+        if analyzed:
+            app.engine.write(lambda work: work.tx.run("ANALYZE"))
+        costs(app, "warm")  # PostgreSQL reads an index's dead entries once
+        large = costs(app, "large")
+    assert small["claim"] > 0
+    assert {step: (small[step], cost) for step, cost in large.items() if cost > 2 * small[step] + 200} == {}
