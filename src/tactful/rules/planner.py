@@ -48,6 +48,12 @@ class Planner:
                 leaving.append(entry)
         if leaving:
             self._remove(message, leaving)
+        # With only some entries in memory the old times stay, until the claim reviews them all.
+        if len(message.entries) == message.count > 0:
+            times = [entry.event.at for entry in message.entries]
+            if (span := (min(times), max(times))) != (message.oldest, message.newest):
+                message.oldest, message.newest = span
+                self.changed[message] = self._unplanned[message] = None
 
     def plan(self, *messages: Envelope) -> None:
         """Gives these messages, and all that gained or lost items, their time."""
@@ -150,10 +156,6 @@ class Planner:
             # An earlier attempt may have reached one of several devices.
             message.state = "sent" if any(each.status == "sent" for each in message.log) else "skipped"
             message.due, message.hold, message.finished_at = None, None, self.now
-        elif len(message.entries) == message.count:
-            # With only some entries in memory the old times stay, and the claim corrects them.
-            times = [entry.event.at for entry in message.entries]
-            message.oldest, message.newest = min(times), max(times)
 
     def _close(self, message: Envelope) -> None:
         if message.open:
