@@ -1,0 +1,185 @@
+import asyncio
+
+import pytest
+
+from tactful.engine import sweep, upkeep
+from tactful.engine.upkeep import clean_up, keep_up
+from tactful.store import workers
+from tactful.store.upkeep import next_sweep
+from tactful.testing import Simulation
+
+TABLES = ("events", "pending", "notifications", "items", "messages", "recipients", "tasks", "workers")
+HOOK = {"type": "webhook", "url": "https://hooks.example/in", "retry": []}
+FILE = {"filename": "bill.pdf", "content": b"%PDF"}
+
+
+@pytest.fixture
+def start(database_url, monkeypatch):
+    monkeypatch.setattr(sweep, "PAGE", 3)  # so that events and messages straddle pages
+    started = []
+
+    def start(topics=None):
+        started.append(Simulation({"channels": {"hook": HOOK}, "topics": topics or {}}, database=database_url))
+        return started[-1]
+
+    yield start
+    for app in started:
+        app.close()
+
+
+def rows(app):
+    counts = app.engine.read(lambda work: {t: work.tx.value(f"SELECT count(*) FROM tactful_{t}") for t in TABLES})
+    return {table: count for table, count in counts.items() if count}
+
+
+def clean(app):
+    """Every test also holds the dry run to changing nothing, and to foretelling the real one."""
+    before = rows(app)
+    foretold = clean_up(app.engine, dry_run=True)
+    assert rows(app) == before
+    assert clean_up(app.engine) == foretold
+    return {what: count for what, count in foretold.items() if count}
+
+
+def titles(app, id="ada"):
+    return sorted(item.title for item in app.inbox(id).items)
+
+
+def test_read_ones_go_after_30_days_and_the_rest_after_365(start):
+    app = start()
+    app.notify("news", to=["ada", "bob"])
+    app.settle()
+    app.mark("ada", "read")
+    app.advance("29d")
+    assert clean(app) == {}
+    app.advance("1d")
+    assert clean(app) == {"notifications": 1, "messages": 1, "recipients": 1}
+    app.advance("334d")
+    assert (clean(app), titles(app, "bob")) == ({}, ["news"])
+    app.advance("1d")
+    assert clean(app) == {"notifications": 1, "messages": 1, "recipients": 1, "events": 1}
+    assert rows(app) == {}
+
+
+def test_each_topic_has_the_term_of_its_most_specific_pattern(start):
+    app = start({"a.*": {"keep": "1h"}, "a.b.*": {"keep": "9h"}, "a.b.c": {"keep_read": "1m"}, "a_%?": {"keep": 0}})
+    for topic in ("a", "a.x", "a.x.y", "a.b", "a.b.d", "a.b.c", "ab.x", "a_%?", "axx?"):
+        app.notify(topic, to="ada")
+    app.advance("2h")
+    clean(app)
+    assert titles(app) == ["a", "a.b.c", "a.b.d", "ab.x", "axx?"]
+    app.mark("ada", "read")
+    clean(app)
+    assert titles(app) == ["a", "a.b.d", "ab.x", "axx?"]
+
+
+def test_what_is_pinned_waiting_or_scheduled_stays_and_is_sent(start):
+    app = start({"*": {"keep": "1m"}, "weekly": {"digest": "weekly"}})
+    app.notify("pinned", to="ada", pinned=True)
+    app.notify("weekly", to="bob")
+    app.notify("later", to="cy", send_at="2027-01-09T00:00:00Z")
+    app.advance("2d")
+    assert clean(app) == {}
+    assert [message.recipient for message in app.settle()] == ["cy", "bob"]
+    app.mark("ada", "dismissed")
+    clean(app)
+    assert rows(app) == {"recipients": 1}  # with the time of bob's last digest
+
+
+def test_nobody_is_told_twice_by_an_event_that_is_still_fanning_out(start):
+    app = start({"*": {"keep": 0, "channels": ["inbox"]}})
+    app.set_group("all", add=["ada", "bob"])
+    app.notify("news", to="group:all")
+    app.mark("ada", "read")  # tells her ahead of the rest of the group
+    assert clean(app) == {}
+    app.settle()
+    assert (app.inbox("ada").unread, app.inbox("bob").unread) == (0, 1)
+
+
+def test_keys_hold_for_30_days_however_short_the_term(start):
+    app = start({"*": {"keep": "1m"}})
+    app.task("report")(lambda data: None)
+    app.notify("bill", to="ada", key="7")
+    app.submit("report", key="7")
+    unclaimed = app.submit("unknown")
+    app.advance("29d")
+    assert clean(app) == {"notifications": 1, "messages": 1, "recipients": 1}
+    assert app.notify("bill", to="ada", key="7").duplicate
+    assert app.submit("report", key="7").duplicate
+    app.advance("1d")
+    assert clean(app) == {"events": 1, "tasks": 1}
+    assert app.get_task(unclaimed.id).state == "waiting"
+
+
+def test_a_failed_message_can_be_resent_with_what_is_left_of_it(start):
+    app = start({"brief": {"keep": "1h"}})
+    app.outage("hook", "2027-01-04T10:00:00Z")
+    for topic, to in ("brief", ["ada", "bob"]), ("lasting", "ada"), ("lasting.read", "bob"):
+        app.notify(topic, to=to)
+    app.advance(1)
+    app.mark("bob", "read", topic="lasting.read")
+    app.advance("2h")
+    assert clean(app) == {"notifications": 2, "events": 1}
+    assert app.retry() == 1
+    assert [(message.recipient, message.title) for message in app.settle()] == [("ada", "lasting")]
+
+
+def test_attachments_go_once_no_message_can_need_them(start):
+    app = start()
+    app.outage("hook", "2027-01-04T10:00:00Z")
+    app.notify("bill", to="ada", attachments=[FILE])
+    assert clean(app) == {}
+    app.advance("2h")
+    assert clean(app) == {}  # it failed, and may be resent
+    app.retry()
+    assert len(app.settle()) == 1
+    assert (clean(app), titles(app)) == ({"attachments": 1}, ["bill"])
+
+
+def test_described_recipients_and_live_workers_stay(start):
+    app = start({"*": {"keep": 0}})
+    app.set_recipient("ada", name="Ada")
+    for id, age in ("dead", 7200), ("alive", 1):
+        row = workers.WorkerRow(id, "host", 1, 1, "", 0, app.engine.now() - age)
+        app.engine.write(lambda work, row=row: workers.beat(work.tx, row))
+    assert clean(app) == {"workers": 1}
+    assert rows(app) == {"recipients": 1, "workers": 1}
+
+
+def test_the_database_stops_growing_under_steady_load(start, monkeypatch):
+    monkeypatch.setattr(sweep, "PAGE", 50)
+    app = start({"*": {"keep": "20d", "keep_read": "10d"}})
+    app.task("report")(lambda data: None)
+    sizes = []
+    for step in range(12):
+        people = [f"{step}-{number}" for number in range(30)]
+        app.notify_many({"topic": "news", "to": id, "key": id, "body": "x" * 500} for id in people * 2)
+        app.notify("all", to=people, attachments=[FILE])
+        app.submit("report")
+        app.advance(60)
+        app.mark(people[0], "read")
+        app.advance("10d")
+        clean(app)
+        sizes.append(rows(app))
+    assert sizes[3:] == [sizes[3]] * 9
+    assert sizes[-1]["notifications"] == 58
+
+
+async def test_of_several_workers_one_sweeps_and_the_rest_only_look(start, monkeypatch):
+    app = start({"*": {"keep": "1h"}})
+    app.notify("news", to="ada")
+    app.advance("2h")
+    sweeps, looks = [], []
+    is_due = upkeep._is_due
+    monkeypatch.setattr(upkeep, "TICK", 0.01)
+    monkeypatch.setattr(upkeep, "sweep", lambda engine: sweeps.append(1) or sweep.sweep(engine))
+    monkeypatch.setattr(upkeep, "_is_due", lambda work: looks.append(1) or is_due(work))
+    crew = [asyncio.create_task(keep_up(app.engine)) for _ in range(3)]
+    async with asyncio.timeout(60):
+        while len(looks) < 20 or app.engine.read(lambda work: next_sweep(work.tx) - work.now) < 360:
+            await asyncio.sleep(0.02)
+    assert not any(task.done() for task in crew)
+    for task in crew:
+        task.cancel()
+    await asyncio.wait(crew)
+    assert (rows(app), sweeps) == ({}, [1])
