@@ -52,8 +52,6 @@ def combined(tallies: Iterable[Tally]) -> Tally:
     return total
 
 
-def count_of(tally: Tally, name: str, channel: str | None = None, label: str | None = None) -> int:
-    """Over every channel and label, unless one is named."""
-    return sum(
-        n for key, n in tally.items() if key[0] == name and channel in (None, key[1]) and label in (None, key[2])
-    )
+def count_of(tally: Tally, name: str, label: str | None = None) -> int:
+    """Over every channel, and over every label unless one is named."""
+    return sum(count for key, count in tally.items() if key[0] == name and label in (None, key[2]))

@@ -1,0 +1,52 @@
+"""What recipients change through the links in their emails. Each is one transaction."""
+
+from collections.abc import Iterator, Mapping
+
+from tactful.engine import people, preferences
+from tactful.engine.choices import Choice, Place, choices_of, rules_to_choose
+from tactful.engine.core import Engine, Work
+from tactful.model.calls.people import SetPreference, SetRecipient
+from tactful.model.names import patterns_of
+from tactful.model.recipient import Recipient
+from tactful.store import browsing, recipients
+
+
+def save_settings(engine: Engine, profile: SetRecipient, changes: Mapping[Place, Choice]) -> None:
+    def save(work: Work) -> None:
+        joined, topics = engine.inside(work), work.settings.topics
+        if profile.model_fields_set != {"id"}:
+            people.set_recipient(joined, profile)
+        recipient = recipients.lock(work.tx, [profile.id])[profile.id]
+        offered = choices_of(recipient, topics)
+        possible = {place: choice for place, choice in changes.items() if place in offered}
+        preferences.set_preferences(joined, profile.id, rules_to_choose(recipient, topics, possible))
+
+    engine.write(save)
+
+
+def unsubscribe(engine: Engine, id: str, channel: str, patterns: list[str]) -> None:
+    """Turns the patterns off on a channel. The recipient's rule outranks the configuration, however specific."""
+
+    def stop(work: Work) -> None:
+        recipient = recipients.lock(work.tx, [id])[id]
+        lifted = _exceptions(work, recipient, channel, set(patterns))
+        off = [SetPreference(id=id, topic=pattern, channel=channel, enabled=False) for pattern in patterns]
+        preferences.set_preferences(engine.inside(work), id, [*lifted, *off])
+
+    if channel in engine.settings.channels:  # a link outlives the configuration that it was made for
+        engine.write(stop)
+
+
+def _exceptions(work: Work, recipient: Recipient, channel: str, patterns: set[str]) -> Iterator[SetPreference]:
+    """Clears the recipient's own stronger rules that would let such mail through."""
+    topics, threads = (
+        [scope for scope, by_channel in rules.items() if channel in by_channel and by_channel[channel].enabled]
+        for rules in (recipient.topic_rules, recipient.thread_rules)
+    )
+    for topic in topics:
+        if not patterns.isdisjoint(patterns_of(topic)):
+            yield SetPreference(id=recipient.id, topic=topic, channel=channel, enabled=None)
+    seen_in = browsing.topics_by_thread(work.tx, recipient.id, threads)
+    for thread in threads:  # it is spared only if it is known to belong elsewhere
+        if thread not in seen_in or any(not patterns.isdisjoint(patterns_of(topic)) for topic in seen_in[thread]):
+            yield SetPreference(id=recipient.id, thread=thread, channel=channel, enabled=None)

@@ -1,0 +1,95 @@
+"""The console's first page: what went through, what waits, and who is working on it."""
+
+from collections import Counter
+from itertools import accumulate
+from typing import Any
+
+from starlette.responses import Response
+
+from tactful.engine import statistics
+from tactful.engine.core import Work
+from tactful.engine.record import BUCKETS
+from tactful.engine.statistics import count_of
+from tactful.server.pages.console.charts import Chart, chart
+from tactful.server.pages.formats import Clock, counted, duration, number
+from tactful.server.pages.visit import Visit
+from tactful.store import backlog, browsing, workers
+from tactful.store.tallies import Tally
+
+# The seconds in a bar, and how many bars.
+_RANGES = {"3h": (300, 36), "24h": (1800, 48), "7d": (10_800, 56)}
+_SILENT_WORKERS_SHOWN_FOR = 600.0
+
+
+def show(visit: Visit) -> Response:
+    span = asked if (asked := visit.query.get("range", "")) in _RANGES else "24h"
+    return visit.page("console/overview.html", span=span, **visit.app.engine.read(_facts, span, visit.clock))
+
+
+def _facts(work: Work, span: str, clock: Clock) -> dict[str, Any]:
+    periods = statistics.series(work, *_RANGES[span])
+    total = statistics.combined(periods.values())
+    skips: Counter[str] = Counter()
+    for (name, _, reason), count in total.items():
+        if name == "skipped":
+            skips[reason] += count
+    times = [clock.friendly(start) for start in periods]
+    return {
+        "is_new": not browsing.newest_events(work.tx, None, 1),
+        "charts": _charts(list(periods.values()), total, times),
+        "since": times[0],
+        "total": total,
+        "skips": (+skips).most_common(),
+        "backlog": backlog.measure(work.tx, list(work.settings.channels), work.now),
+        "workers": workers.seen_since(work.tx, work.now - _SILENT_WORKERS_SHOWN_FOR),
+        "alive_since": work.now - workers.SILENCE_UNTIL_DEAD,
+        "has_worker": workers.any_delivering(work.tx, work.now),
+    }
+
+
+def _charts(periods: list[Tally], total: Tally, times: list[str]) -> dict[str, Chart]:
+    def counting(title: str, name: str, note: str) -> Chart:
+        return chart(title, number(count_of(total, name)), note, [count_of(each, name) for each in periods], times)
+
+    saved = f"{number(_merged(total))} merged into other messages, {number(_read_first(total))} read before they left"
+    return {
+        "saved": chart(
+            "Interruptions saved",
+            number(_merged(total) + _read_first(total)),
+            saved,
+            [_merged(each) + _read_first(each) for each in periods],
+            times,
+        ),
+        "events": counting("Events in", "accepted", counted(count_of(total, "notified"), "notification")),
+        "sent": counting("Messages out", "sent", f"carrying {counted(count_of(total, 'items_sent'), 'item')}"),
+        "failed": counting("Failures", "failed", f"{counted(count_of(total, 'retried'), 'attempt')} retried"),
+        "late": chart(
+            "Mean lateness",
+            duration(_mean_lateness(total)),
+            _typical_lateness(total),
+            list(map(_mean_lateness, periods)),
+            times,
+            duration,
+        ),
+    }
+
+
+def _merged(tally: Tally) -> int:
+    return count_of(tally, "items_sent") - count_of(tally, "sent")
+
+
+def _read_first(tally: Tally) -> int:
+    return count_of(tally, "skipped", "read")
+
+
+def _mean_lateness(tally: Tally) -> float:
+    milliseconds = count_of(tally, "lateness", "sum")
+    return milliseconds / 1000 / max(1, count_of(tally, "lateness") - milliseconds)
+
+
+def _typical_lateness(tally: Tally) -> str:
+    within = list(accumulate(count_of(tally, "lateness", str(bound)) for bound in BUCKETS))
+    if not within[-1]:
+        return "nothing left yet"
+    bound = next(bound for bound, count in zip(BUCKETS, within, strict=True) if count >= 0.95 * within[-1])
+    return f"95% within {duration(bound)}" if bound < BUCKETS[-1] else f"over 5% later than {duration(BUCKETS[-2])}"

@@ -1,0 +1,116 @@
+"""One request for a page, and the ways to answer it."""
+
+import hmac
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from tactful.app.calls import Tactful
+from tactful.engine.tokens import Purpose, Tokens
+from tactful.model.errors import InvalidInput, NotFound, StorageError, TactfulError
+from tactful.server.bodies import read_body
+from tactful.server.pages.formats import TEMPLATES, Clock
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "frame-src 'self'; worker-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "no-referrer",  # the address of a recipient's page is its credential
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+}
+_FORM_BYTES = 512 * 1024
+
+
+@dataclass
+class Visit:
+    app: Tactful
+    request: Request
+    form: Mapping[str, str]
+    root: str  # the way up from this page to the server's top, whatever a proxy or a mount puts before it
+    api_key: str = field(repr=False)
+    form_token: str | None = field(default=None, repr=False)  # set once an operator is known
+
+    @cached_property
+    def query(self) -> dict[str, str]:
+        """Without the fields that a form left blank."""
+        return {name: text for name, value in self.request.query_params.items() if (text := value.strip())}
+
+    @cached_property
+    def clock(self) -> Clock:
+        return Clock(self.app.settings.timezone, self.app.engine.now())
+
+    @property
+    def token(self) -> str:
+        return str(self.request.path_params["token"])
+
+    def subject(self, purpose: Purpose) -> Any:
+        """What the link was signed for."""
+        if verified := Tokens(self.app.engine).verify(purpose, self.token):
+            return verified[0]
+        raise DeadLink(purpose)
+
+    def is_key(self, offered: str) -> bool:
+        return hmac.compare_digest(offered.strip().encode(), self.api_key.encode())
+
+    def url(self, path: str, /, **query: object) -> str:
+        given = urlencode({name: value for name, value in query.items() if value is not None})
+        return self.root + path + (given and f"?{given}")
+
+    def page(self, template: str, status: int = 200, /, **values: object) -> Response:
+        return HTMLResponse(TEMPLATES.get_template(template).render(visit=self, url=self.url, **values), status)
+
+    def redirect(self, path: str, /, **query: object) -> Response:
+        return RedirectResponse(self.url(path, **query), 303)
+
+    def problem(self, status: int, title: str, text: str) -> Response:
+        return self.page("console/problem.html" if self.form_token else "problem.html", status, title=title, text=text)
+
+
+class DeadLink(Exception):
+    """Expired, cut short, or never ours."""
+
+
+View = Callable[[Visit], Response]
+
+
+def endpoint(app: Tactful, api_key: str, path: str, view: View) -> Callable[[Request], Awaitable[Response]]:
+    """Views block, so each runs on a thread."""
+    root = "../" * (path.count("/") - 1) or "./"
+
+    async def respond(request: Request) -> Response:
+        body = await read_body(request, _FORM_BYTES)
+        form = dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
+        response = await run_in_threadpool(_answer, view, Visit(app, request, form, root, api_key))
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
+        return response
+
+    return respond
+
+
+def _answer(view: View, visit: Visit) -> Response:
+    try:
+        return view(visit)
+    except DeadLink:
+        text = (
+            "It may have expired, or been cut short on its way. Nothing has changed. "
+            "You will find a fresh link at the foot of the latest email we sent you."
+        )
+        return visit.problem(403, "This link no longer works", text)
+    except NotFound as error:
+        return visit.problem(404, "Nothing found", str(error))
+    except InvalidInput as error:
+        return visit.problem(422, "That did not work", str(error))
+    except TactfulError as error:
+        # Only an operator may read the details, which can name a host or a file.
+        text = str(error) if visit.form_token else "Please try again in a few minutes."
+        return visit.problem(503 if isinstance(error, StorageError) else 500, "Something is wrong on our side", text)
