@@ -40,7 +40,7 @@ class Served:
 def serving_asgi(asgi, listener=None):
     """Yields the URL. Pass `listener` (from `listen`) where the URL must be known beforehand."""
     server = uvicorn_server(asgi)
-    server.config.timeout_graceful_shutdown = 1
+    server.config.timeout_graceful_shutdown = 0.5  # no signal tells open streams to end
     with listener or listen("127.0.0.1", 0) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
@@ -57,8 +57,10 @@ def serving_asgi(asgi, listener=None):
 @contextmanager
 def serving(app, *, worker=True, listener=None):
     api, key = create_app(app, worker=worker), api_key(app.settings.folder).value
-    with (
-        serving_asgi(api, listener) as url,
-        httpx.Client(base_url=url, headers=bearer(key), timeout=PATIENCE, trust_env=False) as http,
-    ):
+    with serving_asgi(api, listener) as url, client(url, key) as http:
         yield Served(url, key, http, api, app)
+
+
+def client(url, credential=None):
+    headers = bearer(credential) if credential else {}
+    return httpx.Client(base_url=url, headers=headers, timeout=PATIENCE, trust_env=False)

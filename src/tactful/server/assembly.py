@@ -4,9 +4,12 @@ from fastapi import FastAPI
 
 from tactful.app.awaited import AsyncTactful
 from tactful.app.calls import Tactful
+from tactful.server.api.operation import Backend
+from tactful.server.api.routes import api_routes
 from tactful.server.key import api_key
 from tactful.server.pages import add_pages
 from tactful.server.problems import add_problem_handlers
+from tactful.server.public import add_public
 from tactful.server.staffing import ResidentWorker
 
 
@@ -19,5 +22,8 @@ def create_app(app: Tactful | AsyncTactful | None = None, *, worker: bool = True
     if resident:
         api.add_middleware(resident.middleware)
     add_problem_handlers(api)
+    api.state.backend = backend = Backend(app, key)
+    api.router.routes.extend(api_routes(backend))
+    add_public(api, app.engine)
     add_pages(api, app, key)
     return api

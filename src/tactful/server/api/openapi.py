@@ -1,0 +1,87 @@
+"""The OpenAPI document, drawn from the table of operations."""
+
+import re
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic.json_schema import JsonSchemaMode
+
+from tactful.model import limits
+from tactful.model.calls import Notify
+from tactful.server import problems
+from tactful.server.api.operation import Operation
+from tactful.server.api.table import OPERATIONS, SECTIONS
+from tactful.server.live.stream import EventStream
+
+Schema = dict[str, Any]
+
+_SECURITY = {"key": ["key"], "own": ["key", "token"], "token": ["token"]}
+_SCHEMES = {
+    "key": {"type": "http", "scheme": "bearer", "description": "The API key, for your own servers."},
+    "token": {"type": "http", "scheme": "bearer", "description": "A recipient's token, for their browser."},
+}
+
+
+@cache
+def document() -> Schema:
+    schemas, definitions = _schemas()
+    paths: dict[str, Schema] = {}
+    for section, operations in SECTIONS.items():
+        for operation in operations:
+            described = _describe(operation, schemas, definitions) | {"tags": [section]}
+            paths.setdefault(operation.path, {})[operation.method.lower()] = described
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Tactful", "version": version("tactful"), "summary": "Notifications that know when to wait."},
+        "paths": paths,
+        "components": {"schemas": definitions, "securitySchemes": _SCHEMES},
+    }
+
+
+def _schemas() -> tuple[dict[Any, Schema], dict[str, Schema]]:
+    """By type, and the named ones that they refer to."""
+    answers = [problems.Problem, *(each.gives for each in OPERATIONS if each.gives not in (None, EventStream))]
+    modes: dict[Any, JsonSchemaMode] = dict.fromkeys((each.takes for each in OPERATIONS), "validation")
+    modes.update(dict.fromkeys(answers, "serialization"))
+    schemas, named = TypeAdapter.json_schemas(
+        [(kind, mode, TypeAdapter(kind)) for kind, mode in modes.items()], ref_template="#/components/schemas/{model}"
+    )
+    return {kind: schema for (kind, _), schema in schemas.items()}, named["$defs"]
+
+
+def _describe(operation: Operation, schemas: dict[Any, Schema], definitions: dict[str, Schema]) -> Schema:
+    takes = definitions[operation.takes.__name__]
+    in_path = re.findall(r"{(\w+)}", operation.path)
+    others = {name: schema for name, schema in takes["properties"].items() if name not in in_path}
+    required = [name for name in takes.get("required", ()) if name in others]
+    answer: Schema = {"description": "Stored durably" if operation.accepts else "Done"}
+    if operation.gives is EventStream:
+        answer["content"] = {EventStream.media_type: {"schema": {"type": "string"}}}
+    elif operation.gives is not None:
+        answer["content"] = {"application/json": {"schema": schemas[operation.gives]}}
+    problem = {"description": "Refused", "content": {problems.MEDIA_TYPE: {"schema": schemas[problems.Problem]}}}
+    described: Schema = {
+        "operationId": operation.name,
+        "summary": operation.summary,
+        "security": [{scheme: []} for scheme in _SECURITY[operation.audience]],
+        "parameters": [_parameter(name, "path", {"type": "string", "minLength": 1}) for name in in_path],
+        "responses": {str(operation.status): answer, "4XX": problem, "503": problem},
+    }
+    if operation.method == "GET":
+        described["parameters"] += [_parameter(name, "query", schema) for name, schema in others.items()]
+    elif others:
+        body: Schema = {"type": "object", "properties": others, "required": required, "additionalProperties": False}
+        if operation.takes is Notify:
+            one = schemas[Notify]
+            body = {"anyOf": [one, {"type": "array", "items": one, "maxItems": limits.EVENTS_PER_CALL}]}
+        content = {"application/json": {"schema": body, "example": operation.example}}
+        described["requestBody"] = {"required": bool(required), "content": content}
+    return described
+
+
+def _parameter(name: str, place: str, schema: Schema) -> Schema:
+    # A URL cannot say null.
+    plain = next((each for each in schema.get("anyOf", ()) if each.get("type") != "null"), schema)
+    return {"name": name, "in": place, "required": place == "path", "schema": plain}

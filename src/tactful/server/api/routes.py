@@ -1,0 +1,113 @@
+"""One path of the API: who may call it, reading the request, and answering."""
+
+import re
+from collections import defaultdict
+from functools import partial
+from urllib.parse import quote
+
+import msgspec
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Match, Route
+from starlette.types import Receive, Scope, Send
+
+from tactful.model.errors import TactfulError
+from tactful.server.api.access import Caller, check_own_change
+from tactful.server.api.fields import from_path, parse_fields
+from tactful.server.api.operation import Backend, Operation, Visit
+from tactful.server.api.table import OPERATIONS
+from tactful.server.bodies import read_body
+from tactful.server.problems import Forbidden, problem_response
+
+KEY_BODY_BYTES = 32 * 2**20  # room for the largest attachments in base64, or 10,000 events
+TOKEN_BODY_BYTES = 64 * 1024
+_PARSED_ON_THE_LOOP = 16 * 1024
+
+_ALWAYS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
+# Any origin, since a token is never sent unasked as a cookie is.
+_ANY_ORIGIN = (b"access-control-allow-origin", b"*")
+
+
+def api_routes(backend: Backend) -> list[Route]:
+    by_path = defaultdict(list)
+    for operation in OPERATIONS:
+        by_path[operation.path].append(operation)
+    return [Resource(path, operations, backend) for path, operations in by_path.items()]
+
+
+class Resource(Route):
+    """Matches the path as it was sent, so that an id may hold any character, an escaped slash too."""
+
+    def __init__(self, path: str, operations: list[Operation], backend: Backend) -> None:
+        super().__init__(path, self._answer, methods=[each.method for each in operations], name=operations[0].name)
+        self._pattern = re.compile(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", path).encode())
+        self._operations = {each.method: each for each in operations}
+        self._from_browsers = [each.method for each in operations if each.audience != "key"]
+        self._backend = backend
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        if scope["type"] == "http" and (found := self._pattern.fullmatch(_own_path(scope))):
+            return Match.FULL, {"path_params": found.groupdict()}
+        return Match.NONE, {}
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            response = await self._answer(Request(scope, receive))
+        except (TactfulError, HTTPException) as error:
+            response = problem_response(error)
+        response.raw_headers += _ALWAYS
+        if self._from_browsers and scope["method"] in ("OPTIONS", *self._from_browsers):
+            response.raw_headers.append(_ANY_ORIGIN)
+        await response(scope, receive, send)
+
+    async def _answer(self, request: Request) -> Response:
+        if (operation := self._operations.get(request.method)) is None:
+            return self._other_method(request.method)
+        caller = await self._backend.gate.identify(request.headers.get("authorization", ""))
+        path = from_path(request.path_params)
+        _check_audience(operation, caller, path.get("id"))
+
+        body = await read_body(request, TOKEN_BODY_BYTES if caller.recipient else KEY_BODY_BYTES)
+        parse = partial(parse_fields, operation.takes, path, request.scope["query_string"], body)
+        fields = parse() if len(body) <= _PARSED_ON_THE_LOOP else await run_in_threadpool(parse)
+        if caller.recipient:
+            check_own_change(self._backend.app.settings, fields)
+
+        result = await operation.run(Visit(self._backend, caller, request.headers), fields)
+        if isinstance(result, Response):
+            return result
+        if operation.gives is None:
+            return Response(status_code=operation.status)
+        return Response(msgspec.json.encode(result), operation.status, media_type="application/json")
+
+    def _other_method(self, method: str) -> Response:
+        allowed = ", ".join(self._operations)
+        if method != "OPTIONS" or not self._from_browsers:
+            raise HTTPException(405, f"this path takes {allowed}", {"Allow": allowed})
+        preflight = {
+            "Allow": allowed,
+            "Access-Control-Allow-Methods": ", ".join(self._from_browsers),
+            "Access-Control-Allow-Headers": "Authorization, Content-Type, Last-Event-ID",
+            "Access-Control-Max-Age": "7200",
+        }
+        return Response(status_code=204, headers=preflight)
+
+
+def _check_audience(operation: Operation, caller: Caller, id: str | None) -> None:
+    if caller.recipient is None:
+        if operation.audience == "token":
+            raise Forbidden("this needs a recipient's token, not the API key")
+    elif operation.audience == "key":
+        raise Forbidden("this needs the API key, not a recipient's token")
+    elif operation.audience == "own" and caller.recipient != id:
+        raise Forbidden("this token belongs to another recipient")
+
+
+def _own_path(scope: Scope) -> bytes:
+    """Still escaped, and without the prefix that the app is mounted under."""
+    path: bytes = scope.get("raw_path") or quote(scope["path"]).encode()
+    if (root := scope.get("root_path", "")) and scope["path"].startswith(root + "/"):
+        return b"/" + path.split(b"/", root.count("/") + 1)[-1]
+    return path

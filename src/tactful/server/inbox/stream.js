@@ -1,0 +1,61 @@
+// Server-sent events through fetch, because EventSource cannot send the token in a header.
+
+import { pause, persist } from "./api.js";
+
+const LONGEST_SILENCE = 45_000; // the server sends a pulse every 15 seconds
+
+// Follows the inbox until `signal`, each time from `cursor()`, and says whether this page is visible.
+export async function follow(api, signal, cursor, onEvent) {
+  while (!signal.aborted) {
+    await persist(() => connect(api, signal, cursor(), onEvent), signal);
+    if (signal.aborted) return;
+    onEvent({ name: "lost" });
+    await pause(500);
+  }
+}
+
+// Throws if it never got through, and returns when a connection that worked has ended.
+async function connect(api, outerSignal, cursor, onEvent) {
+  const connection = new AbortController();
+  const signal = AbortSignal.any([outerSignal, connection.signal]);
+  const drop = () => connection.abort();
+  const tab = crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
+  let silence = setTimeout(drop, LONGEST_SILENCE);
+  let hasWorked = false;
+  try {
+    let visible = !document.hidden;
+    const body = await api.stream({ cursor, tab, visible }, signal);
+
+    let reports = Promise.resolve(); // one after another, or a late "visible" could overtake a "hidden"
+    const report = () => {
+      if (visible === !document.hidden) return;
+      const fields = { visible: (visible = !visible) };
+      reports = reports.then(() => api.change("PUT", `tabs/${tab}`, fields)).catch(drop);
+    };
+    document.addEventListener("visibilitychange", report, { signal });
+    report();
+
+    for await (const frame of frames(body)) {
+      hasWorked = true;
+      clearTimeout(silence);
+      silence = setTimeout(drop, LONGEST_SILENCE);
+      const [, name, id, data] = /^event: (.*)\nid: (.*)\ndata: ([^]*)$/.exec(frame) ?? [];
+      if (name) onEvent({ name, id, data: JSON.parse(data) });
+    }
+  } catch (error) {
+    if (!hasWorked) throw error;
+  } finally {
+    clearTimeout(silence);
+    drop();
+  }
+}
+
+async function* frames(body) {
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let chunk; !(chunk = await reader.read()).done; ) {
+    const parts = (rest + chunk.value).split("\n\n");
+    rest = parts.pop();
+    yield* parts;
+  }
+}

@@ -1,0 +1,1 @@
+"""Inboxes as server-sent events, and the presence that follows from them."""

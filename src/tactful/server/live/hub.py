@@ -1,0 +1,118 @@
+"""One poll of the database for all the streams of a process."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from tactful.engine.changes import news_for
+from tactful.engine.companions import watch
+from tactful.engine.core import Engine
+from tactful.model.errors import StorageError
+from tactful.server.live.follower import Follower
+from tactful.server.live.presence import TabKeeper
+from tactful.server.live.stopping import on_stop_signal
+
+log = logging.getLogger("tactful")
+
+_POLL = 0.5  # writes ring the bell sooner, so this bounds only a missed hint
+_SHORTEST_PAUSE = 0.03
+_PULSE = 15.0  # well under the minute after which proxies drop a silent connection
+
+
+class Hub:
+    """It runs while anyone follows, so it needs no lifespan and costs an idle server nothing."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.tabs = TabKeeper(engine)
+        self._followers: dict[Follower, None] = {}  # those who waited longest first
+        self._bell = asyncio.Event()
+        self._running: asyncio.Task[None] | None = None
+        self._pulse_at = 0.0
+
+    def join(self, follower: Follower) -> None:
+        self._followers[follower] = None
+        if self._running is None or self._running.done():
+            self._bell = asyncio.Event()
+            self._running = asyncio.create_task(self._run())
+        self._bell.set()
+
+    def ask_for_more(self, follower: Follower) -> None:
+        follower.news = None
+        self._followers[follower] = self._followers.pop(follower)
+        self._bell.set()
+
+    def leave(self, follower: Follower) -> None:
+        del self._followers[follower]
+        if follower.tab:
+            self.tabs.close(follower.tab)
+
+    def end_all(self) -> None:
+        for follower in self._followers:
+            follower.end()
+
+    async def _run(self) -> None:
+        loop = asyncio.get_running_loop()
+
+        def wake() -> None:
+            if not self._bell.is_set():
+                with suppress(RuntimeError):  # the loop has closed
+                    loop.call_soon_threadsafe(self._bell.set)
+
+        steps = (lambda: watch(self.engine, wake), lambda: self.tabs.keep(self._followers))
+        beside = [asyncio.create_task(_repeat(step)) for step in steps]
+        self.engine.listeners.add(wake)
+        self._pulse_at = time.monotonic() + _PULSE
+        try:
+            with on_stop_signal(self.end_all):
+                while self._followers or not self.tabs.is_settled:
+                    await _despite_failure(self._turn)
+        finally:
+            self.engine.listeners.discard(wake)
+            for task in beside:
+                task.cancel()
+
+    async def _turn(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_POLL):
+                await self._bell.wait()
+        self._bell.clear()
+        start = time.monotonic()
+        self._keep_time()
+        if ready := [each for each in self._followers if each.news is None and not each.has_ended]:
+            news = await asyncio.to_thread(self.engine.read, news_for, [each.place for each in ready])
+            for follower in ready:
+                if follower.place in news:
+                    follower.tell(news[follower.place])
+        # A busy database rings without end, and polling must not take more than a share of the time.
+        await asyncio.sleep(min(max(_SHORTEST_PAUSE, 3 * (time.monotonic() - start)), _POLL))
+
+    def _keep_time(self) -> None:
+        if is_pulse_due := time.monotonic() >= self._pulse_at:
+            self._pulse_at = time.monotonic() + _PULSE
+        now = self.engine.now()
+        for follower in self._followers:
+            if follower.expiry is not None and follower.expiry <= now:
+                follower.end()
+            elif is_pulse_due:
+                follower.bell.set()
+
+
+async def _repeat(step: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        await _despite_failure(step)
+        await asyncio.sleep(_POLL)
+
+
+async def _despite_failure(step: Callable[[], Awaitable[None]]) -> None:
+    """Streams stay open through an outage, and go on from where they were."""
+    try:
+        await step()
+    except StorageError as error:
+        log.debug("the database failed; retrying: %s", error)
+        await asyncio.sleep(_POLL)
+    except Exception:
+        log.exception("the live inbox failed, and tries again")
+        await asyncio.sleep(_POLL)
