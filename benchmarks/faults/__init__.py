@@ -1,0 +1,1 @@
+"""Breaks a running cluster in seeded ways, and compares what was accepted with what the receivers saw."""

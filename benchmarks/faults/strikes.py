@@ -1,0 +1,140 @@
+"""The faults. Each does its harm, then mends what an operator would. `turn` counts the strikes of a run."""
+
+import asyncio
+import resource
+import signal
+import sqlite3
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+
+from benchmarks.faults.cluster import Node
+from benchmarks.faults.proxy import Verdict, let_pass
+from benchmarks.faults.receivers import Request
+from benchmarks.faults.services import until
+from benchmarks.faults.stage import Stage
+
+_MISCHIEF = ("hang", "reset", "trickle_head", "trickle_body", "refuse_429", "refuse_500")
+
+
+async def nothing(stage: Stage, turn: int) -> None:
+    pass
+
+
+@asynccontextmanager
+async def _caught_sending(stage: Stage) -> AsyncIterator[tuple[Node, Request]]:
+    """Holds back all answers for a moment. Yields a process that waits for one, and its request."""
+    held: list[Request] = []
+    stage.receivers.treat = lambda request: (request.keep(), held.append(request))
+    try:
+        await until(lambda: held, "a request")
+        yield stage.cluster.owner_of(held[0].client_port), held[0]
+    finally:
+        stage.receivers.treat = Request.accept
+        for request in held:
+            request.answer()
+
+
+async def terminate(stage: Stage, turn: int) -> None:
+    async with _caught_sending(stage) as (node, _):
+        node.process.send_signal(signal.SIGTERM)
+        await asyncio.sleep(0.2)
+    await until(lambda: node.process.poll() is not None, f"{node.name} to end on SIGTERM")
+    if node.process.returncode:
+        stage.ledger.problems.append(f"{node.name} ended with status {node.process.returncode} on SIGTERM")
+    node.start()
+    stage.ledger.notes["SIGTERMs"] += 1
+    await stage.all_at_work()
+
+
+async def kill(stage: Stage, turn: int) -> None:
+    """One process that is sending, and every other time a random server as well."""
+    servers = [node for node in stage.cluster if node.port]
+    async with _caught_sending(stage) as (sender, _):
+        victims = {sender, stage.rng.choice(servers)} if servers and turn % 2 else {sender}
+        await asyncio.gather(*(node.end(signal.SIGKILL) for node in victims))
+    for node in victims:
+        node.start()
+        stage.ledger.notes["SIGKILLs"] += 1
+    await stage.all_at_work()
+
+
+async def stall(stage: Stage, turn: int) -> None:
+    """The process wakes after another has sent its message, and finds that its own try failed."""
+    async with _caught_sending(stage) as (node, request):
+        node.process.send_signal(signal.SIGSTOP)
+        request.drop()
+    arrivals, id = stage.ledger.arrivals, request.arrival.id
+    before = arrivals[id]
+    await until(lambda: arrivals[id] > before, "another worker to take over")
+    await asyncio.sleep(0.5)
+    node.process.send_signal(signal.SIGCONT)
+    stage.ledger.notes["stalls past the lease"] += 1
+    await asyncio.sleep(1)
+
+
+async def break_postgres(stage: Stage, turn: int) -> None:
+    await (_cut_transactions if turn % 2 else _crash_postgres)(stage)
+
+
+async def _crash_postgres(stage: Stage) -> None:
+    await asyncio.to_thread(stage.postgres.crash)
+    await asyncio.sleep(stage.rng.uniform(0.2, 1.5) * stage.setting.lease)
+    # Frozen, so that the claims are read just as the crash left them.
+    stage.cluster.signal(signal.SIGSTOP)
+    await stage.postgres.start()
+    await stage.note_claims(stage.setting.lease)
+    stage.cluster.signal(signal.SIGCONT)
+    stage.ledger.notes["PostgreSQL crashes"] += 1
+
+
+async def _cut_transactions(stage: Stage) -> None:
+    """Mostly at COMMIT, before or after the server has it, so that the client cannot know which."""
+
+    def judge(chunk: bytes) -> Verdict:
+        is_hit = stage.rng.random() < (0.3 if b"COMMIT" in chunk else 0.02)
+        return stage.rng.choice(["cut", "pass and cut"]) if is_hit else "pass"
+
+    before, stage.proxy.judge = stage.proxy.interventions, judge
+    await until(lambda: stage.proxy.interventions >= before + 20, "transactions to cut")
+    stage.proxy.judge = let_pass
+    stage.proxy.cut_all()
+    stage.ledger.notes["transactions cut"] += stage.proxy.interventions - before
+
+
+async def drop_broker(stage: Stage, turn: int) -> None:
+    """Loses an acknowledgement, and then the connection."""
+    acknowledgement = bytes([0, 60, 0, 80])  # the class and method of basic.ack
+    before = stage.proxy.interventions
+    stage.proxy.judge = lambda chunk: "cut" if acknowledgement in chunk else "pass"
+    await until(lambda: stage.proxy.interventions > before, "an acknowledgement")
+    stage.proxy.judge = let_pass
+    stage.proxy.cut_all()
+    stage.ledger.notes["batches stored but not acknowledged"] += 1
+
+
+async def misbehave(stage: Stage, turn: int) -> None:
+    """Every receiver mistreats a third of its requests, until each kind of mischief has been done ten times."""
+    script = stage.rng.sample(_MISCHIEF * 10, k=10 * len(_MISCHIEF))
+
+    def treat(request: Request) -> None:
+        how = script.pop() if script and stage.rng.random() < 1 / 3 else "accept"
+        getattr(request, how)()
+        stage.ledger.notes["requests mistreated"] += how != "accept"
+
+    stage.receivers.treat = treat
+    await until(lambda: not script or stage.ledger.owed <= stage.ledger.seen, "requests to mistreat", 10**6)
+
+
+async def fill_disk(stage: Stage, turn: int) -> None:
+    """No file of the cluster's can grow past 64 KiB, until past the lease. The log is emptied to start below that."""
+    with closing(sqlite3.connect(stage.folder / "tactful.db", timeout=30, check_same_thread=False)) as connection:
+        _limit_files(stage, 64 * 1024)
+        await asyncio.to_thread(connection.execute, "PRAGMA wal_checkpoint(TRUNCATE)")
+    await asyncio.sleep(1.2 * stage.setting.lease)
+    _limit_files(stage, resource.RLIM_INFINITY)
+    stage.ledger.notes["times full"] += 1
+
+
+def _limit_files(stage: Stage, size: int) -> None:
+    for node in stage.cluster:
+        resource.prlimit(node.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
