@@ -42,6 +42,8 @@ def cost_of(app, action):
 def costs(app, name):
     worker, held = HandWorker(app), {}
     app.set_presence(name, "online")
+    app.notify("daily", to="huge")
+    in_digest = [app.inbox("huge", limit=1).items[0].id]
     actions = {
         "notify": lambda: held.update(event=app.notify("chat", to=name, key=name, thread="t").id),
         "inbox": lambda: app.inbox(name),
@@ -51,6 +53,7 @@ def costs(app, name):
         "preference": lambda: app.set_preference(name, thread="other", enabled=False),
         "mark": lambda: app.mark(name, "read", thread="t"),
         "cancel": lambda: app.cancel("chat", name),
+        "mark in a digest": lambda: app.mark("huge", "read", ids=in_digest),
         "messages": lambda: app.messages(recipient=name),
         "fan out": lambda: [app.notify("daily", to="huge"), app.notify("now", to=name), worker.claim(2, fresh=True)],
         "claim": lambda: held.update(claimed=worker.claim(5)),
@@ -61,16 +64,19 @@ def costs(app, name):
     return {step: cost_of(app, action) for step, action in actions.items()}
 
 
-@pytest.mark.parametrize("analyzed", [False, True])
+@pytest.mark.parametrize("analyzed", ["never", "while small", "when large"])
 def test_no_step_reads_the_backlog(database_url, analyzed):
     with Tactful(CONFIG, database=database_url, clock=Clock()) as app:
-        for name in "abcdef":  # often enough for statements to be prepared while the tables are small
-            small = costs(app, name)
+        costs(app, "first")
+        if analyzed == "while small":
+            app.engine.write(lambda work: work.tx.run("ANALYZE"))
+            app.engine.database.prepare()  # as the next start does
+        small = costs(app, "small")
         app.notify_many({"topic": topic, "to": f"p{n}"} for n in range(1500) for topic in ("now", "daily"))
         app.notify_many({"topic": "daily", "to": "huge"} for _ in range(1500))
         HandWorker(app).fan_out()
         app.notify_many({"topic": "now", "to": f"p{n}", "send_at": "2100-01-01T00:00:00Z"} for n in range(1500))
-        if analyzed:
+        if analyzed == "when large":
             app.engine.write(lambda work: work.tx.run("ANALYZE"))
         costs(app, "warm")  # PostgreSQL reads an index's dead entries once
         large = costs(app, "large")

@@ -4,6 +4,7 @@ import msgspec
 
 from tactful.model.event import Content
 from tactful.store.history import MESSAGES_OF_RECIPIENT
+from tactful.store.pending import INDEXED
 from tactful.store.transaction import Transaction, to_json
 
 _PAGE = 200
@@ -23,7 +24,7 @@ def erase(tx: Transaction, id: str, events: list[str]) -> None:
     )
     for table in ("tactful_notifications", "tactful_memberships", "tactful_tabs"):
         tx.run(f"DELETE FROM {table} WHERE recipient = ?", id)
-    tx.run("DELETE FROM tactful_pending WHERE target = ?", id)
+    tx.run(f"DELETE FROM tactful_pending WHERE {INDEXED} AND target = ?", id)
     tx.run("DELETE FROM tactful_recipients WHERE id = ?", id)
     for start in range(0, len(events), _PAGE):
         _strike_from_events(tx, id, events[start : start + _PAGE])

@@ -38,11 +38,9 @@ def _attach(tx: Transaction, messages: list[Envelope], rows: list[Row]) -> None:
 
 
 def unsent_messages_of(tx: Transaction, notifications: list[int]) -> list[int]:
-    return tx.column(
-        "SELECT DISTINCT m.id FROM tactful_items i JOIN tactful_messages m ON m.id = i.message "
-        "WHERE i.notification IN ? AND i.skip IS NULL AND m.state IN ('waiting', 'queued')",
-        notifications,
-    )
+    # Not a join, which a planner may start from a huge digest's side.
+    ids = set(tx.column("SELECT message FROM tactful_items WHERE notification IN ? AND skip IS NULL", notifications))
+    return tx.column("SELECT id FROM tactful_messages WHERE id IN ? AND state IN ('waiting', 'queued')", list(ids))
 
 
 def notifications_in(tx: Transaction, messages: list[int], limit: int = 2**62) -> list[int]:

@@ -50,7 +50,8 @@ def topic_condition(pattern: str) -> tuple[str, list[object]]:
 def mark(tx: Transaction, call: Mark, now: float) -> list[int]:
     """Returns the ids that changed."""
     change, needed = _MARKS[call.state]
-    conditions = ["n.recipient = ?", needed]
+    # Given ids, the empty text keeps the planner from reading all of the recipient's instead.
+    conditions = ["n.recipient = ?" if call.ids is None else "n.recipient || '' = ?", needed]
     values: list[object] = [call.id]
     for column, value in ("e.thread", call.thread), ("e.key", call.key):
         if value is not None:
@@ -68,7 +69,7 @@ def mark(tx: Transaction, call: Mark, now: float) -> list[int]:
         numbers = [int(id) for id in call.ids if re.fullmatch("[0-9]{1,18}", id)]
         ids = tx.column(f"{select} AND n.id IN ?", *values, numbers)
         if events := [id for id in call.ids if id.startswith("evt_")]:
-            ids += tx.column(f"{select} AND n.event IN ?", *values, events)
+            ids += tx.column(f"{select} AND n.event IN ? AND n.recipient = ?", *values, events, call.id)
     if ids:
         tx.run(f"UPDATE tactful_notifications SET {change} WHERE id IN ?", *[now] * change.count("?"), ids)
     return ids

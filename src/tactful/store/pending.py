@@ -19,10 +19,13 @@ class Target(NamedTuple):
     reached: str | None
 
 
+INDEXED = "target <> ''"  # admits the index by target
 _KEY = "priority, at, event, target"
 _SELECT = f"SELECT {', '.join(Target._fields)} FROM tactful_pending"
 
-EARLIEST = [f"(SELECT min(at) FROM tactful_pending WHERE priority = {each})" for each in (URGENT, NORMAL, BULK)]
+EARLIEST = [
+    f"(SELECT at FROM tactful_pending WHERE priority = {each} ORDER BY at LIMIT 1)" for each in (URGENT, NORMAL, BULK)
+]
 
 
 def lock(tx: Transaction, *, wait: bool = True) -> bool:
@@ -37,13 +40,13 @@ def due(tx: Transaction, priority: int, now: float, limit: int) -> list[Target]:
 
 def aimed_at(tx: Transaction, names: list[str], ready_by: float) -> list[Target]:
     """Oldest first."""
-    rows = tx.rows(f"{_SELECT} WHERE target IN ? AND ready_at <= ?", names, ready_by)
+    rows = tx.rows(f"{_SELECT} WHERE {INDEXED} AND target IN ? AND ready_at <= ?", names, ready_by)
     return sorted(map(Target._make, rows), key=lambda target: (target.at, target.event))
 
 
 def next_aimed_at(tx: Transaction, name: str, limit: int) -> list[str]:
     """The ids of the next events, scheduled ones too."""
-    sql = "SELECT event FROM tactful_pending WHERE target = ? ORDER BY priority, at, event LIMIT ?"
+    sql = f"SELECT event FROM tactful_pending WHERE {INDEXED} AND target = ? ORDER BY priority, at, event LIMIT ?"
     return tx.column(sql, name, limit)
 
 
@@ -69,7 +72,7 @@ def note_progress(tx: Transaction, target: Target, reached: str) -> None:
 def still_there(tx: Transaction, targets: list[Target]) -> dict[tuple[str, str], Target]:
     """Those not yet fanned out, as they are now, by event and target."""
     rows = tx.rows(
-        f"{_SELECT} WHERE target IN ? AND priority IN ({URGENT}, {NORMAL}, {BULK}) AND at BETWEEN ? AND ?",
+        f"{_SELECT} WHERE {INDEXED} AND target IN ? AND priority IN ({URGENT}, {NORMAL}, {BULK}) AND at BETWEEN ? AND ?",
         list({target.target for target in targets}),
         min(target.at for target in targets),
         max(target.at for target in targets),

@@ -54,11 +54,8 @@ class Postgres(Database):
         self._next_clock_check = self._next_hint = 0.0
 
     def _connect(self) -> Connection:
-        connection = psycopg.connect(**self._options, autocommit=True, prepare_threshold=None, client_encoding="utf8")
-        # A pooler announces a process id of its own. Only without one can a prepared statement be found again.
-        if PostgresTransaction(connection).value("SELECT pg_backend_pid()") == connection.info.backend_pid:
-            connection.prepare_threshold = 3
-        return connection
+        # No prepared statements: a pooler loses them, and a plan made for an empty queue ruins a full one.
+        return psycopg.connect(**self._options, autocommit=True, prepare_threshold=None, client_encoding="utf8")
 
     def prepare(self) -> None:
         super().prepare()
@@ -80,8 +77,8 @@ class Postgres(Database):
                 if time.monotonic() > self._next_clock_check:
                     self._check_clock(connection)
                 if mode != "statement":
-                    connection.execute(self._begin[mode], prepare=False)
-                result = work(PostgresTransaction(connection, is_own=True))
+                    connection.execute(self._begin[mode])
+                result = work(PostgresTransaction(connection))
             except psycopg.Error as error:
                 if connection.broken:
                     raise _LostBeforeCommit(str(error)) from None

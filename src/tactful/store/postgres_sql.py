@@ -22,16 +22,13 @@ class PostgresTransaction(Transaction):
         "clustered": "",
     }
 
-    _prepare: bool | None = False
-
-    def __init__(self, connection: Connection, *, is_own: bool = False) -> None:
-        self._prepare = None if is_own else False  # `None` leaves it to the connection
+    def __init__(self, connection: Connection) -> None:
         self._cursor = psycopg.Cursor(connection, row_factory=tuple_row)
 
     def execute(self, sql: str, *values: object) -> Any:
         # A JSON list of numbers or names is an array literal but for its brackets, and far quicker to make.
         given = ["{" + to_json(value)[1:-1] + "}" if isinstance(value, list) else value for value in values]
-        return self._cursor.execute(_translate(sql), given, prepare=self._prepare)
+        return self._cursor.execute(_translate(sql), given, prepare=False)
 
     def insert(self, table: str, columns: str, rows: Sequence[Row], on_conflict: str = "") -> int:
         ending = on_conflict and f"ON CONFLICT {on_conflict}"
@@ -43,7 +40,9 @@ class PostgresTransaction(Transaction):
         return self._many(sql, table, f"{columns}, {keys}", rows)
 
     def delete(self, table: str, keys: str, rows: Sequence[Row]) -> int:
-        return self._many(f"DELETE FROM {table} t USING $rows WHERE {_same(keys)}", table, keys, rows)
+        # One lookup a row. Given a join, a planner that last saw the table empty walks all of it for each.
+        places = f"SELECT (SELECT ctid FROM {table} t WHERE {_same(keys)}) FROM $rows"
+        return self._many(f"DELETE FROM {table} WHERE ctid = ANY(ARRAY({places}))", table, keys, rows)
 
     def _many(self, sql: str, table: str, columns: str, rows: Sequence[Row]) -> int:
         """All rows travel as one JSON document, which takes its types from the table."""

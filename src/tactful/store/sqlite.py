@@ -111,6 +111,14 @@ class SQLite(Database):
             raise
         return connection
 
+    def prepare(self) -> None:
+        super().prepare()
+        # Left by a host program's ANALYZE. Taken of an empty queue, they turn its lookups into scans for good.
+        ours = "FROM sqlite_stat1 WHERE tbl GLOB 'tactful_*'"
+        if self._run("read", lambda tx: tx.has_table("sqlite_stat1") and tx.rows(f"SELECT 1 {ours} LIMIT 1")):
+            self._run("write", lambda tx: tx.run(f"DELETE {ours}"))
+            self.close()
+
     def _run(self, mode: Mode, work: Callable[[Transaction], T]) -> T:
         start = time.monotonic()
         while True:

@@ -6,7 +6,7 @@ from tactful.model.job import Task
 from tactful.store import jobs
 from tactful.store.transaction import Row, Transaction, to_json
 
-EARLIEST = "(SELECT min(due) FROM tactful_tasks WHERE kind = ? AND due IS NOT NULL)"
+EARLIEST = "(SELECT due FROM tactful_tasks WHERE kind = ? AND due IS NOT NULL ORDER BY due LIMIT 1)"
 
 _SELECT = f"SELECT {jobs.COLUMNS}, kind, key, data, result FROM tactful_tasks t"
 

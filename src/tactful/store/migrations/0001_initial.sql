@@ -34,7 +34,8 @@ CREATE TABLE tactful_pending (
     reached  ${name}, -- the last member told, in a group too large for one step
     PRIMARY KEY (priority, at, event, target)
 ) ${clustered};
-CREATE INDEX tactful_pending_target ON tactful_pending (target, priority, at, event);
+-- The condition always holds. Only queries by target state it, so no planner scans this index for the others.
+CREATE INDEX tactful_pending_target ON tactful_pending (target, priority, at, event) WHERE target <> '';
 
 CREATE TABLE tactful_recipients (
     id       ${name} PRIMARY KEY,
