@@ -46,13 +46,12 @@ def follow_up(app: Tactful, receipts: Spool[Receipt], queue: bool, quiet: bool) 
         return
     report_failures(result)
     # A repeated key finds its message as the first call left it.
-    if stuck := next((fate for fate in fates if fate.state == "failed" or fate.reason == "retry"), None):
+    if stuck := next((fate for fate in fates if fate.attempts and fate.state in ("failed", "waiting")), None):
         raise TactfulError(f"not sent to {stuck.recipient} on {stuck.channel}: {stuck.text}")
     if receipts.count and not result.sent and all(fate.state != "sent" for fate in fates):
         reasons = "; ".join(f"{fate.recipient} {fate.channel}: {fate.text}" for fate in fates[:3])
         note(f"Nothing was sent: {reasons or 'the audience is empty, or the topic has no outbound channel'}")
-    if waiting := sum(each.messages for each in result.waiting):
-        note(f"Still waiting: {counted(waiting, 'message')}, for a worker or a later `tactful send`.")
+    report_waiting(result)
 
 
 def send_unless_a_worker_does(app: Tactful) -> Round | None:
@@ -79,6 +78,11 @@ def report_failures(result: Round) -> None:
         complain(f"{more:,} more failed; see `tactful messages`")
     if result.failures:
         raise Exit(1)
+
+
+def report_waiting(result: Round) -> None:
+    if result.waiting:
+        note(f"Still waiting: {counted(result.waiting, 'message')}, for a worker or a later `tactful send`.")
 
 
 def _some_fates(app: Tactful, receipts: Spool[Receipt]) -> list[Fate]:

@@ -14,7 +14,7 @@ _PAGE = 5000
 @dataclass(slots=True)
 class Round:
     sent: int  # of the messages that it opened
-    waiting: list[checkup.Waiting]
+    waiting: int
     failures: int = 0  # for good or for now, also of earlier messages that it tried again
     examples: list[Envelope] = field(default_factory=list)
 
@@ -26,7 +26,7 @@ def observe(engine: Engine, send: Callable[[], None]) -> Round:
 
 
 def _since(work: Work, start: float, last_id: int) -> Round:
-    result, after = Round(checkup.sent_after(work.tx, last_id), checkup.waiting(work.tx)), 0
+    result, after = Round(checkup.sent_after(work.tx, last_id), sum(checkup.waiting(work.tx).values())), 0
     while page := checkup.troubled(work.tx, start, after, _PAGE):
         tried = [message for message in page if message.log and message.log[-1].at >= start]
         result.failures += len(tried)

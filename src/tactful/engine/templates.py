@@ -2,8 +2,28 @@
 
 from tactful.content.templates.folder import read_folder
 from tactful.engine.core import Engine, Work
+from tactful.model.errors import InvalidInput, NotFound
 from tactful.model.message import TemplateVersion
+from tactful.model.shape import shown, suggestion
 from tactful.store import templates
+
+
+def history(work: Work) -> dict[str, list[TemplateVersion]]:
+    """By name, oldest first."""
+    versions: dict[str, list[TemplateVersion]] = {}
+    for each in templates.load(work.tx):
+        versions.setdefault(each.name, []).append(each)
+    return versions
+
+
+def find(work: Work, name: str, number: int | None = None) -> TemplateVersion:
+    """By default, its newest version."""
+    stored = history(work)
+    if name not in stored:
+        raise NotFound(f"no template is named {shown(name)}{suggestion(name, stored)}")
+    if number is not None and not 1 <= number <= len(stored[name]):
+        raise NotFound(f"{name} has no version {number}; its newest is {len(stored[name])}")
+    return stored[name][-1 if number is None else number - 1]
 
 
 def newest(work: Work) -> dict[str, TemplateVersion]:
@@ -24,6 +44,16 @@ def store_versions(work: Work, files_by_name: dict[str, dict[str, str]]) -> list
     ]
     templates.add(work.tx, added)
     return added
+
+
+def roll_back(work: Work, name: str, number: int | None) -> tuple[TemplateVersion, TemplateVersion]:
+    """Stores an old version, by default the last but one, again as the newest. Returns the old and the newest."""
+    templates.lock(work.tx)
+    current = find(work, name)
+    if number is None and current.version == 1:
+        raise InvalidInput(f"{name} has only one version")
+    old = find(work, name, current.version - 1 if number is None else number)
+    return old, next(iter(store_versions(work, {name: old.files})), current)
 
 
 def unpushed(engine: Engine) -> dict[str, dict[str, str]]:

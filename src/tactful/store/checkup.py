@@ -1,26 +1,20 @@
 """Counts of messages, for `doctor` and for a command that sends by itself."""
 
-from typing import NamedTuple
+from collections import Counter
 
 from tactful.model.envelope import Envelope
 from tactful.store import messages
 from tactful.store.transaction import Transaction
 
 
-class Waiting(NamedTuple):
-    channel: str
-    hold: str | None
-    messages: int
-    first_due: float
+def waiting(tx: Transaction) -> dict[str, int]:
+    """By channel, whether or not it is still configured."""
+    sql = "SELECT channel, count(*) FROM tactful_messages WHERE state = '{}' GROUP BY channel"
+    return Counter(dict(tx.rows(sql.format("waiting")))) + Counter(dict(tx.rows(sql.format("queued"))))
 
 
-def waiting(tx: Transaction) -> list[Waiting]:
-    sql = "SELECT channel, hold, count(*), min(due) FROM tactful_messages WHERE due IS NOT NULL GROUP BY channel, hold"
-    return list(map(Waiting._make, tx.rows(sql + " ORDER BY channel, hold")))
-
-
-def failed(tx: Transaction) -> int:
-    return int(tx.value("SELECT count(*) FROM tactful_messages WHERE state = 'failed'"))
+def waiting_tasks(tx: Transaction) -> dict[str, int]:
+    return dict(tx.rows("SELECT kind, count(*) FROM tactful_tasks WHERE due IS NOT NULL GROUP BY kind"))
 
 
 def last_id(tx: Transaction) -> int:

@@ -12,6 +12,7 @@ from tactful.model.calls import Call
 from tactful.model.errors import InvalidInput
 
 T = TypeVar("T")
+C = TypeVar("C", bound=Call)
 
 
 class Spool(Generic[T]):
@@ -50,7 +51,7 @@ class Spool(Generic[T]):
         self._file.close()
 
 
-def perform_spooled(app: Tactful, lines: Lines, calls: Spool[Call], report: Callable[[int, Any], None]) -> None:
+def perform_spooled(app: Tactful, lines: Lines, calls: Spool[C], report: Callable[[int, Any], None]) -> None:
     """All or nothing. What only the engine can refuse, such as a key in use, is also named by its line."""
     try:
         app.perform_all(calls, report)

@@ -1,0 +1,95 @@
+"""The template versions that a command line names: compared, and rendered."""
+
+import difflib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from tactful.app.calls import Tactful
+from tactful.cli.files.lines import Lines, json_object
+from tactful.content.templates.preview import Sample, preview
+from tactful.engine import templates
+from tactful.engine.core import Engine
+from tactful.model.errors import ComposeError, InvalidInput, NotFound
+from tactful.model.message import Message, TemplateVersion
+from tactful.model.recipient import Recipient
+from tactful.model.shape import Shape, shown
+from tactful.model.words import AnyCase, Locale
+
+
+class View(Shape):
+    """For whom and where a preview is worded."""
+
+    channel: str | None = None
+    to: str | None = None
+    locale: Locale | None = None
+    digest: Annotated[Literal["daily", "weekly"], AnyCase] | None = None
+
+
+def split(named: str) -> tuple[str, int | None]:
+    name, at, number = named.partition("@")
+    if at and not (number.isdecimal() and len(number) < 10):
+        raise InvalidInput(f"{shown(named)} should be a name, or a name and a version such as welcome@3")
+    return name, int(number) if at else None
+
+
+def differences(engine: Engine, old: str | None, new: str | None) -> dict[str, list[str]]:
+    """By template, the lines of a unified diff. Without `new`, the newer side is the folder."""
+    if old is None:
+        stored = engine.read(templates.newest)
+        pairs = [(stored.get(name), _draft(name, files)) for name, files in templates.unpushed(engine).items()]
+    else:
+        after = _version(engine, new or split(old)[0])
+        is_new = after.version == 0 and old == after.name and old not in engine.read(templates.newest)
+        pairs = [(None if is_new else engine.read(templates.find, *split(old)), after)]
+    return {after.name: lines for before, after in pairs if (lines := _diff(before, after))}
+
+
+def samples(file: Path | None, data: str | None) -> list[dict[str, Any]]:
+    usual = {} if data is None else {"data": json_object(data, field="--data")}
+    if file is None:
+        return [usual]
+    lines, events = Lines(file), []
+    for number, fields in lines.objects():
+        with lines.blaming(number):
+            Sample.parse(fields)
+        events.append(usual | fields)
+    return events
+
+
+def rendered(app: Tactful, named: str, events: list[dict[str, Any]], view: View) -> Message:
+    recipient = Recipient("ada", name="Ada", locale=view.locale)
+    if view.to is not None:
+        if (profile := app.get_recipient(view.to)) is None:
+            raise NotFound(f"no recipient has the id {shown(view.to)}")
+        recipient = Recipient(profile.id, profile.name, view.locale or profile.locale, profile.timezone)
+    version = _version(app.engine, named)
+    try:
+        return preview(app.settings, version, events, channel=view.channel, recipient=recipient, digest=view.digest)
+    except ComposeError as error:  # the folder's files have no version to name
+        raise ComposeError(str(error).replace(f"{version.name}@0", version.name, 1)) from None
+
+
+def _version(engine: Engine, named: str) -> TemplateVersion:
+    name, number = split(named)
+    if number is None and (files := templates.unpushed(engine).get(name)):
+        return _draft(name, files)
+    return engine.read(templates.find, name, number)
+
+
+def _draft(name: str, files: dict[str, str]) -> TemplateVersion:
+    return TemplateVersion(name, 0, files, 0.0)
+
+
+def _diff(before: TemplateVersion | None, after: TemplateVersion) -> list[str]:
+    old = before.files if before else {}
+    lines: list[str] = []
+    for path in sorted(old.keys() | after.files.keys()):
+        sides = (files[path].split("\n") if path in files else [] for files in (old, after.files))
+        lines += difflib.unified_diff(*sides, f"{path} ({_label(before)})", f"{path} ({_label(after)})", lineterm="")
+    return lines
+
+
+def _label(version: TemplateVersion | None) -> str:
+    if version is None:
+        return "not stored"
+    return f"{version.name}@{version.version}" if version.version else "folder"

@@ -1,0 +1,28 @@
+"""Looking for what would keep a notification from arriving."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from tactful.engine.core import Engine
+from tactful.engine.doctor import channels, installation
+from tactful.engine.doctor.finding import Finding
+from tactful.engine.registry import Registry
+from tactful.model.errors import ConfigError, TactfulError
+
+__all__ = ["Finding", "examine"]
+
+
+def examine(engine: Engine, registry: Registry, test_recipient: str | None = None) -> Iterator[Finding]:
+    """Sends nothing, unless there is a recipient for a test."""
+    yield from installation.configuration(engine.settings)
+    try:
+        yield from installation.database(engine)
+        yield from engine.read(lambda work: [*installation.workers(work), *installation.messages(work)])
+        yield from installation.templates(engine)
+    except TactfulError as error:
+        yield Finding("database", "fault", str(error), "check `database` in the configuration, or TACTFUL_DATABASE")
+        test_recipient = None
+    yield from channels.check_all(engine, registry)
+    if test_recipient is not None:
+        with suppress(ConfigError):  # a bad catalogue, which is among the findings above
+            yield from channels.send_tests(engine, registry, test_recipient)

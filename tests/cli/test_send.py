@@ -1,0 +1,161 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tactful import Tactful
+from tests.support.fakes.http import HttpRecorder
+from tests.support.fakes.ntfy import FakeNtfy
+from tests.support.fakes.smtp import FakeSmtp
+
+
+def test_a_webhook_url_is_all_it_needs(run, monkeypatch):
+    with HttpRecorder() as hook:
+        monkeypatch.setenv("NOTIFY_WEBHOOK_URL", hook.url)
+        assert run("send", "New bill", "84.20 EUR").err == ""
+    data = hook.received[0].json["data"]
+    assert (data["recipient"], data["title"], data["body"]) == ("owner", "New bill", "84.20 EUR")
+    assert data["items"][0]["topic"] == "general"
+
+
+def test_the_ntfy_block(run, monkeypatch):
+    with FakeNtfy(token=None) as ntfy:
+        monkeypatch.setenv("NTFY_URL", ntfy.url)
+        monkeypatch.setenv("NTFY_TOPIC", "bills")
+        run("send", "New bill", "84.20 EUR")
+    assert [(each.to, each.title, each.body) for each in ntfy.received] == [("bills", "New bill", "84.20 EUR")]
+
+
+def test_the_smtp_block(run, monkeypatch):
+    with FakeSmtp() as smtp:
+        block = {"HOST": "127.0.0.1", "PORT": str(smtp.port), "FROM": "me@acme.example", "TO": "ada@example.com"}
+        for name, value in block.items():
+            monkeypatch.setenv(f"SMTP_{name}", value)
+        run("send", "New bill", "84.20 EUR")
+    assert [(each.to, each.title, each.body) for each in smtp.received] == [(smtp.address, "New bill", "84.20 EUR")]
+
+
+def test_options_become_the_events_fields(run, hook):
+    fields = {"topic": "bills", "link": "https://a.example/1", "key": "007", "thread": "t", "severity": "warning"}
+    options = [f"--{name}={value}" for name, value in fields.items()]
+    run("send", "Hi", "--to", "ada", "--to", "bob", "--actor", "bob", "--data", '{"n": 1}', "--pinned", *options)
+    [data] = [request.json["data"] for request in hook.received]
+    assert data["items"][0].items() >= (fields | {"data": {"n": 1}, "actor": "bob"}).items()
+    with Tactful() as app:
+        assert app.inbox("ada").items[0].pinned
+
+
+def test_an_attachment_goes_to_the_address_given(run, configure, write):
+    with FakeSmtp() as smtp:
+        configure(email=smtp.table())
+        run("send", "Report", "--attach", write("out/q1.pdf", "%PDF"), "--address", "email=eve@example.com")
+    [mail] = smtp.received
+    [attached] = mail.raw.iter_attachments()
+    assert (mail.to, attached.get_filename(), attached.get_content()) == ("eve@example.com", "q1.pdf", b"%PDF")
+
+
+@pytest.mark.parametrize(
+    ("trouble", "words"), [("temporary", "tries again"), ("throttled", "tries again"), ("gone", "tactful retry")]
+)
+def test_a_failed_send_fails_the_command_and_so_does_its_repeat(
+    refused, hook, database_url, monkeypatch, trouble, words
+):
+    monkeypatch.setenv("TACTFUL_DATABASE", database_url)
+    hook.trouble(trouble, times=9)
+    line = refused("send", "Hi", "--key", "1")
+    assert "owner on hook failed: HTTP" in line
+    assert words in line
+    assert "HTTP" in refused("send", "Hi", "--key", "1")
+
+
+def test_an_old_failure_does_not_fail_a_new_send(run, hook):
+    hook.trouble("permanent")
+    run("send", "One", status=1)
+    run("send", "Two")
+    assert hook.titles() == ["Two"]
+
+
+def test_it_says_when_nothing_was_sent(run, configure, hook):
+    configure('[topics.news]\ndigest = "daily"', hook=hook.channel)
+    assert "Nothing was sent: owner hook: waits until" in run("send", "Hi", "--topic", "news").err
+    configure(hook={"type": "webhook"})
+    assert "Nothing was sent: ada hook: skipped, no address" in run("send", "Hi", "--to", "ada").err
+    Path("tactful.toml").unlink()
+    assert "Nothing was sent: Tactful is off" in run("send", "Hi").err
+    assert hook.requests == []
+
+
+def test_what_is_sent_under_a_broken_block_goes_once_it_is_mended(run, refused, monkeypatch):
+    monkeypatch.setenv("NOTIFY_CHANNEL", "webhook")
+    assert refused("send", "Hi") == "stored, but not sent until this is mended: NOTIFY_WEBHOOK_URL: is not set"
+    with HttpRecorder() as hook:
+        monkeypatch.setenv("NOTIFY_WEBHOOK_URL", hook.url)
+        run("send", "Again")
+    assert [item["title"] for each in hook.received for item in each.json["data"]["items"]] == ["Hi", "Again"]
+
+
+def test_queue_only_stores(run, hook):
+    queued = run("send", "Hi", "--queue", "--key", "1", "--json")
+    assert (queued.err, hook.requests) == ("", [])
+    assert run("send", "Hi", "--key", "1", "--json").json == {"id": queued.json["id"], "duplicate": True}
+    assert hook.titles() == ["Hi"]
+
+
+def test_a_file_holds_any_calls_and_options_fill_its_gaps(run, hook, write):
+    group = {"do": "set_group", "name": "ops", "add": ["ada"]}
+    calls = write("calls.jsonl", "\ufeff", group, "\r\n", {"title": "A", "to": "group:ops"}, {"title": "B"})
+    assert len(run("send", "--file", calls, "--to", "bob", "--json").json_lines) == 2
+    assert {(r.json["data"]["recipient"], r.json["data"]["title"]) for r in hook.received} == {
+        ("ada", "A"),
+        ("bob", "B"),
+    }
+
+
+def test_standard_input(hook):
+    command = [sys.executable, "-m", "tactful", "send", "--file", "-"]
+    subprocess.run(command, input='{"title": "Grüße"}'.encode(), check=True, env=os.environ | {"LC_ALL": "C"})
+    assert hook.titles() == ["Grüße"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b'{"titel": "x"}', "titel: unknown key; did you mean 'title'?"),
+        (b'{"key": "1", "to": "bob"}', "key: '1' is already used in general for another audience"),
+        (b'{"title": "x"', "is not valid JSON (Expecting ',' delimiter at column 14)"),
+        (b'{"to": "a", "to": "b"}', "the key 'to' comes twice"),
+        (b'{"data": {"n": NaN}}', "NaN is not a number that JSON has"),
+        (b"[" * 100_000, "is nested too deeply"),
+        (b"[]", "should be a JSON object"),
+        ('{"title": "Grüße"}'.encode("cp1252"), "is not UTF-8 text; save the file as UTF-8"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_line_is_named_and_nothing_is_stored(refused, hook, line, cause):
+    Path("calls.jsonl").write_bytes(b'{"key": "1"}\n\n' + b"{}\n" * 300 + line)
+    assert refused("send", "--file", "calls.jsonl").startswith(f"calls.jsonl, line 303: {cause}")
+    with Tactful() as app:
+        assert app.inbox("owner").items == []
+
+
+def test_a_feed_sends_only_what_is_new(run, refused, hook, write):
+    def poll(*months):
+        items = [{"title": f"Bill {month}", "position": f"2027-0{month}-01"} for month in months]
+        return "send", "--feed", "bills", "--file", write("items.jsonl", *items)
+
+    assert "watermark" in run(*poll(1)).out
+    run(*poll(1, 2), "--manual")
+    assert hook.titles() == []
+    run(*poll(3, 2, 1))
+    run(*poll(3, 2, 1))
+    assert hook.titles() == ["Bill 2", "Bill 3"]
+    assert refused(*poll(4, 0)).startswith("items.jsonl, line 2: position:")
+    write("items.jsonl", "\n", {"position": "2028-01-01", "addresses": {"sms": "1"}})
+    assert refused("send", "--feed", "bills", "--file", "items.jsonl").startswith("items.jsonl, line 2: addresses.sms")
+
+
+@pytest.mark.parametrize("arguments", [[], ["--feed", "bills"], ["Hi", "--manual"]])
+def test_options_that_make_no_sense(run, arguments):
+    assert "Invalid value" in run("send", *arguments, status=2).err
