@@ -1,6 +1,5 @@
 """The pages' templates, and how they show times, amounts and names."""
 
-import json
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -71,5 +70,4 @@ TEMPLATES.filters |= {
     "channel_name": channel_name,
     "capped": lambda count: number(count) + "+" * (count >= CEILING),
     "words": lambda name: name.replace("_", " "),
-    "json": lambda value: json.dumps(value, ensure_ascii=False, indent=2),
 }

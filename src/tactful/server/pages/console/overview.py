@@ -51,7 +51,7 @@ def _charts(periods: list[Tally], total: Tally, times: list[str]) -> dict[str, C
     def counting(title: str, name: str, note: str) -> Chart:
         return chart(title, number(count_of(total, name)), note, [count_of(each, name) for each in periods], times)
 
-    saved = f"{number(_merged(total))} merged into other messages, {number(_read_first(total))} read before they left"
+    saved = f"{number(_merged(total))} merged, {number(_read_first(total))} read before they left"
     return {
         "saved": chart(
             "Interruptions saved",
@@ -90,6 +90,6 @@ def _mean_lateness(tally: Tally) -> float:
 def _typical_lateness(tally: Tally) -> str:
     within = list(accumulate(count_of(tally, "lateness", str(bound)) for bound in BUCKETS))
     if not within[-1]:
-        return "nothing left yet"
+        return "nothing sent yet"
     bound = next(bound for bound, count in zip(BUCKETS, within, strict=True) if count >= 0.95 * within[-1])
     return f"95% within {duration(bound)}" if bound < BUCKETS[-1] else f"over 5% later than {duration(BUCKETS[-2])}"

@@ -61,6 +61,8 @@ def _with_cookie(visit: Visit, response: Response, session: str, life: int) -> R
 
 
 def _way_back(visit: Visit) -> str:
+    if visit.request.method == "POST":
+        return "console"
     url = visit.request.url
     return url.path[url.path.rindex("/console") + 1 :] + (url.query and f"?{url.query}")
 
