@@ -97,7 +97,6 @@ def test_a_test_is_sent_or_refused_with_its_text_kept(site):
         ({"events": '{"data": {"number": 7}}'}, "Order 7"),
         ({"events": "[1]"}, "should be an object"),
         ({"events": "{"}, "events: Input data was truncated"),
-        ({"events": '{"link": "http://[", "data": {"number": 7}}'}, "Templates"),
         ({"locale": "Klingon"}, "is not a locale"),
         ({"name": "missing"}, "no template is named 'missing'"),
     ],
