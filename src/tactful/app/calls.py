@@ -44,16 +44,20 @@ class Tactful(Runtime):
     def notify(self, topic: str, *, connection: object = None, **fields: Unpack[EventKeywords]) -> Receipt:
         """Stores an event durably. With `connection`, in that transaction, which the caller commits."""
         call = calls.Notify.parse({"topic": topic, **fields})
-        if connection is not None:
-            return intake.notify(self.engine, call, connection)
-        return cast(Receipt, self.perform(call))
+        if connection is None:
+            return cast(Receipt, self.perform(call))
+        receipt = intake.notify(self.engine, call, connection)
+        self._warn_if_no_worker(connection)
+        return receipt
 
     def notify_many(self, events: Iterable[Mapping[str, Any]], *, connection: object = None) -> list[Receipt]:
         """Stores up to 10,000 events, all or nothing."""
         parsed = parse_events(events)
-        if connection is not None:
-            return intake.notify_many(self.engine, parsed, connection)
-        return cast(list[Receipt], self.perform(calls.NotifyMany.model_construct(events=parsed)))
+        if connection is None:
+            return cast(list[Receipt], self.perform(calls.NotifyMany.model_construct(events=parsed)))
+        receipts = intake.notify_many(self.engine, parsed, connection)
+        self._warn_if_no_worker(connection)
+        return receipts
 
     def notify_new(self, feed: str, items: Iterable[Mapping[str, Any]], **fields: Unpack[FeedKeywords]) -> FeedResult:
         """Announces the items beyond the feed's watermark. Trouble with storage is in the result, not raised."""

@@ -16,9 +16,11 @@ from tactful.model.calls import Call, Flush
 from tactful.model.calls.queries import TaskOptions
 from tactful.model.errors import TactfulError
 from tactful.store import workers
+from tactful.store.lending import driver_connection
 
 if TYPE_CHECKING:
-    from tactful.engine.worker import Companion, Worker
+    from tactful.engine.companions import Companion
+    from tactful.engine.worker import Worker
 
 log = logging.getLogger("tactful")
 F = TypeVar("F")
@@ -64,18 +66,26 @@ class Runtime:
         try:
             if self.inline:
                 self.send_due(INLINE_SECONDS)
-            elif announced and self.expects_worker:
-                self.expects_worker = False
-                if not self.engine.listeners and not self.has_worker():
-                    log.warning(
-                        "no worker is running, so notifications are stored but not sent. "
-                        "Run `tactful worker`, or use `app.background()` or `Tactful(inline=True)`"
-                    )
+            elif announced:
+                self._warn_if_no_worker()
         except TactfulError as error:  # the call itself is stored, and must not seem to have failed
             log.error("stored, but not sent yet: %s", error)
 
-    def has_worker(self) -> bool:
-        return self.engine.read(lambda work: workers.any_delivering(work.tx, work.now))
+    def _warn_if_no_worker(self, connection: object = None) -> None:
+        if self.expects_worker:
+            self.expects_worker = False
+            if not self.engine.listeners and not self.has_worker(connection):
+                log.warning(
+                    "no worker is running, so notifications are stored but not sent. "
+                    "Run `tactful worker`, or use `app.background()` or `Tactful(inline=True)`"
+                )
+
+    def has_worker(self, connection: object = None) -> bool:
+        """Asks on `connection` if there is one, since its open transaction may be what sets up the tables."""
+        look = partial(workers.any_delivering, now=self.engine.now())
+        if connection is None:
+            return self.engine.read(lambda work: look(work.tx))
+        return self.engine.database.borrow(driver_connection(connection), look)
 
     def channel(self, name: str) -> Callable[[F], F]:
         """Registers the function or class that sends for `[channels.NAME]`."""

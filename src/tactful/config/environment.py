@@ -1,5 +1,6 @@
 """One channel for `owner`, set up by environment variables alone."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -24,6 +25,7 @@ _BLOCKS = {
     },
 }
 _REQUIRED = {"NOTIFY_WEBHOOK_URL", "NTFY_TOPIC", "SMTP_HOST", "SMTP_FROM", "SMTP_TO"}
+_LISTED = re.compile(r'(?:"[^"]*"|[^,;])+')  # a comma in a quoted name parts nothing
 _YES, _NO = ("true", "1", "yes", "on", "tls", "ssl"), ("false", "0", "no", "off", "starttls")
 
 
@@ -60,7 +62,7 @@ def _table(kind: str, variables: Mapping[str, str]) -> dict[str, object]:
         elif name in _REQUIRED:
             raise InvalidInput("is not set", name)
     if kind == "smtp":
-        table["to"] = str(table["to"]).split(",")
+        table["to"] = [each for each in _LISTED.findall(str(table["to"])) if each.strip()] or table["to"]
         table["security"] = _smtp_security(table)
     return table
 

@@ -22,7 +22,8 @@ def parse_mailbox(text: str) -> Address:
     name, address = (named[1].strip().strip('"'), named[2].strip()) if named else ("", text)
     local, _, domain = address.rpartition("@")
     fits = len(local.encode(errors="replace")) <= 64 and len(address) <= 254 and len(name) <= 200
-    if fits and text.isprintable() and _LOCAL_PART.fullmatch(local) and _DOMAIN.fullmatch(domain):
+    is_list = re.search(r"@\S*\s*[,;]", name[:200])  # "bob@example.com, Ada <…>" must not lose bob
+    if fits and not is_list and text.isprintable() and _LOCAL_PART.fullmatch(local) and _DOMAIN.fullmatch(domain):
         try:
             return Address(name, local, domain)
         except (ValueError, HeaderParseError):

@@ -29,8 +29,7 @@ class Shape(BaseModel):
 
 
 def invalid_input(error: ErrorDetails | Mapping[str, Any], known_keys: Iterable[str] = ()) -> InvalidInput:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"] if step != "[key]")
-    field = "".join(steps).removeprefix(".")
+    field = "".join(_step(step) for step in error["loc"] if step != "[key]").removeprefix(".")
     match error["type"]:
         case "extra_forbidden":
             cause = "unknown key" + suggestion(str(error["loc"][-1]), known_keys, cutoff=0)
@@ -43,6 +42,12 @@ def invalid_input(error: ErrorDetails | Mapping[str, Any], known_keys: Iterable[
         case _:
             cause = error["msg"].removeprefix("Input ")
     return InvalidInput(cause, field or None)
+
+
+def _step(step: int | str) -> str:
+    if isinstance(step, int):
+        return f"[{step}]"
+    return f".{step}" if step.isprintable() and 0 < len(step) <= 60 else f".{shown(step)}"
 
 
 def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:

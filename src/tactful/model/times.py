@@ -38,6 +38,8 @@ def parse_duration(value: object) -> float:
     elif isinstance(value, int | float) and not isinstance(value, bool):
         seconds = value
     elif isinstance(value, str) and len(text := value.strip().lower()) < 100:
+        if re.fullmatch(rf"\s*{_NUMBER}\s*M\s*", value):
+            raise ValueError(f'{shown(value)} could mean minutes or months: write "m" for minutes, or days as "30d"')
         amounts = _AMOUNT.findall(text)
         if re.fullmatch(_NUMBER, text):
             seconds = float(text)
@@ -93,6 +95,13 @@ def parse_zone(value: object) -> str:
     raise ValueError(f"{shown(value)} is not a known time zone{hint}")
 
 
+def _refuse_number(value: object) -> object:
+    # Taken as Unix time, `expires_at=3600` would quietly expire in 1970.
+    if not isinstance(value, datetime) and not (isinstance(value, str) and re.match(r"\s*[0-9]{4}-", value)):
+        raise ValueError(f'{shown(value)} is not a time with an offset, such as "2027-01-31T08:00:00Z"')
+    return value.strip() if isinstance(value, str) else value
+
+
 def _check_instant(value: datetime) -> datetime:
     if value.utcoffset() is None:
         raise ValueError(f"{value.isoformat()} has no offset: add one, such as Z or +01:00")
@@ -106,4 +115,4 @@ WallTime = Annotated[str, BeforeValidator(parse_wall_time)]
 QuietHours = Annotated[str, BeforeValidator(_parse_quiet_hours)]
 Day = Annotated[DayName, BeforeValidator(_parse_day)]
 Zone = Annotated[str, BeforeValidator(parse_zone)]
-Instant = Annotated[datetime, AfterValidator(_check_instant)]
+Instant = Annotated[datetime, BeforeValidator(_refuse_number), AfterValidator(_check_instant)]

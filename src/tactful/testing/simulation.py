@@ -1,18 +1,20 @@
 """A `Tactful` whose time moves only when told to."""
 
+import inspect
 import math
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, Self
 
 from tactful.app.awaited import AsyncTactful
 from tactful.app.calls import Tactful
 from tactful.config import Config
 from tactful.engine.checks import outbound_channel
-from tactful.engine.claim import Delivery
 from tactful.engine.core import Engine
+from tactful.engine.delivery import Delivery
 from tactful.engine.dispatcher import Dispatcher
 from tactful.engine.fan_out import STEP, fan_out
 from tactful.engine.outlet import Outlet
@@ -75,18 +77,24 @@ class Simulation(Tactful):
     def standing_in_for(self, app: Tactful | AsyncTactful) -> Iterator[None]:
         """Sends the calls on an application's own instance here, and runs its tasks."""
         real = app.sync if isinstance(app, AsyncTactful) else app
-        before = dict(vars(real))
-        real.settings, real.engine, real.inline, real.expects_worker = (
-            self.settings,
-            self.engine,
-            False,
-            False,
-        )
         self.registry.tasks.update(real.registry.tasks)
+        own = real.__dict__
+        borrowed = ("settings", "engine", "inline", "expects_worker", "background", "send_due")
+        real.__dict__ = own | {name: getattr(self, name) for name in borrowed}
         try:
             yield
         finally:
-            vars(real).update(before)
+            real.__dict__ = own
+
+    @contextmanager
+    def background(self, *, poll: float | str = 0.5, claim_size: int = 500) -> Iterator[Self]:
+        """Starts no worker, which would really send. Moving the clock does its work."""
+        yield self
+        self.advance()
+
+    def send_due(self, seconds: float | None = None) -> None:
+        self.flush()
+        self.advance()
 
     def close(self) -> None:
         super().close()
@@ -127,10 +135,14 @@ class Simulation(Tactful):
                 return max(turn.next_at, self._seconds + 0.001) if turn.tried else turn.next_at
 
     def _carry_out(self, source: Source[Any], flight: Any) -> None:
-        if isinstance(source, TaskRunner):
-            source.run(flight)  # on this thread, where a test's own database connection is
-        elif isinstance(source, Outlet):
+        if isinstance(source, Outlet):
             self._deliver(source, flight)
+        elif isinstance(source, TaskRunner):
+            if inspect.iscoroutinefunction(self.registry.tasks[source.name].function):
+                with ThreadPoolExecutor(1) as thread:  # it needs a loop, and this thread may be in the test's
+                    thread.submit(source.run, flight).result()
+            else:
+                source.run(flight)  # on this thread, where a test's own database connection is
 
     def _deliver(self, outlet: Outlet, delivery: Delivery) -> None:
         if (message := outlet.compose(delivery)) is None:

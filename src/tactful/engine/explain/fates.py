@@ -41,16 +41,18 @@ class Fates:
             return self._foretold(channel, forecast)
         if route:
             return self._skipped(channel, route, ahead=True)
-        is_scheduled = self._event.at > self._work.now
-        return self._narrator.tell(self._fate(channel, self._event.at, "scheduled" if is_scheduled else None))
+        if self._event.at > self._work.now:
+            return self._narrator.tell(self._fate(channel, self._event.at, "scheduled"))
+        if channel == "inbox":  # a look at the inbox does not wait for a worker
+            return self._shown(channel)
+        return self._narrator.tell(self._fate(channel, self._event.at, None))
 
     def _after_fan_out(self, told: Told) -> list[Fate]:
         fates = []
         for channel, skip in told.verdicts.items():
             if told.cancelled_at and channel == "inbox" and not skip:
                 skip = Skip("cancelled", at=told.cancelled_at)
-            shown = Fate(self._recipient.id, channel, "sent", as_datetime(self._event.at))
-            fates.append(self._skipped(channel, skip) if skip else self._narrator.tell(shown))
+            fates.append(self._skipped(channel, skip) if skip else self._shown(channel))
         found = messages.with_ids(self._work.tx, [id for id, _ in told.places.values()])
         by_id = {message.id: message for message in found}
         carrying = [by_id[id] for id, skip in told.places.values() if not skip and id in by_id]
@@ -60,7 +62,7 @@ class Fates:
         for channel, (id, skip) in told.places.items():
             message = by_id.get(id)
             # Dropped only from a retry: an earlier attempt had reached one of their devices.
-            if skip and not (message and any(a.status == "sent" and a.at <= (skip.at or 0) for a in message.log)):
+            if skip and not (message and any(a.status == "sent" and a.at < (skip.at or 0) for a in message.log)):
                 fates.append(self._skipped(channel, skip, message))
             elif message in waiting:
                 fates.append(self._foretold(channel, forecast))
@@ -85,13 +87,18 @@ class Fates:
             return self._skipped(channel, entry.skip or Skip("cancelled"), ahead=True)
         time, hold = forecast.departures[entry.message]
         if time <= self._work.now:
-            table = self._work.settings.channels.get(channel)
             fate = self._fate(channel, time, None)
-            fate.rule = f"channels.{channel} is not configured here" if table is None else None
+            if (table := self._work.settings.channels.get(channel)) is None:
+                fate.rule = f"channels.{channel} is not configured here"
+            elif table.rate:
+                fate.rule = f"channels.{channel} sends at most {table.rate.sends} in {table.rate.seconds:g} s"
         else:
             fate = self._fate(channel, time, hold or "scheduled")
             fate.rule = self._rule_behind(hold, channel)
-        return self._with_message(fate, entry.message)
+        self._with_message(fate, entry.message)
+        if self._event.at > self._work.now:  # the text tells of the later wait too
+            fate.reason = "scheduled"
+        return fate
 
     def _rule_behind(self, hold: str | None, channel: str) -> str | None:
         event, id = self._event, self._recipient.id
@@ -102,11 +109,15 @@ class Fates:
             case "batch" | "presence":
                 return topic.sources.get(hold, "the default")
             case "quiet_hours":
-                return f"{id}'s pause" if (self._recipient.quiet_until or 0) > self._work.now else f"{id}'s hours"
+                hours = f"quiet hours, {self._recipient.quiet_hours}"
+                return f"{id}'s pause" if (self._recipient.quiet_until or 0) > self._work.now else f"{id}'s {hours}"
         return None
 
     def _fate(self, channel: str, time: float | None, reason: str | None, is_skipped: bool = False) -> Fate:
         return Fate(self._recipient.id, channel, "skipped" if is_skipped else "waiting", optional_time(time), reason)
+
+    def _shown(self, channel: str) -> Fate:
+        return self._narrator.tell(Fate(self._recipient.id, channel, "sent", as_datetime(self._event.at)))
 
     def _skipped(self, channel: str, skip: Skip, message: Envelope | None = None, ahead: bool = False) -> Fate:
         fate = self._fate(channel, skip.at or self._event.at, skip.reason, is_skipped=not ahead)

@@ -22,9 +22,9 @@ def foresee(
     notification: int | None = None,
 ) -> Forecast:
     """`about` is an event not yet fanned out, and `notification` one that is; either is sure to be covered."""
-    whole = [each for each in waiting if each.count <= plans.LOADED_WHOLE]
-    large = [each for each in waiting if each.count > plans.LOADED_WHOLE]
-    items.fill(work.tx, whole)
+    # A batch is loaded whole at any size, since quiet hours move it item by item.
+    large = [each for each in waiting if each.count > plans.LOADED_WHOLE and not each.lane.catches_up]
+    items.fill(work.tx, [each for each in waiting if each not in large])
     for message in large:
         sample = items.notifications_in(work.tx, [message.id], 5)
         items.fill_with(work.tx, [message], [*sample, notification or 0])

@@ -19,7 +19,8 @@ def waiting(work: Work, id: str) -> list[WaitingMessage]:
     for message, (seconds, last_hold) in foresee(work, recipient, stored).departures.items():
         time, hold = as_datetime(seconds), (last_hold or "scheduled") if seconds > work.now else None
         titles = [entry.event.title for entry in message.entries[:_TITLES]]
-        coming.append(
-            WaitingMessage(message.channel, time, hold, message.count, titles, narrator.wait(time, hold, message))
-        )
+        text = narrator.wait(time, hold, message)
+        if message.oldest > work.now:  # the text tells of the later wait too
+            hold = "scheduled"
+        coming.append(WaitingMessage(message.channel, time, hold, message.count, titles, text))
     return coming

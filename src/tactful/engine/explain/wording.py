@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from tactful.model.envelope import Envelope
 from tactful.model.results import Fate
+from tactful.model.times import as_datetime
 
 _SKIPS = {
     "read": "read at {time}",
@@ -13,9 +14,9 @@ _SKIPS = {
     "muted": "turned off",
     "not_mentioned": "only mentions are wanted",
     "no_address": "no address",
-    "off": "Tactful was off, with no channel set up",
-    "busy": "they were busy",
-    "offline": "no page of theirs was open",
+    "off": "accepted while no channel was set up",
+    "busy": "recipient busy",
+    "offline": "recipient offline",
     "quiet_hours": "quiet hours",
     "actor": "they did this themselves",
 }
@@ -34,6 +35,7 @@ class Narrator:
 
     def __init__(self, zone: str, now: float) -> None:
         self._zone = ZoneInfo(zone)
+        self._now = now
         self._today = datetime.fromtimestamp(now, self._zone).date()
 
     def time(self, moment: datetime | None) -> str:
@@ -48,7 +50,10 @@ class Narrator:
         if hold is None:
             return "is due, and leaves as soon as a worker takes it"
         cause = f"for the {message.lane.kind} digest" if hold == "digest" and message else _HOLDS[hold]
-        return f"waits until {self.time(until)} {cause}"
+        text = f"waits until {self.time(until)} {cause}"
+        if hold != "scheduled" and message and message.oldest > self._now:
+            return f"is scheduled for {self.time(as_datetime(message.oldest))}, then {text}"
+        return text
 
     def tell(self, fate: Fate, message: Envelope | None = None) -> Fate:
         if fate.state == "skipped" or fate.will_skip:
