@@ -23,7 +23,7 @@ SAME_AS_CLEAN = {
     "repeated header": CLEAN.replace("bob", HEADER + "bob"),
     "kept as text": CLEAN.replace("007", '="007"').replace("+49151", "'+49 151 "),
     "loose values": CLEAN.replace("Europe/Berlin", " europe/berlin ").replace('"ops,admins"', "ops; admins"),
-    "JSON Lines": '\n{"ID": "007", "name": "Zoë", "timezone": "Europe/Berlin", "groups": "ops, admins", '
+    "JSON Lines": '\n{"ID": " 007 ", "name": "Zoë", "timezone": "Europe/Berlin", "groups": "ops, admins", '
     '"email": "zoe@example.com", "addresses": {"sms": "+4915112345678"}}\n{"id": "bob", "email": ""}',
 }
 
@@ -70,7 +70,7 @@ def test_a_bad_row_is_named_and_nothing_is_stored(refused, write, row, cause, op
 @pytest.mark.parametrize(("encoding", "line"), [("cp1252", 2), ("utf-16", 1), ("utf-16-le", 1)])
 def test_other_encodings_are_not_guessed(refused, encoding, line):
     Path("people.csv").write_bytes(CLEAN.encode(encoding))
-    assert refused("import", "people.csv") == f"people.csv, line {line}: is not UTF-8 text; save the file as UTF-8"
+    assert refused("import", "people.csv").startswith(f"people.csv, line {line}: is not UTF-8 text")
 
 
 def test_a_column_is_never_dropped_silently(run, refused, write):
@@ -79,6 +79,10 @@ def test_a_column_is_never_dropped_silently(run, refused, write):
     assert "no header with a column named id" in refused("import", write("people.csv", "ada,Ada"))
     run("import", write("people.csv", ",id,Shoe size\n0,ada,39"), "--ignore", "shoe size", "--ignore", "")
     assert profile("ada")
+
+
+def test_an_empty_file_is_taken_for_a_failed_export(refused, write):
+    assert refused("import", write("people.csv", "\n")) == "people.csv: is empty"
 
 
 def test_a_dry_run_stores_nothing(run, write):

@@ -127,8 +127,8 @@ def test_standard_input(hook):
         (b'{"title": "x"', "is not valid JSON (Expecting ',' delimiter at column 14)"),
         (b'{"to": "a", "to": "b"}', "the key 'to' comes twice"),
         (b'{"data": {"n": NaN}}', "NaN is not a number that JSON has"),
-        (b"[" * 100_000, "is nested too deeply"),
-        (b"[]", "should be a JSON object"),
+        (b'{"data":' * 100_000, "is nested too deeply"),
+        (b"[]", "starts a JSON array"),
         ('{"title": "Grüße"}'.encode("cp1252"), "is not UTF-8 text; save the file as UTF-8"),
     ],
     ids=range(8),
@@ -156,6 +156,6 @@ def test_a_feed_sends_only_what_is_new(run, refused, hook, write):
     assert refused("send", "--feed", "bills", "--file", "items.jsonl").startswith("items.jsonl, line 2: addresses.sms")
 
 
-@pytest.mark.parametrize("arguments", [[], ["--feed", "bills"], ["Hi", "--manual"]])
+@pytest.mark.parametrize("arguments", [[], ["--feed", "bills"], ["Hi", "--manual"], ["--file", "calls", "--key", "1"]])
 def test_options_that_make_no_sense(run, arguments):
     assert "Invalid value" in run("send", *arguments, status=2).err

@@ -84,8 +84,8 @@ def _diff(before: TemplateVersion | None, after: TemplateVersion) -> list[str]:
     old = before.files if before else {}
     lines: list[str] = []
     for path in sorted(old.keys() | after.files.keys()):
-        sides = (files[path].split("\n") if path in files else [] for files in (old, after.files))
-        lines += difflib.unified_diff(*sides, f"{path} ({_label(before)})", f"{path} ({_label(after)})", lineterm="")
+        was, now = (files[path].split("\n") if path in files else [] for files in (old, after.files))
+        lines += difflib.unified_diff(was, now, f"{path} ({_label(before)})", f"{path} ({_label(after)})", lineterm="")
     return lines
 
 

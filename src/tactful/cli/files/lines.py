@@ -24,8 +24,9 @@ class Lines:
         is_own = isinstance(self._source, Path)
         with open(self._source, encoding="utf-8-sig", errors="surrogateescape", newline="", closefd=is_own) as file:
             for number, line in enumerate(iter(lambda: file.readline(LINE_LENGTH + 1), ""), 1):
-                if _NOT_UTF8.search(line):
-                    raise self.error(number, "is not UTF-8 text; save the file as UTF-8")
+                if found := _NOT_UTF8.search(line):
+                    sign = " (it has a zero byte)" if found[0] == "\0" else ""
+                    raise self.error(number, f"is not UTF-8 text{sign}; save the file as UTF-8")
                 if len(line) > LINE_LENGTH:
                     raise self.error(number, f"is longer than {LINE_LENGTH // 2**20} MiB")
                 yield line
@@ -44,6 +45,10 @@ class Lines:
         """As JSON Lines: each object with its line's number. `lines` is for a caller that has begun to read."""
         for number, line in enumerate(self if lines is None else lines, 1):
             if text := line.strip().removeprefix("\ufeff"):  # files joined by `cat` keep their marks
+                if text.startswith("["):
+                    raise self.error(
+                        number, "starts a JSON array; write one object on each line, as `jq -c '.[]'` does"
+                    )
                 with self.blaming(number):
                     fields = json_object(text, "; write one JSON object on each line")
                 yield number, fields

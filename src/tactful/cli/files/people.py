@@ -21,8 +21,8 @@ def read_people(lines: Lines, settings: Settings, ignored: Collection[str]) -> I
         start.append(line)
         if line.strip():
             break
-    else:
-        return
+    else:  # far more often a failed export than a list of nobody
+        raise InvalidInput("is empty", lines.name)
     columns, whole = Columns(settings, ignored), chain(start, text)
     if start[-1].lstrip().startswith(("{", "[")):
         for number, fields in lines.objects(whole):
@@ -48,8 +48,9 @@ class Columns:
     def __init__(self, settings: Settings, ignored: Collection[str]) -> None:
         self._settings = settings
         self._known = [*settings.channels, *SetRecipient.model_fields]
-        self._names: dict[str, str | None] = {_bare(name): name for name in self._known} | {"group": "groups"}
-        self._names |= dict.fromkeys(map(_bare, ignored))
+        self._names: dict[str, str | None] = {"group": "groups"}
+        self._names.update({_bare(name): name for name in self._known})
+        self._names.update(dict.fromkeys(map(_bare, ignored)))
 
     def name(self, heading: str) -> str | None:
         """The field or channel that a heading means, or `None` if it is to be ignored."""
@@ -90,13 +91,14 @@ class Columns:
     def from_object(self, given: dict[str, Any]) -> SetRecipient:
         if given.pop("do", SetRecipient.do) != SetRecipient.do:
             raise InvalidInput("import takes people only; `tactful send --file` takes any call", "do")
-        fields = {name: value for key, value in given.items() if (name := self.name(key)) and value != ""}
+        trimmed = {key: value.strip() if isinstance(value, str) else value for key, value in given.items()}
+        fields = {name: value for key, value in trimmed.items() if (name := self.name(key)) and value != ""}
         if isinstance(groups := fields.get("groups"), str):
             fields["groups"] = groups_in(groups)
         return self._person(fields)
 
     def _person(self, fields: dict[str, Any]) -> SetRecipient:
-        by_channel = {name: fields.pop(name) for name in fields.keys() - SetRecipient.model_fields.keys()}
+        by_channel = {name: fields.pop(name) for name in list(fields) if name not in SetRecipient.model_fields}
         person = SetRecipient.parse(fields)
         if not (addresses := (person.addresses or {}) | by_channel):
             return person

@@ -20,7 +20,7 @@ def read_table(lines: Lines, text: Iterator[str], is_key: Callable[[str], bool])
         for delimiter in _DELIMITERS:
             if any(is_key(cell.strip().strip('"')) for cell in line.split(delimiter)):
                 return _rows(lines, chain([line], text), delimiter, above)
-    raise InvalidInput("has no header with a column named id", lines.name)
+    raise InvalidInput("has no header with a column named id, and does not start as JSON Lines", lines.name)
 
 
 def _rows(lines: Lines, text: Iterator[str], delimiter: str, above: int) -> Iterator[tuple[int, list[str]]]:
