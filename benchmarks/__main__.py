@@ -2,6 +2,7 @@
 
 import argparse
 import resource
+import signal
 import sys
 import time
 import traceback
@@ -9,9 +10,10 @@ import traceback
 from benchmarks import machine, report, results
 from benchmarks.options import Options
 from benchmarks.results import Entry, Figure, Result, Timing
+from benchmarks.rig import large
 from benchmarks.rows import ROWS
 
-CHORES = {"report": report.write}
+CHORES = {"build": large.build_all, "report": report.write, "clean": large.remove_all}
 
 
 def parse() -> tuple[list[str], Options]:
@@ -55,6 +57,7 @@ def main() -> int:
     rows, options = parse()
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that processes and databases are cleared away
     failed = []
     for row in rows:
         if row in CHORES:

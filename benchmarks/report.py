@@ -6,12 +6,14 @@ from benchmarks import chart
 from benchmarks.options import Options
 from benchmarks.results import Entry, Figure, Result, Timing, best, load
 from benchmarks.rig.databases import NAMES
+from benchmarks.rig.doors import DOORS
 from benchmarks.rig.peers import REQUIREMENTS
 from benchmarks.rig.processes import RESULTS, ROOT
 from benchmarks.rows import ROWS
 from benchmarks.rows.races import FLOOR, RACES, Race
 
 CHART = ROOT / "docs" / "images" / "benchmarks.svg"
+SLOWEST = 20
 ROLES = ("caller", "workers", "database")
 
 
@@ -28,7 +30,11 @@ def write(_: Options) -> None:
             (_entry_cells(race, entry) for race, entries in fields.items() for entry in entries),
         ),
         _table("Scale and feel", "What|Database|Measured|Target|Verdict|Note", map(figure_cells, figures)),
-        _table("Every door", "Input|Call|Door|Database|Small, ms|Large, ms|Growth", map(timing_cells, timings)),
+        _table(
+            "Every door: the slowest calls, in ms on small and large input",
+            f"Input|Call|Database|{'|'.join(DOORS)}",
+            _slowest(timings),
+        ),
         _table("Measured on", "What|Version", _facts(results)),
     ]
     print(text := "\n".join(filter(None, sections)))
@@ -49,10 +55,16 @@ def figure_cells(figure: Figure) -> list[str]:
     return [figure.what, NAMES[figure.store], measured, target, figure.verdict, figure.note]
 
 
-def timing_cells(timing: Timing) -> list[str]:
-    (small, quick), (large, slow) = sorted(timing.seconds.items())
-    where = [f"{timing.shape}: {small:,} and {large:,}", timing.call, timing.door, NAMES[timing.store]]
-    return [*where, _number(quick * 1000), _number(slow * 1000), f"{slow / quick:.1f}×"]
+def _slowest(timings: list[Timing]) -> Iterator[list[str]]:
+    """The JSON file has them all."""
+    cells: dict[tuple[str, str, str], dict[str, str]] = {}
+    for timing in sorted(timings, key=lambda each: (each.door != "Python", -max(each.seconds.values()))):
+        sizes = sorted(timing.seconds)
+        shape = f"{' → '.join(f'{size:,}' for size in sizes)} {timing.shape}"
+        times = " → ".join(_number(timing.seconds[size] * 1000) for size in sizes)
+        cells.setdefault((shape, timing.call, NAMES[timing.store]), {})[timing.door] = times
+    for where, by_door in list(cells.items())[:SLOWEST]:
+        yield [*where, *(by_door.get(door, "") for door in DOORS)]
 
 
 def _field(row: str, results: dict[str, Result]) -> list[Entry]:

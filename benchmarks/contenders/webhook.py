@@ -15,9 +15,9 @@ KEY = b64decode(SECRET.removeprefix("whsec_"))
 
 
 def request_for(event: dict) -> tuple[dict[str, str], bytes]:
-    id, now, seconds = f"msg_{os.urandom(11).hex()}", datetime.now(UTC), str(int(time.time()))
+    id, now, seconds = f"msg_{os.urandom(8).hex()}", datetime.now(UTC), str(int(time.time()))
     text = {"title": event["title"], "body": event["body"], "link": event["link"]}
-    item = {"id": id, "topic": event["topic"], "key": None, "thread": None, **text}
+    item = {"id": str(event["data"]["number"]), "topic": event["topic"], "key": None, "thread": None, **text}
     item |= {"severity": "info", "actor": None, "data": event["data"], "created_at": now}
     data = {"id": id, "recipient": event["to"], "channel": "webhook", **text, "count": 1, "items": [item]}
     body = msgspec.json.encode({"type": "tactful.message", "timestamp": now, "data": data})

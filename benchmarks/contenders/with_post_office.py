@@ -1,9 +1,11 @@
 """django-post-office on PostgreSQL, in large batches, sending the HTML that Tactful would."""
 
+import logging
 import time
 from pathlib import Path
 
 import django
+from django import db
 from django.conf import settings
 from django.core.management import call_command
 from psycopg.conninfo import conninfo_to_dict
@@ -24,6 +26,7 @@ settings.configure(
     POST_OFFICE={"BATCH_SIZE": 1_000, "LOG_LEVEL": 1, "THREADS_PER_PROCESS": 2},
 )
 django.setup()
+logging.disable(logging.INFO)
 
 from post_office import mail  # noqa: E402 - its models need the settings
 
@@ -45,7 +48,9 @@ def prepare(people: range) -> Calls:
 
 if role == "work":
     while True:
-        if not any(mail.send_queued(heat.processes)):
+        if any(mail.send_queued(heat.processes)):
+            db.connection.close()  # as its own command does, since its forked senders have closed it
+        else:
             time.sleep(0.05)
 else:
     call_command("migrate", verbosity=0)

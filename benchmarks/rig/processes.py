@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -32,13 +33,17 @@ class Process(subprocess.Popen):
         return json.loads(line)
 
 
+def environment() -> dict[str, str]:
+    """Without the variables that would point Tactful at the user's own configuration or database."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("TACTFUL_")}
+
+
 @contextmanager
 def started(
     command: Sequence[object], env: Mapping[str, str] = {}, stop: int | None = signal.SIGTERM, **options: Any
 ) -> Iterator[Process]:
     """With no `stop` signal, the end of its input tells it to end."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("TACTFUL_")}
-    options = {"cwd": ROOT, "stdout": subprocess.PIPE, "env": inherited | dict(env), **options}
+    options = {"cwd": ROOT, "stdout": subprocess.PIPE, "env": environment() | dict(env), **options}
     options |= {"stdin": subprocess.PIPE, "text": True, "process_group": 0}
     with tempfile.TemporaryFile("w+") as log, Process(list(map(str, command)), stderr=log, **options) as process:
         try:
@@ -53,7 +58,12 @@ def started(
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             log.seek(0)
-            sys.stderr.writelines(line for line in log if " INFO " not in line)
+            sys.stderr.writelines(line for line in log if not re.search(" INFO |no worker is running", line))
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def stat(pid: int) -> list[str]:

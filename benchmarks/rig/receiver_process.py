@@ -14,7 +14,7 @@ import uvloop
 PERSON = re.compile(rb"person-(\d{7})")
 LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)", re.IGNORECASE)
 DELAY = float(sys.argv[1])
-PATIENCE = 60.0  # without any arrival
+PATIENCE = 30.0  # without any arrival
 
 
 class Count:

@@ -12,6 +12,7 @@ from tactful.engine import templates
 from tactful.model.calls import SetRecipient
 
 TACTFUL = Path(sys.executable).with_name("tactful")
+DIGESTED = "news"
 TEMPLATE = """\
 {% block title %}Order {{ data.number }} is on its way{% endblock %}
 {% block body %}
@@ -30,7 +31,11 @@ def channel_table(channel: str, port: int) -> dict[str, Any]:
 
 def configure(folder: Path, database: str, port: int, channel: str = "webhook", **more: Any) -> Tactful:
     """Writes `tactful.toml` for the commands that will run in this folder."""
-    topics = {"*": {"batch": 0, "channels": ["inbox", channel]}, **more.pop("topics", {})}
+    topics = {
+        "*": {"batch": 0, "channels": ["inbox", channel]},
+        DIGESTED: {"digest": "weekly"},
+        **more.pop("topics", {}),
+    }
     tables = {"database": database, "channels": {channel: channel_table(channel, port)}, "topics": topics, **more}
     (folder / "tactful.toml").write_text("".join(_toml(tables)))
     app = Tactful(folder / "tactful.toml", database=database)

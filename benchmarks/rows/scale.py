@@ -1,0 +1,81 @@
+"""Whether speed and memory hold when there is much to do, or much stored."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from statistics import median
+
+from msgspec.structs import replace
+
+from benchmarks.options import Options
+from benchmarks.results import Figure
+from benchmarks.rig.bench import bench
+from benchmarks.rig.cloning import WAITING_EACH, fill
+from benchmarks.rig.heat import run_heat
+from benchmarks.rig.large import large_database, population
+from benchmarks.rig.processes import Failed, peak_mib
+from benchmarks.rows.races import chosen_processes, tactful_on
+from benchmarks.workload import Job, event, person
+
+TENTHS = {
+    "bulk webhooks": Job(count=4_000),
+    "single calls": Job("single", count=1_000),
+    "group members": Job("group", count=4_000),
+    "emails": Job(channel="email", count=600),
+    "pushes": Job(channel="push", count=1_000),
+}
+
+
+def digests(options: Options) -> Iterator[Figure]:
+    """One run. The clock includes the worker's start, since the digests are due before it."""
+    people = population(options)
+    for store in options.stores:
+        processes = chosen_processes("bulk", tactful_on(store), options)[-1]
+        with bench(store) as at:
+            fill(at, people, history_each=0, due=True)
+            start = time.monotonic()
+            with at.worker(processes) as worker:
+                at.receiver.wait(range(1))
+                urgent = {}
+                for number in range(people, people + 5):
+                    sent_at = time.monotonic()
+                    urgent[sent_at] = at.latency(number, partial(at.app.notify, **event(number), severity="critical"))
+                    time.sleep(min(1, options.scale) / 2)
+                last, peak = at.receiver.wait(range(people)).last, max(peak_mib([worker.pid]))
+            if (counts := [each.count for each in at.app.messages(recipient=person(0)).items]) != [WAITING_EACH]:
+                raise Failed(f"one person's items left in messages of {counts}")
+        what = f"Digests of {people * WAITING_EACH:,} items for {people:,} people"
+        yield Figure(what, store, last - start, "s", at_most=60, note=f"processes: {processes}")
+        meanwhile = [seconds for sent_at, seconds in urgent.items() if sent_at < last]
+        note = f"the slowest of {len(meanwhile)}" if meanwhile else "the digests were out first"
+        yield Figure("A critical message meanwhile", store, max(meanwhile, default=None), "s", at_most=1, note=note)
+        yield Figure("A worker's peak memory meanwhile", store, peak, "MiB", at_most=150)
+
+
+def history(options: Options) -> Iterator[Figure]:
+    job = Job(count=options.scaled(Job().count))
+    for store in options.stores:
+        contender, large = tactful_on(store), large_database(store, options)
+        processes = chosen_processes("bulk", contender, options)[-1]
+        pairs = [
+            [run_heat(contender, job, processes, database=url) for url in ("", large)] for _ in range(options.runs)
+        ]
+        empty, full = (job.count / median(run.seconds for run in runs) for runs in zip(*pairs, strict=True))
+        what = "Bulk webhooks on the large database, against an empty one"
+        yield Figure(what, store, 100 * full / empty, "%", at_least=80, note=f"{full:,.0f} and {empty:,.0f} a second")
+
+
+def tenfold(options: Options) -> Iterator[Figure]:
+    """One run of each size, in one process."""
+    for store in options.stores:
+        peaks = []
+        for name, job in TENTHS.items():
+            count = options.scaled(job.count)
+            small, large = (run_heat(tactful_on(store), replace(job, count=count * times), 1) for times in (1, 10))
+            peaks.append(large.peak_mib)
+            what, note = (
+                f"Time for {10 * count:,} {name} against {count:,}",
+                f"{large.seconds:.2f} and {small.seconds:.2f} s",
+            )
+            yield Figure(what, store, large.seconds / small.seconds, "×", at_most=11, note=note)
+        yield Figure("A worker's peak memory in any of these", store, max(peaks), "MiB", at_most=150)

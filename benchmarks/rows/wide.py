@@ -1,0 +1,127 @@
+"""Every call through every door, on small and large inputs of odd shapes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import median
+from typing import Any
+
+from benchmarks.options import Options
+from benchmarks.results import Timing
+from benchmarks.rig.bench import Bench, bench, timed
+from benchmarks.rig.doors import Fields, open_doors
+from benchmarks.rig.processes import Failed
+from benchmarks.rig.receiver import Receiver
+from benchmarks.rig.setup import DIGESTED, channel_table
+from benchmarks.workload import TOPIC, chunks, event, mailbox, person, subscription
+from tactful.model.calls import SetPreference
+
+WHO = person(0)
+TEXT = "ご注文の商品を発送しました。تم شحن طلبك اليوم 👨‍👩‍👧‍👦 आपका ऑर्डर भेज दिया गया है। "
+
+
+@dataclass(frozen=True)
+class Shape:
+    characters: int = 100
+    rules: int = 10
+    topics: int = 10  # each is configured, and has an item waiting
+    waiting: int = 10  # items in one recipient's inbox and digest
+    devices: int = 1
+
+
+def wide(options: Options) -> Iterator[Timing]:
+    """One ordinary person is the small input for all the shapes."""
+    small = Shape()
+    large = {
+        "characters": 50_000,
+        "rules": 2_000,
+        "topics": options.scaled(2_000, least=20),
+        "waiting": options.scaled(10_000, least=20),
+        "devices": 99,
+    }
+    for store in options.stores:
+        ordinary = _measure(store, small, options.runs)
+        for name, size in large.items():
+            odd = _measure(store, replace(small, **{name: size}), options.runs)
+            for (call, door), seconds in odd.items():
+                yield Timing(name, call, door, store, {getattr(small, name): ordinary[call, door], size: seconds})
+            slowest = max(odd, key=odd.__getitem__)
+            print(f"  {size:,} {name} on {store}: slowest is {' by '.join(slowest)}, {odd[slowest]:.3f} s", flush=True)
+
+
+def _measure(store: str, shape: Shape, runs: int) -> dict[tuple[str, str], float]:
+    seconds = defaultdict(list)
+    with bench(store, tables=partial(_tables, shape)) as at:
+        event_id = _set_up(at, shape)
+        with open_doors(at) as doors:
+            for turn, (name, door) in enumerate(list(doors.items()) * runs):
+                for call, fields in _script(at, shape, event_id, turn):
+                    if (taken := door(call, fields)) is not None:
+                        seconds[call, name].append(taken)
+                    elif call == "send_due":
+                        at.app.send_due()
+        if failed := at.app.messages(state="failed").items:
+            raise Failed(f"a message on {failed[0].channel} failed: {failed[0].attempts[-1].detail}")
+        at.receiver.wait(range(1))
+        seconds["delete_recipient", "Python"].append(timed(at.app.delete_recipient, WHO))
+    return {key: median(each) for key, each in seconds.items()}
+
+
+def _tables(shape: Shape, receiver: Receiver) -> dict[str, Any]:
+    ports = {"webhook": receiver.http_port, "push": receiver.http_port, "email": receiver.smtp_port}
+    topics = {f"area{n}.*": {"label": f"Area {n}", "digest": "weekly"} for n in range(shape.topics)}
+    channels = {name: channel_table(name, port) for name, port in ports.items()}
+    return {"channels": channels, "topics": {"*": {"batch": 0}, **topics}}
+
+
+def _device(at: Bench, name: object) -> Fields:
+    return subscription(f"http://127.0.0.1:{at.receiver.http_port}/{name}", WHO)
+
+
+def _event(shape: Shape) -> Fields:
+    return event(0) | {"body": (TEXT * (shape.characters // len(TEXT) + 1))[: shape.characters]}
+
+
+def _set_up(at: Bench, shape: Shape) -> str:
+    """Returns the id of an event that waits."""
+    devices = [_device(at, number) for number in range(shape.devices)]
+    at.app.set_recipient(WHO, addresses={"email": mailbox(WHO), "push": devices})
+    rules = ({"id": WHO, "thread": f"thread-{number}", "enabled": False} for number in range(shape.rules))
+    at.app.perform_all(list(map(SetPreference.parse, rules)))
+    topics = [DIGESTED] * shape.waiting + [f"area{number}.news" for number in range(shape.topics)]
+    for some in chunks(topics):
+        receipts = at.app.notify_many([_event(shape) | {"topic": topic} for topic in some])
+    at.app.send_due()
+    return receipts[-1].id
+
+
+def _script(at: Bench, shape: Shape, event_id: str, turn: int) -> list[tuple[str, Fields]]:
+    """Each turn changes something with every call, and leaves the shape as it was."""
+    who, is_odd, one = {"id": WHO}, bool(turn % 2), _event(shape)
+    device = who | {"channel": "push", "address": _device(at, "spare")}
+    item = {"position": turn, "title": one["title"], "body": one["body"]}
+    return [
+        ("notify", one),
+        ("notify_many", {"events": [one, one | {"topic": DIGESTED, "key": str(turn)}]}),
+        ("notify_new", {"feed": TOPIC, "to": WHO, "items": [item]}),
+        ("flush", {"to": WHO}),
+        ("send_due", {}),
+        ("explain", {"event_id": event_id}),
+        ("inbox", who),
+        ("waiting", who),
+        ("messages", {"recipient": WHO}),
+        ("cancel", {"topic": DIGESTED, "key": str(turn)}),
+        ("mark", who | {"state": "read", "topic": TOPIC}),
+        ("set_presence", who | {"status": "away" if is_odd else "online"}),
+        ("set_preference", who | {"topic": "other.*", "enabled": is_odd}),
+        ("get_preferences", who),
+        ("set_recipient", who | {"digest_at": "00:01" if is_odd else "00:00"}),
+        ("get_recipient", who),
+        ("add_address", device),
+        ("remove_address", device),
+        ("set_group", {"name": "staff", "remove" if is_odd else "add": [WHO]}),
+        ("token", who),
+        ("retry", {"channel": "email"}),
+        ("submit", {"kind": "export", "data": {"text": one["body"]}}),
+    ]
