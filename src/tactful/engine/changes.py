@@ -22,11 +22,11 @@ _FRESH = 300.0  # after a longer absence, a pop-up or a sound would be for old n
 
 
 class Place(NamedTuple):
-    """How far a follower has come. With no cursor, it starts at the present."""
+    """How far a follower has come."""
 
     recipient: str
-    cursor: int | None = None
-    revision: int | None = None
+    cursor: int
+    revision: int | None = None  # until its first news
 
 
 @dataclass(slots=True)
@@ -43,6 +43,10 @@ class News(NamedTuple):
     unread: int
 
 
+def newest_of(work: Work, recipient: str) -> int:
+    return changes.heads(work.tx, [recipient])[recipient].newest
+
+
 def news_for(work: Work, places: Sequence[Place]) -> dict[Place, News]:
     """One query, unless something is new. If much is, the later places are left for the next call."""
     heads = changes.heads(work.tx, list({place.recipient for place in places}))
@@ -51,7 +55,7 @@ def news_for(work: Work, places: Sequence[Place]) -> dict[Place, News]:
     for place in dict.fromkeys(places):
         id, cursor, _ = place
         head, found = heads[id], []
-        if cursor is not None and cursor < head.newest:
+        if cursor < head.newest:
             found = changes.between(work.tx, id, cursor, head.newest, _PAGE)
         reached = Place(id, found[-1].shelved.id if len(found) == _PAGE else head.newest, head.revision)
         if reached != place:

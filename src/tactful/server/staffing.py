@@ -1,9 +1,8 @@
 """The worker that runs beside the server."""
 
 import asyncio
-import atexit
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -13,25 +12,26 @@ from tactful.server.problems import problem_response
 
 
 class ResidentWorker:
-    """Runs for the server's lifespan. A mounted app has none, so there it runs from the first request to the exit."""
+    """Runs for the server's lifespan. A mounted app has none: there, from the first request until the loop ends."""
 
     def __init__(self, app: Tactful) -> None:
         self._app = app
-        self._running = ExitStack()
         self._starting = asyncio.Lock()
-        self._has_started = False
+        self._running: asyncio.Task[None] | None = None
 
     @asynccontextmanager
     async def lifespan(self, api: object) -> AsyncIterator[None]:
-        await self._start()
+        running = await self._start()
         try:
             yield
         finally:
-            await asyncio.to_thread(self._stop)
+            running.cancel()
+            with suppress(asyncio.CancelledError):
+                await running
 
     def middleware(self, app: ASGIApp) -> ASGIApp:
         async def start_then_serve(scope: Scope, receive: Receive, send: Send) -> None:
-            if not self._has_started and scope["type"] == "http":
+            if self._running is None and scope["type"] == "http":
                 try:
                     await self._start()
                 except TactfulError as error:
@@ -40,14 +40,18 @@ class ResidentWorker:
 
         return start_then_serve
 
-    async def _start(self) -> None:
+    async def _start(self) -> asyncio.Task[None]:
         async with self._starting:
-            if not self._has_started:
-                await asyncio.to_thread(self._running.enter_context, self._app.background())
-                self._has_started = True
-                atexit.register(self._stop)
+            if self._running is None:
+                background = ExitStack()
+                await asyncio.to_thread(background.enter_context, self._app.background())
+                self._running = asyncio.create_task(self._until_cancelled(background))
+                await asyncio.sleep(0)  # a task that is cancelled before its first step would never clean up
+            return self._running
 
-    def _stop(self) -> None:
-        atexit.unregister(self._stop)
-        self._running.close()
-        self._has_started = False
+    async def _until_cancelled(self, background: ExitStack) -> None:
+        try:
+            await asyncio.Event().wait()
+        finally:
+            await asyncio.to_thread(background.close)
+            self._running = None

@@ -4,13 +4,13 @@ import asyncio
 import hmac
 from typing import NamedTuple
 
-from tactful.config.channels.webpush import WebPushSettings
 from tactful.config.settings import Settings
 from tactful.engine.core import Engine
 from tactful.engine.tokens import Tokens
 from tactful.model.calls import AddAddress, SetRecipient
 from tactful.model.shape import Shape
 from tactful.server.problems import Forbidden, Unauthorized
+from tactful.server.push import push_channels
 
 OWN_FIELDS = ("timezone", "quiet_hours", "quiet_until", "digest_at", "digest_day")
 
@@ -36,10 +36,6 @@ class Gate:
         if signed := self._tokens.verify("recipient", credential):
             return Caller(*signed)
         raise Unauthorized("this is neither the API key nor a valid token; a token may have expired")
-
-
-def push_channels(settings: Settings) -> dict[str, WebPushSettings]:
-    return {name: table for name, table in settings.channels.items() if isinstance(table, WebPushSettings)}
 
 
 def check_own_change(settings: Settings, fields: Shape) -> None:

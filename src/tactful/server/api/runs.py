@@ -6,18 +6,15 @@ from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 
-from tactful.app.calls import Tactful
-from tactful.channels.webpush import public_key
 from tactful.engine import tabs
-from tactful.engine.registry import surroundings_of
 from tactful.model.calls import Call, Notify, NotifyMany
 from tactful.model.calls.queries import About
 from tactful.model.errors import InvalidInput, NotFound
 from tactful.model.names import Name
 from tactful.model.shape import Shape, shown
-from tactful.server.api.access import push_channels
 from tactful.server.api.operation import Run, Visit
 from tactful.server.live.stream import EventStream, StreamQuery
+from tactful.server.push import PushOffer, push_offer
 
 
 @dataclass(slots=True)
@@ -33,13 +30,6 @@ class Cancelled:
 @dataclass(slots=True)
 class Token:
     token: str
-
-
-@dataclass(slots=True)
-class PushOffer:
-    channel: str
-    key: str
-    endpoints: list[str]  # of the browsers that are subscribed
 
 
 @dataclass(slots=True)
@@ -87,15 +77,7 @@ async def notify(visit: Visit, call: Notify | NotifyMany) -> Any:
 
 async def me(visit: Visit, _: Nothing) -> Me:
     app, id = visit.backend.app, str(visit.caller.recipient)
-    return Me(id, app.settings.topics.labels(), await run_in_threadpool(_push_offer, app, id))
-
-
-def _push_offer(app: Tactful, id: str) -> PushOffer | None:
-    for name, table in push_channels(app.settings).items():
-        profile = app.get_recipient(id)
-        endpoints = [table.identify(each) for each in profile.addresses.get(name, ())] if profile else []
-        return PushOffer(name, public_key(table, surroundings_of(app.engine, name)), endpoints)
-    return None
+    return Me(id, app.settings.topics.labels(), await run_in_threadpool(push_offer, app, id))
 
 
 async def stream(visit: Visit, query: StreamQuery) -> EventStream:

@@ -111,9 +111,13 @@ class TactfulInbox extends HTMLElement {
     const announcer = h("div", { class: "unseen", "aria-live": "polite" });
     bell.popoverTargetElement = panel.element;
     panel.element.addEventListener("beforetoggle", ({ newState }) => {
-      if (newState !== "open") return session.stopListing();
-      panel.placeBy(bell);
-      session.list();
+      if (newState === "open") {
+        panel.placeBy(bell);
+        session.list();
+      } else {
+        session.stopListing();
+        if (panel.element.matches(":focus-within")) bell.focus(); // which browsers fail to do in a shadow tree
+      }
     });
     this.shadowRoot.append(bell, panel.element, announcer, ...(banner.holder ? [] : [banner.element]));
     return { words, bell, count, panel, banner, announcer };

@@ -13,7 +13,7 @@ export class Panel {
     this.actions = actions;
     const filter = () => actions.filter({ topic: this.topic.value || null, include_hidden: this.all.checked });
     const close = { class: "round", "aria-label": words.close, click: () => this.element.hidePopover() };
-    this.topic = h("select", { "aria-label": words.topic, change: filter }, h("option", { value: "" }, words.allTopics));
+    this.topic = h("select", { "aria-label": words.topic, change: filter }, new Option(words.allTopics, ""));
     this.all = h("input", { type: "checkbox", change: filter });
     this.readAll = h("button", { class: "plain", click: actions.readAll }, words.markAllRead);
     this.notice = h("p", { class: "notice", role: "status" });
@@ -21,11 +21,12 @@ export class Panel {
     this.empty = h("div", { class: "empty" }, icon("check"), h("p", {}, words.empty));
     this.more = h("button", { class: "plain more", click: actions.more }, words.more);
     this.alerts = h("button", { class: "plain", click: actions.switchAlerts });
+    const choice = h("span", { class: "choice" }, this.topic, icon("down"));
     this.element = h(
       "div",
       { class: "panel", part: "panel", popover: "", role: "dialog", "aria-label": words.title },
       h("div", { class: "head" }, h("h2", {}, words.title), this.readAll, h("button", close, icon("close"))),
-      h("div", { class: "filters" }, this.topic, h("label", {}, this.all, words.showAll)),
+      h("div", { class: "filters" }, choice, h("label", {}, this.all, words.showAll)),
       this.notice,
       h("div", { class: "scroller" }, this.list, this.empty, this.more),
       h("div", { class: "foot" }, this.alerts, h("slot", { name: "footer" })),
@@ -61,8 +62,7 @@ export class Panel {
     // Not `disabled`, which would drop the focus of whoever just pressed it.
     this.readAll.ariaDisabled = !session.unread && items.every((item) => item.read_at);
     const trouble = alerts.trouble ?? (session.hasFailed && "failed");
-    const waiting = session.status === "connecting" && session.items ? "live" : session.status;
-    setText(this.notice, words[waiting] ?? words[trouble] ?? "");
+    setText(this.notice, words[session.status] ?? words[trouble] ?? "");
     this.alerts.hidden = !alerts.offer;
     setText(this.alerts, words[alerts.offer] ?? "");
   }
@@ -70,7 +70,7 @@ export class Panel {
   #offer(pattern, label) {
     if (pattern === "*" || this.#topics.has(pattern)) return;
     this.#topics.add(pattern);
-    this.topic.append(h("option", { value: pattern }, label));
+    this.topic.append(new Option(label, pattern));
   }
 }
 

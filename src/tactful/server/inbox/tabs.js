@@ -1,5 +1,5 @@
 // One stream for all the tabs of a browser, which allows only six HTTP/1.1 connections to a server.
-// The tab that was shown last holds it and tells the others. So its visibility is the person's presence.
+// A visible tab holds it, if there is one, and tells the others. So its visibility is the person's presence.
 
 import { ROOT } from "./api.js";
 import { follow } from "./stream.js";
@@ -9,9 +9,11 @@ const WAIT_FOR_HOLDER = 1000; // it may be frozen, and never answer
 // `onEvent` also learns whether this tab is the one that should make a noise about it.
 export function shareStream(api, signal, onEvent) {
   let cursor = null;
+  let status = null; // the last event that says how things stand
   const take = (event, isOwn) => {
     const isBehind = event.id && cursor && BigInt(event.id) <= BigInt(cursor);
     if (event.name === "notification" && isBehind) return; // two tabs saw it during a handover
+    if (event.name !== "notification") status = event;
     cursor = event.id ?? cursor;
     onEvent(event, isOwn);
   };
@@ -49,8 +51,13 @@ export function shareStream(api, signal, onEvent) {
     if (!document.hidden && !holds() && !signal.aborted) queue(true);
   }
 
+  function welcome() {
+    if (status) others.postMessage(status);
+    if (document.hidden) offer();
+  }
+
   others.onmessage = ({ data: event }) => {
-    if (event.name === "hello") return holds() && offer();
+    if (event.name === "hello") return holds() && welcome();
     if (event.name !== "offer") return take(event, false);
     cursor ??= event.id;
     claim();

@@ -33,13 +33,14 @@ class TabKeeper:
         now = time.monotonic()
         held = {each.tab: each for each in followers if each.tab}
         renewed = set(held) if now >= self._renewal_at else set()
-        closed, self._closed = self._closed - set(held), set()
-        is_expiry_due = any(at <= now for at in self._expiries_at)
-        self._expiries_at = [at for at in self._expiries_at if at > now]
-        if not (renewed or closed or is_expiry_due):
+        self._closed.difference_update(held)
+        closed = set(self._closed)
+        if not (renewed or closed or any(at <= now for at in self._expiries_at)):
             return
         for tab in await asyncio.to_thread(self._engine.write, _keep, renewed, closed):
             held[tab].end()  # its page connects again, and says whether it is visible
+        self._closed -= closed
+        self._expiries_at = [at for at in self._expiries_at if at > now]
         if renewed:
             self._renewal_at = now + _RENEWAL_PAUSE
         if closed:

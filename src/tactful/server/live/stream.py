@@ -7,7 +7,7 @@ import msgspec
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from tactful.engine.changes import News, Place
+from tactful.engine.changes import News, Place, newest_of
 from tactful.model.calls.queries import About, NumberCursor
 from tactful.model.names import Name
 from tactful.server.live.follower import Follower
@@ -35,11 +35,11 @@ class EventStream(Response):
 
     @classmethod
     async def open(cls, hub: Hub, query: StreamQuery, expiry: float | None) -> Self:
+        """With no cursor, it has all that arrives from now on, even before the client sees the answer."""
+        present = await asyncio.to_thread(hub.engine.read, newest_of, query.id)
         if tab := (query.id, query.tab) if query.tab else None:
             await hub.tabs.open((tab, query.visible))
-        else:  # the hub reads the database's clock on the loop, which blocks until it is known
-            await asyncio.to_thread(hub.engine.now)
-        return cls(hub, Follower(Place(query.id, int(query.cursor) if query.cursor else None), tab, expiry))
+        return cls(hub, Follower(Place(query.id, int(query.cursor or present)), tab, expiry))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         follower = self._follower

@@ -1,0 +1,29 @@
+"""What a browser needs in order to subscribe to Web Push."""
+
+from dataclasses import dataclass
+
+from tactful.app.calls import Tactful
+from tactful.channels.webpush import public_key
+from tactful.config.channels.webpush import WebPushSettings
+from tactful.config.settings import Settings
+from tactful.engine.registry import surroundings_of
+
+
+@dataclass(slots=True)
+class PushOffer:
+    channel: str
+    key: str
+    endpoints: list[str]  # of the browsers that are subscribed
+
+
+def push_channels(settings: Settings) -> dict[str, WebPushSettings]:
+    return {name: table for name, table in settings.channels.items() if isinstance(table, WebPushSettings)}
+
+
+def push_offer(app: Tactful, id: str) -> PushOffer | None:
+    """On the first Web Push channel, if there is one. It blocks."""
+    for name, table in push_channels(app.settings).items():
+        profile = app.get_recipient(id)
+        endpoints = [table.identify(each) for each in profile.addresses.get(name, ())] if profile else []
+        return PushOffer(name, public_key(table, surroundings_of(app.engine, name)), endpoints)
+    return None

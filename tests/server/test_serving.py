@@ -1,0 +1,102 @@
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+
+from tactful import ConfigError, Tactful
+from tactful.server import serve
+from tactful.server.key import api_key
+from tactful.server.serving import listen
+from tests.support.server import PATIENCE, client, eventually
+from tests.support.streams import arrivals, following
+
+SERVE = "import tactful, tactful.server; tactful.server.serve(tactful.Tactful({}), port=0)"
+MOUNT = """
+import fastapi, tactful, tactful.server, uvicorn
+from tactful.server.serving import listen
+
+host = fastapi.FastAPI()
+host.mount("/deep/down", tactful.server.create_app(tactful.AsyncTactful({})))
+listener = listen("127.0.0.1", 0)
+print(f"http://127.0.0.1:{listener.getsockname()[1]}/deep/down", flush=True)
+try:
+    uvicorn.Server(uvicorn.Config(host)).run([listener])
+except KeyboardInterrupt:
+    pass
+"""
+
+
+@contextmanager
+def running(program, folder):
+    with subprocess.Popen(
+        [sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
+        try:
+            url = process.stdout.readline().split()[-1]
+            with client(url, api_key(folder).value) as http:
+                yield process, http
+        finally:
+            process.kill()
+
+
+def test_it_stops_cleanly_with_a_stream_open_and_prints_no_secret(tmp_path):
+    with running(SERVE, tmp_path) as (process, http):
+        http.get("/preferences/a-signed-link")
+        with following(http, tab="one") as frames:
+            next(frames)
+            process.send_signal(signal.SIGTERM)
+            assert list(frames) == []
+        assert process.wait(PATIENCE) == 0
+        output = process.stdout.read()
+    assert output.splitlines()[1:] == [f"  API key:       in {tmp_path}/tactful.key"]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_mounted_it_starts_its_worker_and_lets_the_host_stop(tmp_path, stop):
+    with running(MOUNT, tmp_path) as (process, http):
+        assert http.get("/openapi.json").json()["servers"] == [{"url": "/deep/down"}]
+        with following(http, "org%2F7") as frames:
+            next(frames)
+            http.post("/v1/events", json={"topic": "a", "to": "org/7"})
+            assert arrivals(frames, 1)
+            process.send_signal(stop)
+            process.wait(PATIENCE)
+        assert "Traceback" not in process.stdout.read()
+
+
+def test_a_killed_server_loses_no_accepted_event_and_its_people_go_offline(tmp_path, clock):
+    with running(SERVE, tmp_path) as (process, http), following(http, tab="one"), ThreadPoolExecutor(8) as pool:
+        posts = pool.map(lambda _: http.post("/v1/events", json={"topic": "a", "to": "ada"}), range(40))
+        assert {each.status_code for each in posts} == {202}
+        process.kill()
+        process.wait()
+    with Tactful({}, clock=clock) as app:
+        assert (app.inbox("ada").unread, app.get_recipient("ada").presence) == (40, "online")
+        clock.ahead = 30
+        with app.background():
+            eventually(lambda: app.get_recipient("ada").presence == "offline")
+
+
+def test_a_port_in_use_is_a_clear_error():
+    with listen("127.0.0.1", 0) as taken, pytest.raises(ConfigError, match=r"port \d+: Address already in use;"):
+        serve(Tactful({}), port=taken.getsockname()[1])
+
+
+def test_servers_that_start_together_agree_on_a_private_key(tmp_path):
+    folder = tmp_path / "new"
+    with ThreadPoolExecutor(16) as pool:
+        [key] = set(pool.map(api_key, [folder] * 16))
+    assert len(key.value) > 40
+    assert [(file.name, file.stat().st_mode & 0o777) for file in folder.iterdir()] == [("tactful.key", 0o600)]
+
+
+def test_the_environment_wins_and_an_empty_key_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "tactful.key").write_text("\n")
+    monkeypatch.setenv("TACTFUL_API_KEY", " ")
+    with pytest.raises(ConfigError, match=r"tactful\.key"):
+        api_key(tmp_path)
+    monkeypatch.setenv("TACTFUL_API_KEY", "chosen\n")
+    assert api_key(tmp_path) == ("chosen", "TACTFUL_API_KEY")
