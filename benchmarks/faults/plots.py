@@ -26,7 +26,8 @@ class Size(NamedTuple):
 
 async def in_rounds(strike: Strike, door: Door, stage: Stage, size: Size) -> None:
     """Each round's fault strikes while its events are both coming in and going out."""
-    await stage.start(size.workers, size.servers)
+    stage.start(size.workers, size.servers)
+    await stage.all_at_work()
     with_digests = range(size.rounds - size.rounds // 2, size.rounds)
     for turn, portion in enumerate(stage.workload.portions(size.rounds)):
         cut = int(len(portion) * stage.rng.uniform(0.3, 0.7))
@@ -45,16 +46,16 @@ async def from_backlog(strike: Strike, stage: Stage, size: Size) -> None:
     """All is queued first. One worker works it off, and is struck five times."""
     await doors.library(stage, stage.workload.events)
     goals = sorted(stage.rng.sample(range(size.events // 2), 5))
-    starting = asyncio.create_task(stage.start(workers=1, servers=0))
+    stage.start(workers=1, servers=0)
     for turn, goal in enumerate(goals):
-        await until(lambda goal=goal: len(stage.ledger.seen) >= goal and stage.cluster, "deliveries", _LONG, 0.001)
+        await until(lambda goal=goal: len(stage.ledger.seen) >= goal, "deliveries", _LONG, 0.001)
         await strike(stage, turn)
-    await starting
 
 
 async def beside_a_hanging_receiver(stage: Stage, size: Size) -> None:
     """Times the other receivers' share of a portion, with the first one healthy and hanging by turns."""
-    await stage.start(size.workers, size.servers)
+    stage.start(size.workers, size.servers)
+    await stage.all_at_work()
     ledger, seconds, counts = stage.ledger, [0.0, 0.0], [0, 0]
     warm_up, *portions = stage.workload.portions(1 + 2 * max(1, size.rounds // 4))
     await doors.http(stage, warm_up)

@@ -46,6 +46,7 @@ SCENARIOS = {
     "broker": Scenario("RabbitMQ connections drop", _rounds(strikes.drop_broker, doors.broker), Setting(broker=True)),
     "receivers": Scenario("Receivers hang, reset, trickle, refuse", _rounds(strikes.misbehave), Setting(timeout=3)),
     "hanging": Scenario("One of four receivers hangs", plots.beside_a_hanging_receiver, Setting(digests=False)),
+    "upkeep": Scenario("Upkeep races delivery", _rounds(strikes.sweep), Setting(digests=False, fleeting=True)),
     "writers": Scenario(
         "SQLite: a fork, then eight writers", _rounds(strikes.nothing, doors.forked_writers), Setting("sqlite")
     ),

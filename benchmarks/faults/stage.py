@@ -38,6 +38,7 @@ class Setting:
     timeout: float = 15.0
     digests: bool = True
     fenced: bool = True
+    fleeting: bool = False  # nothing is kept and nobody is described, so upkeep deletes all that it may
 
 
 class Stage:
@@ -64,6 +65,9 @@ class Stage:
         }
         config = {"database": for_cluster, "lease": self.setting.lease, "digest_at": _wall_time(12 * HOUR)}
         config |= {"channels": {"hook": hook}, "topics": TOPICS}
+        if self.setting.fleeting:
+            hook["url"], self.receiver_of = self.receivers.urls[0], {}
+            config["topics"] = TOPICS | {"*": TOPICS["*"] | {"keep": 0}}
         if self.setting.broker:
             config["amqp"] = await self._broker(stack)
         (self.folder / "tactful.toml").write_text("\n".join(_toml_pairs(config)))
@@ -79,11 +83,10 @@ class Stage:
         self.ledger.accepted(self.workload.openers)
         stack.callback(self.cluster.kill)
 
-    async def start(self, workers: int, servers: int) -> None:
+    def start(self, workers: int, servers: int) -> None:
         for kind, count in ("worker", workers), ("server", servers):
             for number in range(count):
                 self.cluster.append(Node(self.folder, f"{kind}-{number}", kind == "server", self.setting.fenced))
-        await self.all_at_work()
 
     async def all_at_work(self) -> None:
         while missing := [

@@ -12,6 +12,7 @@ from benchmarks.faults.proxy import Verdict, let_pass
 from benchmarks.faults.receivers import Request
 from benchmarks.faults.services import until
 from benchmarks.faults.stage import Stage
+from tactful.engine.upkeep import clean_up
 
 _MISCHIEF = ("hang", "reset", "trickle_head", "trickle_body", "refuse_429", "refuse_500")
 
@@ -122,7 +123,15 @@ async def misbehave(stage: Stage, turn: int) -> None:
         stage.ledger.notes["requests mistreated"] += how != "accept"
 
     stage.receivers.treat = treat
-    await until(lambda: not script or stage.ledger.owed <= stage.ledger.seen, "requests to mistreat", 10**6)
+
+
+async def sweep(stage: Stage, turn: int) -> None:
+    """Cleans up without a pause, until all that was accepted has arrived."""
+    is_last = False
+    while not is_last:
+        is_last = stage.ledger.owed <= stage.ledger.seen
+        deleted = await stage.call(clean_up, stage.app.engine)
+        stage.ledger.notes.update({f"{what} deleted": deleted[what] for what in ("messages", "recipients")})
 
 
 async def fill_disk(stage: Stage, turn: int) -> None:

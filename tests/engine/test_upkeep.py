@@ -163,6 +163,7 @@ def test_the_database_stops_growing_under_steady_load(start, monkeypatch):
         sizes.append(rows(app))
     assert sizes[3:] == [sizes[3]] * 9
     assert sizes[-1]["notifications"] == 58
+    assert app.engine.read(lambda work: work.tx.value("SELECT count(*) FROM tactful_tallies")) == 1
 
 
 async def test_of_several_workers_one_sweeps_and_the_rest_only_look(start, monkeypatch):

@@ -26,6 +26,8 @@ def clean_up(engine: Engine, dry_run: bool = False) -> dict[str, int]:
     deleted = Counter({chore.what: 0 for chore in upkeep.CHORES})
     for step in sweep(engine, dry_run):
         deleted.update(step)
+    while not dry_run and engine.write(_tidy):  # where no worker runs, nothing else does this
+        pass
     return dict(deleted)
 
 
