@@ -37,6 +37,11 @@ def test_doctor_sends_nothing_unless_asked(run, configure, database_url):
     assert [each.title for each in smtp.received] == ["Test from Tactful"]
 
 
+def test_a_test_goes_to_one_recipient(refused, hook):
+    assert "names a group" in refused("doctor", "--send", "group:admins")
+    assert hook.requests == []
+
+
 def test_doctor_finds_a_wrong_login_and_keeps_it_secret(run, configure):
     with FakeSmtp("starttls", login=True) as smtp:
         configure(email=smtp.table() | {"password": "not-the-password"})

@@ -41,14 +41,16 @@ def doctor(
     """
     from tactful.cli.opening import open_app
     from tactful.engine.doctor import Finding, examine
+    from tactful.model.calls.queries import About
 
+    recipient = None if send is None else About.parse({"id": send}).id
     try:
         app = open_app(config, target)
     except ConfigError as error:
         findings = [Finding("config", "fault", str(error), "mend that, and run `tactful doctor` again")]
     else:
         with app:
-            findings = list(examine(app.engine, app.registry, send))
+            findings = list(examine(app.engine, app.registry, recipient))
     if as_json:
         say_json(findings)
     else:
