@@ -33,6 +33,9 @@ def w():
 
 EVENTS = [
     ({"titel": "A"}, "titel: unknown key; did you mean 'title'"),
+    ({"remarks": "A"}, "remarks: unknown key; the valid ones, nearest first, are thread, "),
+    ({"to": ["ada", " bob"]}, "to: ' bob' has a space before or after"),
+    ({"to": "group: team"}, "to: 'group: team' has a space before or after"),
     ({"topic": ""}, "topic: is empty"),
     ({"topic": "chat.*"}, "topic: 'chat.*' is a pattern"),
     ({"to": None}, "to: should be text"),
@@ -73,6 +76,8 @@ OTHER_CALLS = [
     ("set_recipient", {"addresses": {"phone": list(range(101))}}, "addresses.phone: has more than 100"),
     ("set_recipient", {"id": "group:a"}, "id: 'group:a' names a group"),
     ("set_recipient", {"name": "\ud800"}, "name: "),
+    ("set_recipient", {"id": "ada "}, "id: 'ada ' has a space before or after"),
+    ("set_recipient", {"groups": ["team "]}, "groups: 'team ' has a space before or after"),
     ("set_recipient", {"digest_day": "s"}, "digest_day: 's' is not a day"),
     ("add_address", {"channel": "email", "address": None}, "address: should be an email address"),
     ("set_preference", {"topic": "a", "thread": "b"}, "give topic or thread, not both"),

@@ -64,6 +64,10 @@ def test_a_file_saved_on_windows_is_the_same_and_utf_16_is_named():
         load("lease = 5", "utf-16")
 
 
+def test_a_channels_type_takes_any_letter_case():
+    assert load(HOOK.replace("webhook", "WebHook")).channels["hook"].type == "webhook"
+
+
 def test_each_key_is_looked_up_through_via_then_the_pattern_then_the_next():
     topics = load(
         HOOK
@@ -102,6 +106,7 @@ def test_each_key_is_looked_up_through_via_then_the_pattern_then_the_next():
         ('[channels.inbox]\ntype = "webhook"', "channels.inbox: this name is built in"),
         ('[channels.mail]\ntype = "email"', "did you mean 'smtp'?"),
         ("[topics.chat.message]\nbatch = 0", 'needs quotes: [topics."chat.message"]'),
+        ('[topics."news "]', "has a space before or after"),
         ('[topics."*.new"]', "is not a pattern"),
         (HOOK + '[topics.a]\nchannels = ["hok"]', "topics.\"a\".channels: no channel is named 'hok'; did you mean"),
         ("[topics.a]\nvia.sms.batch = 0", "no channel is named 'sms'"),

@@ -53,6 +53,11 @@ def test_a_bad_line_is_named(line, expected):
         parse_call(line)
 
 
+def test_spaces_around_a_topic_or_a_pattern_are_dropped():
+    assert parse_call({"topic": " news.a ", "to": "ada"}).topic == "news.a"
+    assert parse_call({"do": "set_preference", "id": "ada", "topic": " news.* "}).topic == "news.*"
+
+
 def test_an_attachment_is_bytes_or_base64_even_if_wrapped():
     files = [{"filename": "a.bin", "content": content} for content in (b"\xffhello", "/2hl\r\nbGxv\n")]
     assert [each.content for each in parse_call({"topic": "a", "to": "b", "attachments": files}).attachments] == [

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from tactful.config.channels import settings_class
+from tactful.config.channels import TYPES, settings_class
 from tactful.config.channels.base import ChannelSettings
 from tactful.config.settings import AmqpSettings, Settings, TopLevel
 from tactful.config.topics import Topics, TopicTable, ViaTable
@@ -76,6 +76,8 @@ def _channel(name: str, table: dict[str, object], folder: Path) -> ChannelSettin
             raise ValueError("this name is built in; choose another")
         if not re.fullmatch(r"[\w-]{1,64}", name):
             raise ValueError("a channel's name has up to 64 letters, digits, '-' and '_'")
+        if (kind := str(table.get("type")).strip().lower()) in TYPES:
+            table = table | {"type": kind}
         return settings_class(table).from_table(table, folder)
 
 
@@ -86,7 +88,8 @@ def _own(name: str, channel: ChannelSettings) -> list[Address]:
 
 def _topic(pattern: str, table: dict[str, object], channels: list[str]) -> TopicTable:
     with _inside(f'topics."{pattern}"'):
-        check_pattern(parse_name(pattern))
+        if check_pattern(parse_name(pattern)) != pattern.strip():
+            raise ValueError("has a space before or after the name, so no topic would match it")
         for key, value in table.items():
             if isinstance(value, dict) and key not in TopicTable.model_fields and "via" not in key:
                 raise ValueError(f'a name with dots needs quotes: [topics."{pattern}.{key}"]')

@@ -47,22 +47,33 @@ def _parse_names(value: object) -> list[str]:
     return list(names)
 
 
+def _check_unpadded(id: str) -> str:
+    # Refused and not trimmed, since in the application "ada " may be somebody else than "ada".
+    if id[-1].isspace() or id.removeprefix(GROUP_PREFIX)[:1].isspace():
+        raise ValueError(f"{shown(id)} has a space before or after the name")
+    return id
+
+
+def _parse_group(name: str) -> str:
+    return _check_unpadded(parse_name(name.removeprefix(GROUP_PREFIX)))
+
+
 def _check_person(id: str) -> str:
     if id.startswith(GROUP_PREFIX):
         raise ValueError(f"{shown(id)} names a group, where a recipient is needed")
-    return id
+    return _check_unpadded(id)
 
 
 def _check_audience(targets: list[str]) -> list[str]:
     if GROUP_PREFIX in targets:
         raise ValueError(f"{GROUP_PREFIX!r} lacks the group's name")
-    return targets
+    return list(map(_check_unpadded, targets))
 
 
 def _check_topic(topic: str) -> str:
     if "*" in topic:
         raise ValueError(f"{shown(topic)} is a pattern, where a topic is needed")
-    return topic
+    return topic.strip()
 
 
 def check_pattern(pattern: str) -> str:
@@ -83,10 +94,8 @@ Name = Annotated[str, BeforeValidator(parse_name)]
 Names = Annotated[list[str], BeforeValidator(_parse_names, json_schema_input_type=str | list[str])]
 RecipientId = Annotated[Name, AfterValidator(_check_person)]
 RecipientIds = Annotated[Names, AfterValidator(lambda ids: [_check_person(id) for id in ids])]
-GroupName = Annotated[Name, AfterValidator(lambda name: parse_name(name.removeprefix(GROUP_PREFIX)))]
-GroupNames = Annotated[
-    Names, AfterValidator(lambda names: [parse_name(name.removeprefix(GROUP_PREFIX)) for name in names])
-]
+GroupName = Annotated[Name, AfterValidator(_parse_group)]
+GroupNames = Annotated[Names, AfterValidator(lambda names: list(map(_parse_group, names)))]
 Audience = Annotated[Names, AfterValidator(_check_audience)]
 Topic = Annotated[Name, AfterValidator(_check_topic)]
-Pattern = Annotated[Name, AfterValidator(check_pattern)]
+Pattern = Annotated[Name, AfterValidator(lambda pattern: check_pattern(pattern.strip()))]

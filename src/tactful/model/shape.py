@@ -32,7 +32,7 @@ def invalid_input(error: ErrorDetails | Mapping[str, Any], known_keys: Iterable[
     field = "".join(_step(step) for step in error["loc"] if step != "[key]").removeprefix(".")
     match error["type"]:
         case "extra_forbidden":
-            cause = "unknown key" + suggestion(str(error["loc"][-1]), known_keys, cutoff=0)
+            cause = _unknown_key(str(error["loc"][-1]), list(known_keys))
         case "missing":
             cause = "is required"
         case "value_error":
@@ -42,6 +42,13 @@ def invalid_input(error: ErrorDetails | Mapping[str, Any], known_keys: Iterable[
         case _:
             cause = error["msg"].removeprefix("Input ")
     return InvalidInput(cause, field or None)
+
+
+def _unknown_key(key: str, known: list[str]) -> str:
+    if hint := suggestion(key, known):
+        return f"unknown key{hint}"
+    nearest_first = get_close_matches(key[:100], known, n=len(known) or 1, cutoff=0)
+    return "unknown key" + (f"; the valid ones, nearest first, are {', '.join(nearest_first)}" if known else "")
 
 
 def _step(step: int | str) -> str:

@@ -16,7 +16,7 @@ from tactful.engine.checks import outbound_channel
 from tactful.engine.core import Engine
 from tactful.engine.delivery import Delivery
 from tactful.engine.dispatcher import Dispatcher
-from tactful.engine.fan_out import STEP, fan_out
+from tactful.engine.fan_out import STEP
 from tactful.engine.outlet import Outlet
 from tactful.engine.source import Source
 from tactful.engine.task_runner import TaskRunner
@@ -122,17 +122,17 @@ class Simulation(Tactful):
         while True:
             offers = {source: source.offer(STEP, self._seconds) for source in sources}
             turn = dispatcher.turn(finished, offers)
+            # What is due leaves before an event of the same instant is fanned out, as it does before a step.
+            if turn.must_fan_out and not turn.moved:
+                turn = dispatcher.fan_out(STEP, offers)
+            elif not turn.moved:
+                return max(turn.next_at, self._seconds + 0.001) if turn.tried else turn.next_at
             for source, flights in turn.claimed.items():
                 source.took_off(flights, offers[source], self._seconds)
                 for flight in flights:
                     self._carry_out(source, flight)
                     source.landed(flight, self._seconds)
             finished = {source: flights for source, flights in turn.claimed.items() if flights}
-            # What is due leaves before an event of the same instant is fanned out, as it does before a step.
-            if turn.must_fan_out and not turn.moved:
-                self.engine.write(fan_out)
-            elif not turn.moved:
-                return max(turn.next_at, self._seconds + 0.001) if turn.tried else turn.next_at
 
     def _carry_out(self, source: Source[Any], flight: Any) -> None:
         if isinstance(source, Outlet):
