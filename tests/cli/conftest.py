@@ -1,3 +1,4 @@
+import gc
 import json
 import logging
 import os
@@ -38,7 +39,7 @@ def run(capsys, monkeypatch):
     monkeypatch.setattr(os, "environ", os.environ.copy())
     monkeypatch.setattr(logging.root, "handlers", [])
     monkeypatch.setattr(logging.getLogger("tactful"), "handlers", [])
-    level = logging.getLogger("tactful").level
+    level, thresholds = logging.getLogger("tactful").level, gc.get_threshold()
 
     def run(*arguments, status=0):
         with pytest.raises(SystemExit) as ending:
@@ -48,6 +49,8 @@ def run(capsys, monkeypatch):
         return result
 
     yield run
+    gc.unfreeze()
+    gc.set_threshold(*thresholds)
     logging.getLogger("tactful").setLevel(level)
     logging.captureWarnings(False)
     sys.modules.pop("shop", None)

@@ -1,6 +1,7 @@
 """Running one worker in this process."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -31,7 +32,14 @@ def warn_of_oversights(app: Tactful) -> None:
         log.warning("unpushed template files are not used, and `tactful templates push` would refuse them: %s", error)
 
 
+def calm_collector() -> None:
+    """By default it walks each batch's objects many times, which costs a worker about a tenth of its time."""
+    gc.freeze()
+    gc.set_threshold(50_000, 5, 10)
+
+
 def work(worker: Worker, once: bool, supervised: bool) -> None:
+    calm_collector()
     with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
         loop = runner.get_loop()
         if supervised:

@@ -75,4 +75,5 @@ def serve(
         logs.set_up(log_format)
         app.expects_worker = no_worker
         working.warn_of_oversights(app)
+        working.calm_collector()
         server.serve(app, host=host, port=port, worker=not no_worker)
