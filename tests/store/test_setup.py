@@ -93,3 +93,23 @@ def test_ids_are_only_ever_text(database_url):
             assert app.mark(id, "read", thread=id, topic=id, key=id) == 1
             assert app.notify(id, to="group:all", key=id).duplicate
             assert [item.title for item in app.inbox(id, unread=False).items] == ["\x00" + id]
+
+
+def test_many_events_on_a_connection_that_commits_each_statement_are_all_or_nothing(sqlite_url, tmp_path):
+    with Tactful({}, database=sqlite_url) as app, closing(sqlite3.connect(tmp_path / "tactful.db")) as lent:
+        app.engine.database.prepare()
+        lent.isolation_level = None
+        refusal = "BEGIN SELECT RAISE(FAIL, 'no room'); END"
+        lent.execute(f"CREATE TRIGGER refuse BEFORE INSERT ON tactful_events WHEN NEW.topic = 'b' {refusal}")
+        with pytest.raises(StorageError):
+            app.notify_many([{"topic": topic, "to": "ada"} for topic in "ab"], connection=lent)
+        assert app.inbox("ada").items == []
+
+
+def test_erasure_takes_their_id_out_of_other_peoples_notifications(database_url):
+    with Tactful({}, database=database_url) as app:
+        app.notify("news", to="bob", actor="ada_1", mentions=["ada_1", "bob"])
+        app.notify("news", to="bob", actor="adaX1")
+        app.delete_recipient("ada_1")
+        assert [item.actor for item in app.inbox("bob").items] == ["adaX1", None]
+        assert "ada_1" not in str(app.engine.read(lambda work: work.tx.rows("SELECT * FROM tactful_events")))

@@ -1,6 +1,6 @@
 """Claiming a channel's due messages: look again, keep order, seal."""
 
-from tactful.engine import plans
+from tactful.engine import large, plans
 from tactful.engine.core import Work
 from tactful.engine.delivery import Delivery
 from tactful.engine.fan_out import BYTES_AT_ONCE
@@ -60,7 +60,9 @@ def _within_memory(due: list[Envelope]) -> list[Envelope]:
 
 
 def _claim(work: Work, channel: str, due: list[Envelope], people: dict[str, Recipient], offer: Offer) -> list[Delivery]:
-    items.fill(work.tx, due)
+    items.fill(work.tx, [each for each in due if not large.is_large(each)])
+    for message in filter(large.is_large, due):
+        large.fill_with_sample(work, message)
     watched = {each.recipient for each in due if each.lane.presence}
     neighbours = messages.open_for(work.tx, people), messages.waiting_for(work.tx, watched, "presence")
     planner = plans.planner_for(work, people, due, *neighbours)
@@ -85,7 +87,7 @@ def _seal(work: Work, channel: str, planner: Planner, ready: list[Envelope], off
         if message in in_order and message.recipient in busy:
             message.state, planner.changed[message] = "queued", None
             continue
-        if len(deliveries) >= room:
+        if len(deliveries) >= room or not message.entries:  # or a large one lost its whole sample
             continue
         recipient, first = planner.recipients[message.recipient], message.entries[0].event
         addresses = addresses_of(recipient, channel, first, work.settings)

@@ -1,7 +1,7 @@
 """A claimed message, from its claim to its record."""
 
 from tactful.engine.source import Flight
-from tactful.model.envelope import Envelope
+from tactful.model.envelope import Entry, Envelope
 from tactful.model.message import Attachment, Message, Outcome
 from tactful.model.recipient import Address, Recipient
 
@@ -16,7 +16,12 @@ class Delivery(Flight, kw_only=True, eq=False):
     unread: int | None = None
     early: bool = False  # a probe, ahead of the message's own time
 
+    dropped: list[Entry] = []  # after the claim, from a large message
     message: Message | None = None
     outcomes: list[tuple[Address, Outcome]] = []
     seconds: float = 0.0
     revived: bool = False  # its success ended an outage
+
+    @property
+    def is_partial(self) -> bool:
+        return len(self.job.entries) < self.job.count

@@ -13,7 +13,7 @@ from tactful.engine.delivery import Delivery
 from tactful.engine.record import record
 from tactful.engine.source import Offer, Source
 from tactful.engine.writer import Writer
-from tactful.model.errors import ComposeError
+from tactful.model.errors import ComposeError, StorageError
 from tactful.model.event import NORMAL, URGENT
 from tactful.model.job import Attempt
 from tactful.model.message import Message, Outcome
@@ -110,7 +110,10 @@ class Outlet(Source[Delivery]):
     def compose(self, delivery: Delivery) -> Message | None:
         """One that cannot be built fails by itself."""
         try:
-            delivery.message = self.channel.fit(self._writer.compose(delivery))
+            if message := self._writer.compose(delivery):
+                delivery.message = self.channel.fit(message)
+        except StorageError as error:
+            delivery.attempts.append(Attempt(delivery.at, "retry", str(error)))
         except Exception as error:
             cause = str(error) if isinstance(error, ComposeError) else type(error).__name__
             delivery.attempts.append(Attempt(delivery.at, "failed", f"cannot be built: {cause}"))
@@ -136,7 +139,8 @@ class Outlet(Source[Delivery]):
 
     async def carry_out(self, flight: Delivery) -> None:
         start = time.monotonic()
-        if (message := self.compose(flight)) is None:
+        message = await asyncio.to_thread(self.compose, flight) if flight.is_partial else self.compose(flight)
+        if message is None:
             return
         try:
             if len(flight.addresses) == 1:

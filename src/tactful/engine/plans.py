@@ -1,10 +1,10 @@
 """Between the planner and the store: what it needs loaded, and writing what it decided."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from tactful.engine.core import Engine, Work
-from tactful.model.envelope import Envelope
+from tactful.model.envelope import Entry, Envelope
 from tactful.model.recipient import Recipient
 from tactful.rules.planner import Planner
 from tactful.store import claims, items, messages, recipients
@@ -44,16 +44,20 @@ def save(work: Work, planner: Planner) -> None:
     messages.update(work.tx, kept)
     messages.add(work.tx, new)
     items.add(work.tx, planner.placed)
-    items.update(work.tx, planner.moved)
+    save_moved(work, planner.moved)
     recipients.save(work.tx, planner.changed_recipients.values())
     for channel, ids in lines.items():
         claims.advance_lines(work.tx, channel, ids)
-    for entry in planner.moved:
-        if entry.skip:
-            work.tally["skipped", entry.channel, entry.skip.reason] += 1
     for message in planner.messages:  # without these cycles, content is freed at once and not by the collector
         for entry in message.entries:
             entry.message = None
+
+
+def save_moved(work: Work, entries: Collection[Entry]) -> None:
+    items.update(work.tx, entries)
+    for entry in entries:
+        if entry.skip:
+            work.tally["skipped", entry.channel, entry.skip.reason] += 1
 
 
 def retime(work: Work, people: dict[str, Recipient]) -> None:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from msgspec.structs import replace
 
 from tactful.config.channels.base import ChannelSettings
+from tactful.engine import plans
 from tactful.engine.core import Work
 from tactful.engine.delivery import Delivery
 from tactful.model.envelope import Envelope
@@ -22,6 +23,7 @@ def record(work: Work, channel: str, deliveries: list[Delivery]) -> None:
     recipients.hold(work.tx, ids)  # or a claim could queue a message behind one that has just ended
     concluded = [_concluded(work, table, each) for each in deliveries]
     messages.record(work.tx, concluded)
+    plans.save_moved(work, [entry for each in deliveries for entry in each.dropped])
     claims.advance_lines(work.tx, channel, ids)
     _disable_gone(work, channel, deliveries)
     if any(each.revived for each in deliveries):
@@ -44,6 +46,8 @@ def _concluded(work: Work, table: ChannelSettings, delivery: Delivery) -> Envelo
         retry_after=max(pauses, default=None),
         early=delivery.early,
     )
+    if not message.count:
+        message.state, message.hold, message.due, message.finished_at = "skipped", None, None, work.now
     if message.state == "waiting":
         done = [table.identify(address) for address, outcome in delivery.outcomes if outcome.status != "retry"]
         message.settled = message.settled + done

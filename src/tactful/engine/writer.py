@@ -1,6 +1,7 @@
 """Composing with the templates that are stored now."""
 
 from tactful.content.compose import Composer
+from tactful.engine import large
 from tactful.engine.core import Engine, Work
 from tactful.engine.delivery import Delivery
 from tactful.engine.drafts import add_links, draft_of
@@ -12,6 +13,7 @@ from tactful.store import templates
 class Writer:
     def __init__(self, engine: Engine) -> None:
         self._settings = settings = engine.settings
+        self._engine = engine
         self.now = engine.now
         self._composer, self._versions = Composer(settings), 0
         self._linked = {name for name, each in settings.channels.items() if each.style == "email"}
@@ -23,7 +25,12 @@ class Writer:
             versions = templates.load(work.tx)
             self._composer, self._versions = Composer(self._settings, versions), len(versions)
 
-    def compose(self, delivery: Delivery) -> Message:
+    def compose(self, delivery: Delivery) -> Message | None:
+        """Blocks for a partial delivery, and gives `None` if nothing is left of it."""
+        if delivery.is_partial:
+            self._engine.read(large.complete, delivery)
+            if not delivery.job.count:
+                return None
         draft = draft_of(delivery, self._settings)
         if self._tokens and draft.channel in self._linked:
             add_links(draft, self._settings, self._tokens)

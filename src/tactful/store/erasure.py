@@ -13,7 +13,7 @@ _PAGE = 200
 def events_naming(tx: Transaction, id: str) -> list[str]:
     """A scan, for a transaction that blocks nobody. It also finds events that never notified them."""
     pattern = to_json(id).replace("!", "!!").replace("%", "!%").replace("_", "!_")
-    return tx.column("SELECT id FROM tactful_events WHERE audience LIKE ? ESCAPE '!'", f"%{pattern}%")
+    return tx.column("SELECT id FROM tactful_events WHERE audience || content LIKE ? ESCAPE '!'", f"%{pattern}%")
 
 
 def erase(tx: Transaction, id: str, events: list[str]) -> None:
@@ -34,13 +34,14 @@ def _strike_from_events(tx: Transaction, id: str, events: list[str]) -> None:
     """Deletes the events that were for them alone, and takes their id and addresses out of the rest."""
     theirs, shared = [], []
     for event, audience, document in tx.rows("SELECT id, audience, content FROM tactful_events WHERE id IN ?", events):
-        others = [target for target in msgspec.json.decode(audience) if target != id]
-        content = msgspec.json.decode(document, type=Content)
-        if content.addressee == id:
-            content.addressee, content.addresses = None, {}
-        if others:
-            shared.append((to_json(others), to_json(content), event))
-        else:
+        targets, content = msgspec.json.decode(audience), msgspec.json.decode(document, type=Content)
+        if targets == [id]:
             theirs.append((event,))
+        elif id in (*targets, content.actor, *content.mentions):
+            content.actor = None if content.actor == id else content.actor
+            content.mentions = [each for each in content.mentions if each != id]
+            if content.addressee == id:
+                content.addressee, content.addresses = None, {}
+            shared.append((to_json([each for each in targets if each != id]), to_json(content), event))
     tx.update("tactful_events", "audience, content", "id", shared)
     tx.delete("tactful_events", "id", theirs)

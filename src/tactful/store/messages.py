@@ -84,8 +84,8 @@ def update(tx: Transaction, changed: list[Envelope]) -> None:
 
 
 def record(tx: Transaction, attempted: list[Envelope]) -> int:
-    own = [(to_json(each.settled) if each.settled else None, each.template) for each in attempted]
-    return jobs.record(tx, jobs.MESSAGES, attempted, "settled, template", own)
+    own = [(to_json(each.settled) if each.settled else None, each.template, each.count) for each in attempted]
+    return jobs.record(tx, jobs.MESSAGES, attempted, "settled, template, count", own)
 
 
 def delete(tx: Transaction, ids: list[int]) -> None:

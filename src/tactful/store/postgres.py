@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.errors import DeadlockDetected, SerializationFailure
+from psycopg.pq import TransactionStatus
 
 from tactful.model.errors import ConfigError, InvalidInput, StorageError
 from tactful.store import schema
@@ -107,7 +108,8 @@ class Postgres(Database):
                 if not tx.has_table("tactful_meta") or schema.setting(tx, "installation") != self._installation:
                     raise InvalidInput("is to another database than the one Tactful is set to use", "connection")
                 self._lenders.add(connection)
-            return work(tx)
+            commits_each = connection.autocommit and connection.info.transaction_status == TransactionStatus.IDLE
+            return tx.atomically(work) if commits_each else work(tx)
         except psycopg.Error as error:
             raise _storage_error(error) from None
 

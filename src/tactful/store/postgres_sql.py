@@ -32,6 +32,9 @@ class PostgresTransaction(Transaction):
 
     def insert(self, table: str, columns: str, rows: Sequence[Row], on_conflict: str = "") -> int:
         ending = on_conflict and f"ON CONFLICT {on_conflict}"
+        if len(rows) == 1:  # as from `notify`, where planning the form below would cost more than the insert
+            marks = ", ".join("?" * len(rows[0]))
+            return self.run(f"INSERT INTO {table} ({columns}) VALUES ({marks}) {ending}", *rows[0])
         return self._many(f"INSERT INTO {table} ({columns}) SELECT {columns} FROM $rows {ending}", table, columns, rows)
 
     def update(self, table: str, columns: str, keys: str, rows: Sequence[Row], where: str = "TRUE") -> int:

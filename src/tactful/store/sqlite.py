@@ -24,6 +24,7 @@ _WATCH_PAUSE = 0.025
 
 class SQLiteTransaction(Transaction):
     dialect = "sqlite"
+    begin = "BEGIN IMMEDIATE"
     schema_words: ClassVar = {
         "name": "TEXT",
         "time": "REAL",
@@ -157,7 +158,8 @@ class SQLite(Database):
                     schema.migrate(tx)
                 else:
                     self.prepare()
-            return work(tx)
+            commits_each = connection.isolation_level is None or getattr(connection, "autocommit", None) is True
+            return tx.atomically(work) if commits_each and not connection.in_transaction else work(tx)
         except sqlite3.DatabaseError as error:
             raise StorageError(f"{self._path}: {error}") from error
 

@@ -1,11 +1,12 @@
 """What the queries ask of a dialect."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, TypeVar
 
 import msgspec
 
+T = TypeVar("T")
 Row = tuple[Any, ...]
 
 
@@ -17,6 +18,7 @@ class Transaction(ABC):
     """SQL marks parameters with `?`, and a list of values with `IN ?`. Columns are names with commas between."""
 
     dialect: ClassVar[str]
+    begin: ClassVar[str] = "BEGIN"
     schema_words: ClassVar[dict[str, str]]
 
     @abstractmethod
@@ -37,6 +39,17 @@ class Transaction(ABC):
     def run(self, sql: str, *values: object) -> int:
         """Returns how many rows it changed, as do the three below."""
         return int(self.execute(sql, *values).rowcount)
+
+    def atomically(self, work: Callable[["Transaction"], T]) -> T:
+        """For a lent connection that would commit each statement by itself."""
+        self.run(self.begin)
+        try:
+            result = work(self)
+        except BaseException:
+            self.run("ROLLBACK")
+            raise
+        self.run("COMMIT")
+        return result
 
     @abstractmethod
     def insert(self, table: str, columns: str, rows: Sequence[Row], on_conflict: str = "") -> int: ...

@@ -1,0 +1,54 @@
+"""A digest too large to load inside its claim."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from tactful import Tactful
+from tactful.engine import large, plans
+from tests.support.turns import Clock, HandWorker
+
+CONFIG = {
+    "channels": {"hook": {"type": "webhook", "url": "https://hooks.example.com/"}},
+    "topics": {"*": {"digest": "daily"}},
+}
+
+
+@pytest.fixture
+def claim_digest(database_url, monkeypatch):
+    monkeypatch.setattr(large, "LARGE", 10)
+    monkeypatch.setattr(plans, "LOADED_WHOLE", 4)
+    clock = Clock()
+    with Tactful(CONFIG, database=database_url, clock=clock) as app:
+
+        def claim(expiring=()):
+            soon = datetime.fromtimestamp(clock.now + 60, UTC)
+            receipts = app.notify_many(
+                {"topic": "news", "to": "ada", "title": str(n), "expires_at": soon if n in expiring else None}
+                for n in range(30)
+            )
+            worker = HandWorker(app)
+            worker.fan_out()
+            clock.now += 86400
+            [delivery] = worker.claim() or worker.claim()
+            return app, worker, delivery, receipts
+
+        yield claim
+
+
+def test_the_claim_loads_a_sample_and_the_message_has_all_that_are_left(claim_digest):
+    app, worker, delivery, receipts = claim_digest(expiring={0, 1, 2, 3, 20})
+    assert len(delivery.job.entries) == 4
+    worker.finish([delivery])
+    assert [int(item.title) for item in delivery.message.items] == [n for n in range(4, 30) if n != 20]
+    assert [(each.state, each.count) for each in app.messages().items] == [("sent", 25)]
+    assert app.explain(receipts[20].id).fates[-1].reason == "expired"
+
+
+async def test_one_that_is_read_between_its_claim_and_its_send_does_not_go(claim_digest):
+    app, worker, delivery, _ = claim_digest()
+    app.mark("ada", "read")
+    await worker.outlet.carry_out(delivery)
+    worker.dispatcher.turn({worker.outlet: [delivery]}, {})
+    assert delivery.outcomes == []
+    assert [each.state for each in app.messages().items] == ["skipped"]
