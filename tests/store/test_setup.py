@@ -81,7 +81,7 @@ def test_a_connection_that_the_server_ended_is_replaced_unnoticed(postgres_url):
         assert app.inbox("ada").unread == 1
 
 
-AWKWARD = ["NULL", 'a"b', "a\\b", "{a,b}", "'; --", "100%s?", " padded ", "日本\u2028😀", "007"]
+AWKWARD = ["NULL", 'a"b', "a\\b", "{a,b}", "'; --", "100%s?", "a  b", "日本\u2028😀", "007"]
 
 
 def test_ids_are_only_ever_text(database_url):
