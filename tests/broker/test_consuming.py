@@ -125,6 +125,8 @@ async def test_an_invalid_message_outlives_the_deletion_of_the_dead_letter_queue
         await rig.publish(7)
         await until(lambda: "is now in" in caplog.text)
     assert (await rig.state(".dead")).message_count == 1
+    assert "NO_ROUTE" in caplog.text
+    assert "news" not in caplog.text  # the topic, and so the body
 
 
 async def test_lost_acknowledgements_cause_no_second_notification(rig):

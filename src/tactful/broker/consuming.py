@@ -7,7 +7,7 @@ from typing import cast
 
 import aio_pika
 from aio_pika.abc import AbstractConnection
-from aio_pika.exceptions import AMQPError, ChannelInvalidStateError, ChannelNotFoundEntity
+from aio_pika.exceptions import AMQPError, ChannelNotFoundEntity
 from aiormq import Channel, spec
 from aiormq.abc import DeliveredMessage
 from aiormq.exceptions import ChannelAccessRefused
@@ -44,9 +44,10 @@ class Consumer:
                 await asyncio.wait([session])
             try:
                 session.result()
-            except (AMQPError, ChannelInvalidStateError, OSError, EOFError, asyncio.CancelledError) as error:
+            except (Exception, asyncio.CancelledError) as error:  # on a cut connection it also raises a bare Exception
+                cause = repr(error) if isinstance(error, AMQPError | OSError) else type(error).__name__
                 level = logging.DEBUG if self._is_away else logging.ERROR
-                log.log(level, "the broker at %s failed; retrying: %r", self._url.host, error)
+                log.log(level, "the broker at %s failed; retrying: %s", self._url.host, cause)
             await asyncio.sleep(_PAUSE if self._is_away else _PAUSE / 10)
             self._is_away = True
 
