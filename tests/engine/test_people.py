@@ -98,7 +98,7 @@ def test_erasure_leaves_no_trace_and_others_keep_theirs(world, database_url):
     w.set_preference("zelda", thread="t", enabled=False)
     own = w.tell("for zelda", "zelda", attachments=[{"filename": "zelda.txt", "content": b"x"}])
     w.tell("shared", ["zelda", "ada"], "report")
-    w.tell("team", "group:team", "report")
+    w.tell("team", "group:team", "report", actor="zelda", mentions=["zelda"])
     w.at(10).tell("later for zelda", "zelda", send_at=moment(99))
     w.tell("invite for zelda", "zelda", addresses={"email": "zelda@work.example"})
     assert "zelda" in everything_in(database_url)
