@@ -60,6 +60,9 @@ def test_files_as_people_save_them(run, write, form):
         ("eve,Doe, Eve,,,,+15550100123", "has 7 cells for 6 columns"),
         ('eve,"Eve,,,,\nida,,,,,', "is not valid CSV"),
         ("2 people", "has one cell, '2 people', where the header has 6"),
+        ("Total,2,,,,", "'Total' looks like a row of totals"),
+        ("Subtotal:,2 people,,,1,1\neve,,,,,", "'Subtotal:' looks like a row of totals"),
+        ("Exported on 4 January,,,,,\nPage 1 of 1,,,,,", "'Exported on 4 January' looks like a note below the table"),
     ],
 )
 def test_a_bad_row_is_named_and_nothing_is_stored(refused, write, row, cause, options):
@@ -79,6 +82,13 @@ def test_a_column_is_never_dropped_silently(run, refused, write):
     assert "no header with a column named id" in refused("import", write("people.csv", "ada,Ada"))
     run("import", write("people.csv", ",id,Shoe size\n0,ada,39"), "--ignore", "shoe size", "--ignore", "")
     assert profile("ada")
+
+
+@pytest.mark.parametrize(
+    "rows", ["ada,\ntotal,Tom Otal", "ada,\nroom 1,\nbob,", "room 1,\nroom 2,", "ada,\nroom 1,Lab"]
+)
+def test_people_who_resemble_a_footer(run, write, rows):
+    assert run("import", write("people.csv", "id,name\n", rows), "--json").json["recipients"] == rows.count(",")
 
 
 def test_an_empty_file_is_taken_for_a_failed_export(refused, write):

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -156,6 +157,46 @@ def test_a_feed_sends_only_what_is_new(run, refused, hook, write):
     assert refused("send", "--feed", "bills", "--file", "items.jsonl").startswith("items.jsonl, line 2: addresses.sms")
 
 
-@pytest.mark.parametrize("arguments", [[], ["--feed", "bills"], ["Hi", "--manual"], ["--file", "calls", "--key", "1"]])
+def test_a_long_feed_is_not_held_in_memory(run, hook, write):
+    items = write("items.jsonl", *({"position": n, "title": str(n), "body": "x" * 100_000} for n in range(200)))
+    run("send", "--feed", "warm-up", "--file", write("none.jsonl"))
+    tracemalloc.start()
+    try:
+        run("send", "--feed", "bills", "--file", items, "--queue")
+        with items.open("a") as file:
+            file.write('{"position": 201, "title": "B"}\n{"position": 200, "title": "A"}')
+        assert "202 items, 2 announced" in run("send", "--feed", " bills", "--file", items, "--queue").out
+        assert tracemalloc.get_traced_memory()[1] < items.stat().st_size / 4
+    finally:
+        tracemalloc.stop()
+    run("worker", "--once")
+    assert hook.titles() == ["A", "B"]
+
+
+def test_a_feed_keeps_ties_and_names_a_position_of_another_kind(run, refused, hook, write):
+    def poll(*items):
+        lines = [{"position": position, "key": key, "title": key} for position, key in items]
+        return "send", "--feed", "bills", "--file", write("items.jsonl", *lines)
+
+    assert refused(*poll((1, "a"), (2, "b"), ("2027-01-01", "c"))).startswith(
+        "items.jsonl, line 3: position: is a time"
+    )
+    run(*poll((2, "b"), (1, "a"), (2, "c")))
+    run(*poll((1, "z"), (2, "d"), (2, "c"), (2, "b")))
+    assert hook.titles() == ["d"]
+
+
+def test_a_key_serves_one_line_of_a_file_in_each_topic(run, refused, hook, write):
+    calls = write("calls.jsonl", {"title": "A"}, {"title": "B", "key": "own"}, {"title": "C", "topic": "other"})
+    run("send", "--file", calls, "--key", "1")
+    assert "3 had been accepted before" in run("send", "--file", calls, "--key", "1").out
+    line = refused("send", "--file", write("calls.jsonl", {"title": "D"}, {"title": "E"}), "--key", "2")
+    assert line.startswith("calls.jsonl, line 2: --key: would make this a repeat of line 1")
+    assert [item["title"] for each in hook.received for item in each.json["data"]["items"]] == ["A", "B", "C"]
+
+
+@pytest.mark.parametrize(
+    "arguments", [[], ["--feed", "bills"], ["Hi", "--manual"], ["--feed=a", "--file=b", "--key=1"]]
+)
 def test_options_that_make_no_sense(run, arguments):
     assert "Invalid value" in run("send", *arguments, status=2).err

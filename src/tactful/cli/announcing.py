@@ -10,6 +10,7 @@ from tactful.cli.files.lines import Lines, json_object
 from tactful.cli.files.spool import Spool, perform_spooled
 from tactful.cli.output import counted
 from tactful.cli.receipts import receipts_in
+from tactful.engine.feed_sieve import sift
 from tactful.model import limits
 from tactful.model.calls import Call, Notify, NotifyNew, parse_call
 from tactful.model.calls.events import FeedItem
@@ -43,6 +44,7 @@ class Announcer:
     def __init__(self, app: Tactful, options: dict[str, Any]) -> None:
         self._app = app
         self._options = options
+        self._items_read = 0
         self.receipts: Spool[Receipt] = Spool()
         self.summary = ""
 
@@ -60,27 +62,35 @@ class Announcer:
             self.summary += f", of which {repeats:,} had been accepted before"
 
     def feed(self, name: str, lines: Lines, manual: bool) -> None:
-        """A feed's items are compared with one another, so these are all in memory."""
-        numbers, items = [], []
-        for number, fields in lines.objects():
-            with lines.blaming(number):
-                items.append(FeedItem.parse(self._options | fields))
-            numbers.append(number)
+        call = NotifyNew.parse({"feed": name, "items": [], "manual": manual})
+        kept = sift(self._app.engine, call.feed, self._items(lines))
         try:
-            self._keep(0, self._app.perform(NotifyNew.parse({"feed": name, "items": items, "manual": manual})))
+            self._keep(0, self._app.perform(call.model_copy(update={"items": [item for _, item in kept]})))
         except InvalidInput as error:
             if found := re.fullmatch(r"items\[(\d+)\]\.?(.*)", error.field or ""):
-                raise lines.error(numbers[int(found[1])], InvalidInput(error.cause, found[2])) from None
+                raise lines.error(kept[int(found[1])][0], InvalidInput(error.cause, found[2])) from None
             raise
-        self.summary = f"Feed {name}: {counted(len(items), 'item')}, {self.receipts.count:,} announced"
-        if items and not self.receipts.count and not manual:
+        self.summary = f"Feed {name}: {counted(self._items_read, 'item')}, {self.receipts.count:,} announced"
+        if self._items_read and not self.receipts.count and not manual:
             self.summary += " (none is new, or this first call only set the watermark)"
+
+    def _items(self, lines: Lines) -> Iterator[tuple[int, FeedItem]]:
+        for number, fields in lines.objects():
+            with lines.blaming(number):
+                item = FeedItem.parse(self._options | fields)
+            self._items_read += 1
+            yield number, item
 
     def _calls(self, lines: Lines) -> Iterator[tuple[int, Call]]:
         defaults = _DEFAULTS | self._options
+        keyed: dict[str, int] = {}  # by topic, the line that took --key
         for number, fields in lines.objects():
             with lines.blaming(number):
                 call = parse_call(defaults | fields if fields.get("do", "notify") == "notify" else fields)
+                if isinstance(call, Notify) and call.key and "key" not in fields:
+                    if first := keyed.get(call.topic):
+                        raise InvalidInput(f"would make this a repeat of line {first}; give each its own key", "--key")
+                    keyed[call.topic] = number
             yield number, call
 
     def _keep(self, position: int, result: object) -> None:

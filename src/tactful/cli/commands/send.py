@@ -52,8 +52,8 @@ def send(
     """
     if feed is not None and not file:
         raise BadParameter("needs --file with the feed's items", param_hint="--feed")
-    if file and key is not None:
-        raise BadParameter("would make all lines one event; give each line its own", param_hint="--key")
+    if feed is not None and key is not None:
+        raise BadParameter("tells a feed's items apart, so give each line its own", param_hint="--key")
     if manual and feed is None:
         raise BadParameter("needs --feed", param_hint="--manual")
     if not (file or topic) and title is None:

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any
 
 from tactful.cli.files.cells import addresses_in, groups_in, id_in
+from tactful.cli.files.footers import refusing_footers
 from tactful.cli.files.lines import Lines
 from tactful.cli.files.table import read_table
 from tactful.config.settings import Settings
@@ -33,10 +34,12 @@ def read_people(lines: Lines, settings: Settings, ignored: Collection[str]) -> I
     number, header = next(rows)
     with lines.blaming(number):
         names = columns.of_header(header)
-    for number, cells in rows:
-        if cells != header:  # sheets that were pasted together repeat it
-            with lines.blaming(number):
-                yield number, columns.from_row(names, cells)
+        if "id" not in names:
+            raise InvalidInput("the column id is required, and cannot be ignored")
+    rows = (row for row in rows if row[1] != header)  # sheets that were pasted together repeat it
+    for number, cells in refusing_footers(lines, rows, names.index("id")):
+        with lines.blaming(number):
+            yield number, columns.from_row(names, cells)
 
 
 def _bare(heading: str) -> str:
