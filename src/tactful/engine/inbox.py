@@ -1,11 +1,11 @@
 """A recipient's inbox, and their marks on it."""
 
 from typing import Any
-from urllib.parse import urljoin
 
 from msgspec.structs import astuple
 
 from tactful.config.settings import Settings
+from tactful.content.links import completed
 from tactful.engine import plans
 from tactful.engine.catch_up import catch_up
 from tactful.engine.core import Engine, Work
@@ -42,7 +42,7 @@ def item_of(notification: int, event: Event, settings: Settings) -> Item:
         event.thread,
         content.title or event.topic,
         content.body,
-        _completed(content.link, settings.app_url) if content.link and settings.app_url else content.link,
+        completed(content.link, settings.app_url),
         content.severity,
         content.actor,
         content.data,
@@ -54,13 +54,6 @@ def inbox_item(shelved: stored.Shelved, settings: Settings) -> InboxItem:
     read_at = None if shelved.read_at is None else as_datetime(shelved.read_at)
     fields: tuple[Any, ...] = (*astuple(item_of(shelved.id, shelved.event, settings)), read_at, shelved.pinned)
     return InboxItem(*fields)
-
-
-def _completed(link: str, app_url: str) -> str:
-    try:
-        return urljoin(app_url.rstrip("/") + "/", link)
-    except ValueError:  # not a URL of any kind, so there is nothing to complete
-        return link
 
 
 def _page(work: Work, query: InboxQuery) -> InboxPage:

@@ -39,3 +39,9 @@ def test_nothing_falls_back(show):
         show(channel="emial")
     with pytest.raises(InvalidInput, match="data"):
         show({"data": 1})
+
+
+@pytest.mark.parametrize(("link", "whole"), [("bills/1", "https://acme.example/app/bills/1"), ("http://[", "http://[")])
+def test_a_link_is_completed_as_in_a_real_message(tmp_path, link, whole):
+    version = TemplateVersion("bill", 0, {"bill/hook.txt": template("{{ link }}")}, 0)
+    assert preview(settings(tmp_path, app_url="https://acme.example/app"), version, [{"link": link}]).title == whole

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Literal
-from urllib.parse import urljoin
 
 from pydantic import ConfigDict, Field
 
 from tactful.config.settings import Settings
 from tactful.config.topics import Topics, TopicTable
 from tactful.content.compose import Composer
+from tactful.content.links import completed
 from tactful.model.errors import InvalidInput, NotFound
 from tactful.model.message import Draft, Item, Message, TemplateVersion
 from tactful.model.names import Name
@@ -74,7 +74,7 @@ def preview(
 
 def _item(settings: Settings, name: str, number: int, sample: Sample, now: datetime) -> Item:
     topic = sample.topic or _topic_using(settings, name)
-    link = sample.link and urljoin(settings.app_url or "", sample.link)
+    link = completed(sample.link, settings.app_url)
     fields: dict[str, Any] = dict(sample) | {"topic": topic, "title": sample.title or topic, "link": link}
     return Item(id=str(number), created_at=now, **fields)
 
