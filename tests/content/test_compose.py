@@ -68,11 +68,11 @@ def test_the_envelope_passes_through(compose):
     assert {name: getattr(message, name) for name in fields} == fields
 
 
-def test_plain_english_loads_no_heavy_library():
+def test_plain_english_loads_no_heavy_library(pytestconfig):
     script = """
 import pathlib, sys
 from tests.content.drafts import *
 composer(pathlib.Path("absent"), {}).compose(draft(item("A"), item("B"), channel="email"))
 print(sorted({"jinja2", "babel", "mrml", "regex"} & sys.modules.keys()))
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, cwd=pytestconfig.rootpath) == "[]\n"

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from tactful.content.email_text import text_part
 from tests.content.drafts import composer, draft, item
 
 LINKS = {"unsubscribe_url": "https://n.example/u?a=1&b=2", "preferences_url": "https://n.example/p"}
@@ -37,7 +38,10 @@ def test_the_footer_is_there_only_with_its_links(email):
     bare, linked = email(item("A", "x")), email(item("A", "x"), **LINKS)
     assert bare.body == "x"
     assert "Unsubscribe" not in bare.html
-    assert linked.body == ("x\n\nNotification settings: https://n.example/p\nUnsubscribe: https://n.example/u?a=1&b=2")
+    assert linked.body == bare.body == "x"
+    assert (
+        text_part(linked) == "x\n\nNotification settings: https://n.example/p\nUnsubscribe: https://n.example/u?a=1&b=2"
+    )
     assert 'href="https://n.example/u?a=1&amp;b=2"' in linked.html
 
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from tactful.content.cut import cut_bytes, one_line
+from tactful.content.email_text import text_part
 from tactful.model.mailbox import parse_mailbox
 from tactful.model.message import Attachment, Message
 
 _ENCODED_WORD_BYTES = 39  # keeps each line within the 76 characters that RFC 2047 allows
-_MOST_LINKS = 100  # as many as the text shows items
 _CONTENT_TYPE = re.compile(r"(?!multipart/|message/)[\w.+-]+/[\w.+-]+(\s*;[ -~]*)?", re.ASCII | re.IGNORECASE)
 _URL_CHARACTERS = "%/:?#[]@!$&'()*+,;="
 
@@ -54,24 +54,15 @@ def write_email(message: Message, sender: Party, recipient: Party) -> bytes:
         headers.append(f"Reply-To: {party(message.reply_to).header}")
     if message.unsubscribe_url and len(url := quote(message.unsubscribe_url, _URL_CHARACTERS)) < 970:
         headers += [f"List-Unsubscribe: <{url}>", "List-Unsubscribe-Post: List-Unsubscribe=One-Click"]
-    content = _text_part("plain", _plain_text(message))
+    content = _quoted_printable("plain", text_part(message))
     if message.html:
-        content = _multipart("alternative", [content, _text_part("html", message.html)])
+        content = _multipart("alternative", [content, _quoted_printable("html", message.html)])
     if message.attachments:
         content = _multipart("mixed", [content, *map(_attachment_part, message.attachments)])
     return ("\n".join([*headers, "MIME-Version: 1.0\n"]).encode() + content).replace(b"\n", b"\r\n")
 
 
-def _plain_text(message: Message) -> str:
-    """Who reads only this part has no button, so it ends with the items' links that the body lacks."""
-    text = message.body or message.title
-    shown = set(text.split())
-    links = dict.fromkeys(item.link for item in message.items[:_MOST_LINKS] if item.link)
-    missing = "\n".join(link for link in links if link not in shown)
-    return f"{text}\n\n{missing}" if missing else text
-
-
-def _text_part(subtype: str, text: str) -> bytes:
+def _quoted_printable(subtype: str, text: str) -> bytes:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     head = f"Content-Type: text/{subtype}; charset=utf-8\nContent-Transfer-Encoding: quoted-printable\n\n"

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from tactful.config.settings import Settings
 from tactful.content import email, plain
+from tactful.content.email_text import Email, footer_links
 from tactful.content.templates.files import TemplateFailed, Words
 from tactful.content.templates.library import Library
 from tactful.content.wording import Wordings
@@ -24,8 +25,8 @@ class Composer:
 
     def compose(self, draft: Draft) -> Message:
         """Raises `ComposeError` if the template fails and the events have no text to fall back to."""
-        message = self._envelope(draft)
         style = self._styles.get(draft.channel, "text")
+        message = self._envelope(draft, Email if style == "email" else Message)
         items, words = draft.items, None
         try:
             words = self._library.word_message(draft, message, style)
@@ -43,18 +44,18 @@ class Composer:
             wording = self._wordings.get(message.locale)
             message.title = plain.combined_title(len(items), draft.digest, wording)
             message.body = (plain.push_body if style == "push" else plain.combined_body)(items, wording)
-        if style == "email":
+        if isinstance(message, Email):
             self._finish_email(draft, message, words, items if is_list else None)
         return message
 
-    def _envelope(self, draft: Draft) -> Message:
+    def _envelope(self, draft: Draft, kind: type[Message]) -> Message:
         """The message with its first item's words."""
         first = draft.items[0]
         link, severity = first.link, first.severity
         if len(draft.items) > 1:
             link = link if all(item.link == link for item in draft.items) else None
             severity = max((item.severity for item in draft.items), key=_SEVERITY_RANK.__getitem__)
-        return Message(
+        return kind(
             id=draft.id,
             recipient=draft.recipient.id,
             channel=draft.channel,
@@ -73,17 +74,16 @@ class Composer:
             unsubscribe_url=draft.unsubscribe_url,
         )
 
-    def _finish_email(self, draft: Draft, message: Message, words: Words | None, listed: list[Item] | None) -> None:
+    def _finish_email(self, draft: Draft, message: Email, words: Words | None, listed: list[Item] | None) -> None:
         wording = self._wordings.get(message.locale)
-        footer = plain.footer_links(draft, wording)
+        message.footer = footer_links(draft, wording)
         if words and words.html:
-            message.html = email.around_template(words.html, message, wording, footer)
+            message.html = email.around_template(words.html, message, wording)
         elif listed:
             content = email.several_items(message, listed, wording, self._label if draft.digest else None)
-            message.html = email.framed(content, message, wording, footer)
+            message.html = email.framed(content, message, wording)
         else:
-            message.html = email.framed(email.one_item(message, wording), message, wording, footer)
-        message.body = plain.with_footer(message.body, footer)
+            message.html = email.framed(email.one_item(message, wording), message, wording)
 
     def _label(self, topic: str) -> str:
         return self._settings.topics.get(topic).label or topic

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
+from tactful.content.email_text import Email
 from tactful.content.markup import href, line, paragraphs, sent_size
 from tactful.content.plain import MOST_ITEMS
 from tactful.content.wording import AND_MORE, OPEN, SEVERITIES, Wording
@@ -52,12 +53,12 @@ def several_items(message: Message, items: list[Item], wording: Wording, group_o
     return _heading(message.title) + "".join(rows) + _button(message.link, wording)
 
 
-def framed(content: str, message: Message, wording: Wording, footer: list[tuple[str, str]]) -> str:
+def framed(content: str, message: Email, wording: Wording) -> str:
     """The whole document around a card's content."""
     start, before_preview, before_sender, before_content, before_footer, end = _frame(wording.locale)
     links = " &nbsp;·&nbsp; ".join(
         f'<a class="soft" href="{url}" style="color:#5f6775">{line(label)}</a>'
-        for label, link in footer
+        for label, link in message.footer
         if (url := href(link))
     )
     return (
@@ -66,11 +67,11 @@ def framed(content: str, message: Message, wording: Wording, footer: list[tuple[
     )
 
 
-def around_template(html: str, message: Message, wording: Wording, footer: list[tuple[str, str]]) -> str:
+def around_template(html: str, message: Email, wording: Wording) -> str:
     """A whole document is left as its author made it. A fragment becomes the card's content."""
     if _DOCUMENT.search(html):
         return html
-    return framed(f'<div dir="auto" class="own">{html}</div>', message, wording, footer)
+    return framed(f'<div dir="auto" class="own">{html}</div>', message, wording)
 
 
 @lru_cache(maxsize=256)

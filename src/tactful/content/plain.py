@@ -1,8 +1,8 @@
 """The title and body of a message that has no template."""
 
 from tactful.content.cut import cut_characters, one_line
-from tactful.content.wording import AND_MORE, DIGESTS, NEW_ALERTS, PREFERENCES, UNSUBSCRIBE, Wording
-from tactful.model.message import Draft, Item
+from tactful.content.wording import AND_MORE, DIGESTS, NEW_ALERTS, Wording
+from tactful.model.message import Item
 
 MOST_ITEMS = 100
 PUSH_CHARACTERS = 200
@@ -25,18 +25,6 @@ def push_body(items: list[Item], wording: Wording) -> str:
     if len(body := combined_body(items, wording)) <= PUSH_CHARACTERS:
         return body
     return cut_characters("\n".join(map(_bullet, items[:MOST_ITEMS])), PUSH_CHARACTERS, "...")
-
-
-def footer_links(draft: Draft, wording: Wording) -> list[tuple[str, str]]:
-    """The label and URL of each link that ends an email."""
-    links = (PREFERENCES, draft.preferences_url), (UNSUBSCRIBE, draft.unsubscribe_url)
-    return [(wording.say(label), url) for label, url in links if url]
-
-
-def with_footer(body: str, links: list[tuple[str, str]]) -> str:
-    """A link that the body already has is not repeated."""
-    footer = "\n".join(f"{label}: {url}" for label, url in links if url not in body)
-    return f"{body}\n\n{footer}" if body and footer else body or footer
 
 
 def _bullet(item: Item) -> str:

@@ -1,5 +1,6 @@
 import pytest
 
+from tactful.content.email_text import text_part
 from tests.content.drafts import composer, draft, item, template
 
 AWKWARD = "Bob's Q&A <b> &lt;"
@@ -38,7 +39,7 @@ def test_html_is_escaped_but_its_title_and_text_are_not(email):
     event = item(AWKWARD, link="https://a.example/?a&b")
     message = email({"news/email.html": template("{{ title }}", body)}, event, unsubscribe_url="https://u/")
     assert message.title == AWKWARD
-    assert message.body == f"{AWKWARD}\nPay (https://a.example/?a&b)\n\n• a\n• b\n\nUnsubscribe: https://u/"
+    assert text_part(message) == f"{AWKWARD}\nPay (https://a.example/?a&b)\n\n• a\n• b\n\nUnsubscribe: https://u/"
     assert f'class="own"><p>{ESCAPED}<br>' in message.html
     assert 'href="https://u/"' in message.html
 
