@@ -80,12 +80,13 @@ async def test_telegram_follows_a_group_to_its_new_id():
         assert (await deliver(telegram)).to == "-100777"
 
 
-async def test_discord_keeps_the_thread_and_leaves_urls_whole():
+@pytest.mark.parametrize("url", ["https://acme.example/a_b-c", "https://acme.example:8443/@ada/~x/1,2/a-b"])
+async def test_discord_keeps_the_thread_and_leaves_urls_whole(url):
     with FakeDiscord() as discord:
         async with opened(discord.table()) as channel:
-            await send(channel, discord.address + "?thread_id=9", "Hi", "see https://acme.example/a_b-c *now*")
+            await send(channel, discord.address + "?thread_id=9", "Hi", f"see {url} *now*")
     assert discord.requests[0].query == {"thread_id": "9", "wait": "true"}
-    assert discord.requests[0].json["content"] == "**Hi**\nsee https://acme.example/a_b-c \\*now\\*"
+    assert discord.requests[0].json["content"] == f"**Hi**\nsee {url} \\*now\\*"
 
 
 @pytest.mark.parametrize("provider", [FakeSlack, FakeDiscord])

@@ -1,5 +1,6 @@
 import pytest
 
+from tactful.config import load_settings
 from tests.support.channels import deliver, opened, send
 from tests.support.fakes.certificates import ca_file
 from tests.support.fakes.smtp import FakeSmtp
@@ -25,9 +26,14 @@ async def test_tls_is_verified(security):
     assert (len(server.received), impostor.received) == (1, [])
 
 
+def test_the_type_may_be_in_capitals(server):
+    assert load_settings({"channels": {"email": server.table() | {"type": "SMTP"}}}).channels["email"].type == "smtp"
+
+
 async def test_starttls_is_insisted_on(server):
     outcome = await outcome_of(server, security="starttls", user="acme", password="x")
-    assert "does not offer STARTTLS" in outcome.detail
+    assert "does not offer STARTTLS; the login would travel in the clear" in outcome.detail
+    assert 'security = "none"' in (await outcome_of(server, security="starttls")).detail
     assert server.received == []
 
 

@@ -46,7 +46,11 @@ async def test_without_a_secret_nothing_is_signed(receiver):
         (SECRET + "\n", SECRET),
         (SECRET[6:], SECRET[6:]),
         ("s3cret", "s3cret"),
+        ("s3cret", b"s3cret"),
+        ("my-secret_key-1", "my-secret_key-1"),
+        ("my-secret_key-1", b"my-secret_key-1"),
         ("not base64!", b"not base64!"),
+        ("пароль", "пароль".encode()),
     ],
 )
 async def test_a_secret_means_what_it_means_to_the_verifier(receiver, secret, verifiers_secret):

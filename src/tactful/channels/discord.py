@@ -14,7 +14,7 @@ _CHARACTERS = 2000
 _NO_PREVIEWS = 4
 _GONE = (10015, 50027)  # unknown webhook, wrong token
 # A backslash inside a URL would become part of it, so the first branch lets plain URLs through.
-_MARKUP = re.compile(r"(https?://[\w./?=&%#+-]*[^\W_]/?)|[\\*_~`|<>#@\[\]-]|(?<=\d)\.(?= )")
+_MARKUP = re.compile(r"(https?://[\w./?=&%#+:,;!~@-]*[^\W_]/?)|[\\*_~`|<>#@\[\]-]|(?<=\d)\.(?= )")
 
 
 class DiscordChannel(HttpChannel[DiscordSettings]):

@@ -16,6 +16,8 @@ from tactful.model.message import Outcome
 
 _LONGEST_IDLE = 30.0  # after which a firewall may have dropped the connection without a word
 _GOODBYE_SECONDS = 1.0
+_LOGIN_NEEDS_TLS = "the login would travel in the clear, so use a port with TLS, or no login if the relay needs none"
+_PLAIN_RELAY = 'for a relay on a network you trust, set security = "none"'
 
 
 class RecipientRefused(SMTPResponseException):
@@ -99,7 +101,7 @@ class Pool:
                 await smtp.starttls()
                 await _greet(smtp)
             elif security == "starttls":
-                advice = 'for a relay on a network you trust, set security = "none"'
+                advice = _LOGIN_NEEDS_TLS if settings.user else _PLAIN_RELAY
                 raise Undelivered(Outcome("retry", f"{settings.host} does not offer STARTTLS; {advice}"))
             if settings.user and settings.password is not None:
                 await smtp.login(settings.user, settings.password.get_secret_value())

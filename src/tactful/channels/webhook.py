@@ -12,7 +12,7 @@ from tactful.channels.outcomes import network_trouble
 from tactful.channels.reply import Reply
 from tactful.channels.tls import tls_context
 from tactful.config.channels.urls import origin
-from tactful.config.channels.webhook import WebhookSettings, signing_key
+from tactful.config.channels.webhook import WebhookSettings, signing_keys
 from tactful.model.message import Message
 from tactful.model.recipient import Address
 
@@ -22,13 +22,13 @@ class WebhookChannel(HttpChannel[WebhookSettings]):
         super().__init__(settings, surroundings)
         self._url = settings.url.get_secret_value() if settings.url else None
         secrets = filter(None, [settings.secret, settings.previous_secret])
-        self._keys = [signing_key(secret.get_secret_value()) for secret in secrets]
+        self._keys = tuple(key for secret in secrets for key in signing_keys(secret.get_secret_value()))
 
     async def post(self, message: Message, address: Address) -> Reply:
         body = to_json({"type": "tactful.message", "timestamp": message.time, "data": message.as_data()})
         now = str(int(time.time()))  # the real clock, since the receiver compares it with its own
         headers = {"Content-Type": "application/json", "webhook-id": message.id, "webhook-timestamp": now}
-        keys = self._keys if self._url or isinstance(address, str) else [signing_key(address["secret"])]
+        keys = self._keys if self._url or isinstance(address, str) else signing_keys(address["secret"])
         if keys:
             signed = f"{message.id}.{now}.".encode() + body
             headers["webhook-signature"] = " ".join([_signature(key, signed) for key in keys])

@@ -2,6 +2,7 @@
 
 from base64 import b64decode
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated
 
@@ -16,21 +17,23 @@ SHARED = "url"
 
 
 @lru_cache(maxsize=4096)
-def signing_key(secret: str) -> bytes:
-    """Verifiers decode a secret as base64, prefixed or not. Any other text is its own key."""
-    encoded = secret.strip().removeprefix("whsec_").rstrip("=")
-    if not encoded:
+def signing_keys(secret: str) -> tuple[bytes, ...]:
+    """Without the prefix, the standard's verifier still decodes a secret, while other code takes it as it is."""
+    secret = secret.strip()
+    if not (encoded := secret.removeprefix("whsec_").rstrip("=")):
         raise ValueError("is empty")
-    try:
-        return b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
-    except ValueError:
-        if secret.strip().startswith("whsec_"):
-            raise ValueError("should have base64 after whsec_") from None
-        return secret.strip().encode()
+    is_standard, decoded = secret.startswith("whsec_"), b""
+    with suppress(ValueError):
+        decoded = b64decode(encoded + "=" * (-len(encoded) % 4 if is_standard else 2), validate=is_standard)
+    if not is_standard:
+        return tuple(filter(None, [decoded, secret.encode()]))
+    if not decoded:
+        raise ValueError("should have base64 after whsec_")
+    return (decoded,)
 
 
 def _check_secret(secret: SecretStr) -> SecretStr:
-    signing_key(secret.get_secret_value())
+    signing_keys(secret.get_secret_value())
     return secret
 
 
@@ -54,7 +57,7 @@ class WebhookSettings(UrlAddressSettings):
         if secret is None:
             return url
         try:
-            signing_key(secret)
+            signing_keys(secret)
         except ValueError as error:
             raise ValueError(f"its secret {error}") from None
         return {"url": url, "secret": secret}
