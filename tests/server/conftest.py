@@ -1,4 +1,6 @@
+import asyncio
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -15,6 +17,13 @@ class Clock:
 
     def __call__(self):
         return time.time() + self.ahead
+
+
+@pytest.fixture(autouse=True)
+def quick_shutdown(monkeypatch):
+    """Uvicorn naps for a tenth of a second, twice, as it stops. That is longer than most of these tests take."""
+    hurried = vars(asyncio) | {"sleep": lambda seconds: asyncio.sleep(seconds / 8)}
+    monkeypatch.setattr("uvicorn.server.asyncio", SimpleNamespace(**hurried))
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from tactful.engine.tokens import Tokens
 from tests.support.server import bearer, client
 
 ADA = "/v1/recipients/ada"
-OPEN = {"/healthz", "/openapi.json", "/docs", "/docs.css", "/inbox.js", "/inbox/{name}"}
+OPEN = {"/healthz", "/openapi.json", "/docs", "/inbox.js", "/inbox/{name}"}
 TO_SIGN_IN = {("GET", "/"), ("GET", "/console/"), ("GET", "/console/login")}
 OWN = {
     ("PATCH", "/v1/recipients/{id}"),

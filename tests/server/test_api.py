@@ -73,10 +73,19 @@ def test_a_field_in_the_query_narrows_a_post(site):
     assert site.http.post(f"{ADA}/mark?topic=other", json={"state": "read"}).json() == {"count": 1}
 
 
+def test_a_blank_field_in_the_query_is_left_out_of_a_question_and_refused_in_a_change(site):
+    site.app.notify("a", to="ada")
+    assert problem(site.http.post(f"{ADA}/mark?thread=", json={"state": "read"})) == (422, "invalid_input", "thread")
+    assert problem(site.http.post("/v1/flush?to=")) == (422, "invalid_input", "to")
+    page = site.http.get(f"{ADA}/inbox", params={"cursor": None, "topic": None, "limit": 5}).json()
+    assert (len(page["items"]), page["unread"]) == (1, 1)
+
+
 def test_an_array_is_all_or_nothing(site):
     refused = site.http.post("/v1/events", json=[EVENT, EVENT | {"severity": "loud"}])
     assert problem(refused) == (422, "invalid_input", "severity")
     assert refused.json()["position"] == 1
+    assert "takes no query" in site.http.post("/v1/events?to=bob", json=[EVENT]).json()["detail"]
     assert site.app.inbox("ada").items == []
 
 

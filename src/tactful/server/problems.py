@@ -74,6 +74,8 @@ def problem_response(error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         error = invalid_input({**first, "loc": first["loc"][1:]})
+    if isinstance(error, HTTPException) and error.status_code == 404:
+        error = NotFound("nothing has this path; /docs lists those of the API")
     if isinstance(error, HTTPException):
         return _document(error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers)
     if not isinstance(error, TactfulError):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.staticfiles import StaticFiles
 
 from tactful.engine.core import Engine
@@ -11,7 +11,7 @@ from tactful.server.api import openapi, reference
 from tactful.store import schema
 
 _HERE = Path(__file__).parent
-_REFERENCE_POLICY = "default-src 'none'; style-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"
+_REFERENCE_POLICY = "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'"
 _SCRIPT_HEADERS = {
     "Access-Control-Allow-Origin": "*",  # modules load across origins only with this
     "Cross-Origin-Resource-Policy": "cross-origin",
@@ -35,10 +35,6 @@ def add_public(api: FastAPI, engine: Engine) -> None:
     @api.get("/docs")
     def docs() -> Response:
         return HTMLResponse(reference.page(), headers={"Content-Security-Policy": _REFERENCE_POLICY})
-
-    @api.get("/docs.css")
-    def docs_css() -> Response:
-        return FileResponse(_HERE / "api" / "reference.css")
 
     @api.get("/inbox.js")
     async def inbox_js(request: Request) -> Response:

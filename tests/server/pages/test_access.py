@@ -27,7 +27,7 @@ def test_no_route_opens_without_its_own_credential(site):
         other = "unsubscribe" if purpose == "preferences" else "preferences"
         for token in ("none", site.app.token("ada"), sign(other, subjects[other], 60), expired.get(purpose, "é")):
             headers = {"Authorization": f"Bearer {token}".encode(), "Cookie": f"tactful_console={token}".encode()}
-            response = site.http.request(method, path.format(token=token), headers=headers)
+            response = site.http.request(method, path.format(token=token, other="nothing"), headers=headers)
             assert response.status_code == (403 if "{token}" in path else 401), (method, path, token)
             assert "Ada" not in response.text
     assert site.app.get_preferences("ada") == []
@@ -36,8 +36,9 @@ def test_no_route_opens_without_its_own_credential(site):
 
 def test_every_page_forbids_inline_code_referrers_and_caching(site):
     site.sign_in()
+    token = site.link().rpartition("/")[2]
     for method, path in routes(site):
-        headers = site.http.request(method, path.format(token=site.link().rpartition("/")[2])).headers
+        headers = site.http.request(method, path.format(token=token, other="nothing")).headers
         assert "default-src 'none'" in headers["content-security-policy"]
         assert "unsafe" not in headers["content-security-policy"]
         assert (headers["referrer-policy"], headers["cache-control"]) == ("no-referrer", "no-store")

@@ -119,3 +119,10 @@ def test_odd_queries_get_an_answer_not_a_crash(site_on_each_database):
         for value in ("\0", "9" * 400, "group:x", "inf"):
             query = dict.fromkeys(["id", "cursor", "range", "retried", "self"], value)
             assert site.http.get(f"/console{path}", params=query, follow_redirects=True).status_code < 500
+
+
+def test_a_wrong_path_or_an_empty_search_stays_in_the_console(site):
+    site.sign_in()
+    lost = site.http.get("/console/mesages")
+    assert lost.status_code == 404 and "Sign out" in lost.text
+    assert site.http.get("/console/find?id=+").next_request.url.path == "/console"

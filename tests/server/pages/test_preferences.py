@@ -47,6 +47,21 @@ def test_quiet_hours_and_a_pause_can_be_set_and_lifted(site):
     assert (profile.quiet_hours, profile.quiet_until) == (None, None)
 
 
+def test_what_is_on_its_way_leaves_out_scheduled_events_and_codes(site):
+    site.app.set_preference("ada", channel="email", digest="daily")
+    site.app.outage("email", "2027-01-04T09:01:00Z")
+    site.app.notify("chat.message", to="ada", title="Lunch?")
+    site.app.notify("chat.message", to="ada", title="Secret, same digest", send_at="2027-01-04T12:00:00Z")
+    site.app.notify("chat.message", to="ada", title="Secret, next month", send_at="2027-02-01T00:00:00Z")
+    site.app.notify("account.reset", to="ada", title="Secret code")
+    site.app.notify("confirm", to="ada", title="Secret, elsewhere", addresses={"email": "new@example.com"})
+    site.app.advance()
+    assert sum("Secret" in title for each in site.app.waiting("ada") for title in each.titles) == 4
+    page = site.http.get(site.link()).text
+    assert "Lunch?" in page and "Secret" not in page
+    assert re.findall(r"· (\d+) notification", page) == ["1"]
+
+
 def test_a_mandatory_topic_cannot_be_turned_off(site):
     assert "account.* via email" not in fields_of(site.http.get(site.link()).text)
     site.choose({"account.* via email": ""})

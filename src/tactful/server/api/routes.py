@@ -70,7 +70,7 @@ class Resource(Route):
         _check_audience(operation, caller, path.get("id"))
 
         body = await read_body(request, TOKEN_BODY_BYTES if caller.recipient else KEY_BODY_BYTES)
-        parse = partial(parse_fields, operation.takes, path, request.scope["query_string"], body)
+        parse = partial(parse_fields, operation, path, request.scope["query_string"], body)
         fields = parse() if len(body) <= _PARSED_ON_THE_LOOP else await run_in_threadpool(parse)
         if caller.recipient:
             check_own_change(self._backend.app.settings, fields)

@@ -40,6 +40,7 @@ _CONSOLE: dict[str, View] = {
     "GET /console/templates/frame": trials.frame,
     "GET /console/send": trials.compose,
     "POST /console/send": trials.send,
+    "GET /console/{other}": lambda visit: visit.problem(404, "No such page", "Choose one from the menu."),
 }
 
 

@@ -6,14 +6,11 @@ from urllib.parse import urlsplit
 
 from starlette.responses import Response
 
-from tactful.app.calls import Tactful
-from tactful.channels.webpush import public_key
-from tactful.config.channels.webpush import WebPushSettings
 from tactful.config.settings import Settings
-from tactful.engine.registry import surroundings_of
 from tactful.model.errors import InvalidInput
 from tactful.model.recipient import Address, Recipient
 from tactful.server.pages.visit import Visit
+from tactful.server.push import push_offer
 from tactful.store import recipients
 
 _KINDS = {"fcm": "Phone app", "apns": "iPhone or iPad app"}
@@ -51,14 +48,6 @@ def _name(type: str, identity: str) -> str:
     return _BROWSERS.get(domain, "Browser")
 
 
-def offer(app: Tactful) -> tuple[str, str] | None:
-    """The channel that a browser can subscribe to, and its public key."""
-    for name, table in app.settings.channels.items():
-        if isinstance(table, WebPushSettings):
-            return name, public_key(table, surroundings_of(app.engine, name))
-    return None
-
-
 def change(visit: Visit) -> Response:
     """Adds a browser or removes a device. A link can set no other kind of address."""
     app, id = visit.app, visit.subject("preferences")
@@ -67,8 +56,8 @@ def change(visit: Visit) -> Response:
         for device in of(recipient, app.settings):
             if device.id == visit.form["remove"]:
                 app.remove_address(id, device.channel, device.address)
-    elif push := offer(app):
-        app.add_address(id, push[0], visit.form.get("subscription"))
+    elif push := push_offer(app, id):
+        app.add_address(id, push.channel, visit.form.get("subscription"))
     else:
         raise InvalidInput("notifications in the browser are not offered here")
     return visit.redirect(f"preferences/{visit.token}", saved=1)

@@ -13,6 +13,7 @@ from tactful.engine.core import Engine, Work
 from tactful.engine.record import BUCKETS
 from tactful.engine.statistics import totals
 from tactful.server.pages.visit import Visit
+from tactful.server.problems import Unauthorized, problem_response
 from tactful.store import backlog, workers
 from tactful.store.tallies import Tally
 
@@ -36,8 +37,7 @@ _HISTOGRAMS = {
 def scrape(visit: Visit) -> Response:
     scheme, _, key = visit.request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not visit.is_key(key):
-        text = "Send the API key as `Authorization: Bearer KEY`.\n"
-        return Response(text, 401, {"WWW-Authenticate": "Bearer"}, "text/plain")
+        return problem_response(Unauthorized('send the header "Authorization: Bearer" with the API key'))
     return Response(generate_latest(DatabaseCollector(visit.app.engine)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

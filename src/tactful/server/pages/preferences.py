@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from tactful.config.settings import Settings
 from tactful.engine.choices import Choice, Place, choices_of
+from tactful.engine.outlook import outlook
 from tactful.engine.self_service import save_settings
 from tactful.model.calls.people import SetRecipient
 from tactful.model.errors import InvalidInput
@@ -18,6 +19,7 @@ from tactful.model.times import DAY_NAMES, as_datetime
 from tactful.server.pages import devices
 from tactful.server.pages.formats import Clock
 from tactful.server.pages.visit import Visit
+from tactful.server.push import push_offer
 from tactful.store import recipients
 
 T = TypeVar("T")
@@ -114,9 +116,9 @@ def _page(visit: Visit, recipient: Recipient, error: str | None = None) -> Respo
         zones=sorted({zone, *_zones()}),
         clock=Clock(zone, now),
         paused_until=recipient.quiet_until if (recipient.quiet_until or 0) > now else None,
-        waiting=visit.app.waiting(recipient.id),
+        waiting=visit.app.engine.read(outlook, recipient),
         devices=devices.of(recipient, settings),
-        push=devices.offer(visit.app),
+        push=push_offer(visit.app, recipient.id),
     )
 
 

@@ -24,7 +24,8 @@ _RECIPIENTS_PER_PAGE = 20
 
 def find(visit: Visit) -> Response:
     """Takes the id of an event or a message, or else of a recipient."""
-    id = visit.query.get("id", "")
+    if not (id := visit.query.get("id")):
+        return visit.redirect("console")
     if number := message_number(id):
         for message in visit.app.messages(cursor=str(number + 1), limit=1).items:
             if message.id == id:

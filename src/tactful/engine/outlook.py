@@ -1,0 +1,38 @@
+"""What waits for a recipient, as far as it is theirs to see."""
+
+from typing import NamedTuple
+
+from tactful.engine.core import Work
+from tactful.engine.explain.prospect import HORIZON, foresee
+from tactful.model.event import Event
+from tactful.model.recipient import Recipient
+from tactful.store import messages
+
+_TITLES = 5
+
+
+class Coming(NamedTuple):
+    channel: str
+    time: float | None  # None once it is due
+    is_digest: bool
+    items: int
+    titles: list[str]  # of the first ones
+
+
+def outlook(work: Work, recipient: Recipient) -> list[Coming]:
+    """Soonest first."""
+    stored = messages.with_ids(work.tx, sorted(messages.unsent_ids(work.tx, recipient.id))[:HORIZON])
+    found = []
+    for message, (time, hold) in foresee(work, recipient, stored).departures.items():
+        titles = [entry.event.title for entry in message.entries if not _is_withheld(work, entry.event)]
+        if titles:
+            items = message.count - len(message.entries) + len(titles)  # a large message is not loaded whole
+            found.append(
+                Coming(message.channel, time if time > work.now else None, hold == "digest", items, titles[:_TITLES])
+            )
+    return found
+
+
+def _is_withheld(work: Work, event: Event) -> bool:
+    """A scheduled event has not happened yet, and a sign-in code is only for the mailbox that it is sent to."""
+    return event.at > work.now or bool(event.content.addresses) or work.settings.topics.get(event.topic).mandatory
