@@ -102,8 +102,10 @@ class Doors:
         await self.channel.declare_queue(self.queue, durable=True)
 
     async def close(self) -> None:
+        await asyncio.sleep(0.1)  # the last acknowledgement
         self.consuming.cancel()
-        await asyncio.wait([self.consuming])
+        if (await asyncio.wait([self.consuming], timeout=15))[1]:
+            raise Failed("the broker's consumer did not stop")
         refused = (await self.channel.queue_delete(f"{self.queue}.dead")).message_count
         await self.channel.queue_delete(self.queue)
         await self.connection.close()
