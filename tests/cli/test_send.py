@@ -129,10 +129,11 @@ def test_standard_input(hook):
         (b'{"to": "a", "to": "b"}', "the key 'to' comes twice"),
         (b'{"data": {"n": NaN}}', "NaN is not a number that JSON has"),
         (b'{"data":' * 100_000, "is nested too deeply"),
+        (b'{"data": {"a": [' + b"{}," * 1_000_001, "has more than 2,000,000 values"),
         (b"[]", "starts a JSON array"),
         ('{"title": "Grüße"}'.encode("cp1252"), "is not UTF-8 text; save the file as UTF-8"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_line_is_named_and_nothing_is_stored(refused, hook, line, cause):
     Path("calls.jsonl").write_bytes(b'{"key": "1"}\n\n' + b"{}\n" * 300 + line)

@@ -74,6 +74,8 @@ def serve(
     with open_app(config, target) as app:
         logs.set_up(log_format)
         app.expects_worker = no_worker
+        if not no_worker:
+            app.worker()  # what stops one from starting is then said in a line, before the server claims to run
         working.warn_of_oversights(app)
         working.calm_collector()
         server.serve(app, host=host, port=port, worker=not no_worker)

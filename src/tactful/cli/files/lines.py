@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from tactful.model.errors import InvalidInput
 
 LINE_LENGTH = 32 * 2**20  # room for an event with the largest attachments, in base64
+LINE_VALUES = 2_000_000  # each takes many times more memory than the two or three bytes that it needs in a file
 
 _NOT_UTF8 = re.compile("[\0\udc80-\udcff]")  # UTF-16 shows as zeros, and other encodings as escaped bytes
 
@@ -29,6 +30,8 @@ class Lines:
                     raise self.error(number, f"is not UTF-8 text{sign}; save the file as UTF-8")
                 if len(line) > LINE_LENGTH:
                     raise self.error(number, f"is longer than {LINE_LENGTH // 2**20} MiB")
+                if len(line) > LINE_VALUES and sum(map(line.count, ",;\t|[{")) > LINE_VALUES:
+                    raise self.error(number, f"has more than {LINE_VALUES:,} values; split it over several lines")
                 yield line
 
     def error(self, number: int, cause: object) -> InvalidInput:

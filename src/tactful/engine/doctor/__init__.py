@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from tactful.engine.core import Engine
 from tactful.engine.doctor import channels, installation
-from tactful.engine.doctor.finding import Finding
+from tactful.engine.doctor.finding import Finding, fault
 from tactful.engine.registry import Registry
 from tactful.model.errors import ConfigError, TactfulError
 
@@ -20,7 +20,7 @@ def examine(engine: Engine, registry: Registry, test_recipient: str | None = Non
         yield from engine.read(lambda work: [*installation.workers(work), *installation.messages(work)])
         yield from installation.templates(engine)
     except TactfulError as error:
-        yield Finding("database", "fault", str(error), "check `database` in the configuration, or TACTFUL_DATABASE")
+        yield fault("database", error, "check `database` in the configuration, or TACTFUL_DATABASE")
         test_recipient = None
     yield from channels.check_all(engine, registry)
     if test_recipient is not None:

@@ -8,7 +8,7 @@ from tactful.channels import Channel
 from tactful.content.compose import Composer
 from tactful.engine.core import Engine
 from tactful.engine.crew import channel_named
-from tactful.engine.doctor.finding import Finding
+from tactful.engine.doctor.finding import Finding, fault
 from tactful.engine.registry import Registry
 from tactful.model.errors import TactfulError
 from tactful.model.event import Content, Event, new_id
@@ -66,10 +66,12 @@ def _try_each(engine: Engine, registry: Registry, label: str, trial: Trial) -> l
                 return await asyncio.wait_for(trial(name, channel), seconds)
             finally:
                 await channel.close()
+        except TactfulError as error:
+            return [fault(f"{label} {name}", error, _remedy(engine, name))]
         except TimeoutError:
             problem = f"no answer within {seconds:g} s"
-        except Exception as error:  # whose text, unless it is one of ours, may hold a credential
-            problem = str(error) if isinstance(error, TactfulError) else f"raised {type(error).__name__}"
+        except Exception as error:  # whose text may hold a credential
+            problem = f"raised {type(error).__name__}"
         return [Finding(f"{label} {name}", "fault", problem, _remedy(engine, name))]
 
     async def all_at_once() -> list[list[Finding]]:
