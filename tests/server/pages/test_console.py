@@ -95,6 +95,7 @@ def test_a_test_is_sent_or_refused_with_its_text_kept(site):
     ("query", "words"),
     [
         ({"events": '{"data": {"number": 7}}'}, "Order 7"),
+        ({"events": '{"link": "http://[", "data": {"number": 7}}'}, "Order 7"),
         ({"events": "[1]"}, "should be an object"),
         ({"events": "{"}, "events: Input data was truncated"),
         ({"locale": "Klingon"}, "is not a locale"),

@@ -16,6 +16,7 @@ from tests.support.server import PATIENCE, serving
 
 CONFIG = {
     "server_url": "https://notify.acme.example",
+    "app_url": "https://acme.example",
     "channels": {
         "email": {"type": "smtp", "host": "mail.example", "sender": "hello@acme.example", "retry": ["5s"]},
         "push": {"type": "webpush", "subject": "mailto:ops@acme.example"},
