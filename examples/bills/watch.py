@@ -15,7 +15,7 @@ def scrape(source):
 bills = scrape(sys.argv[1])
 print(f"scraped {len(bills)} bills")
 
-# No try is needed: a channel that is down, a wrong variable or a broken database is logged, and never raised.
+# No try is needed: a channel that is down, a wrong variable or a broken database never raises. A later run catches up.
 Tactful(inline=True).notify_new(
     "bills",
     [

@@ -48,6 +48,17 @@ def test_options_become_the_events_fields(run, hook):
         assert app.inbox("ada").items[0].pinned
 
 
+def test_a_list_with_commas_is_not_taken_for_one_id(run, refused, hook):
+    for option, ids in [("--to", "ada,bob"), ("--to", "group:a,group:b"), ("--mentions", "ada,bob")]:
+        assert refused("send", "Hi", option, ids).endswith(f"for several, repeat {option}")
+    with Tactful() as app:
+        app.set_recipient("cn=ada,o=acme")
+    run("send", "--to", "cn=ada,o=acme", "--", "Refund", "-5 EUR")
+    assert [(r.json["data"]["recipient"], r.json["data"]["body"]) for r in hook.received] == [
+        ("cn=ada,o=acme", "-5 EUR")
+    ]
+
+
 def test_an_attachment_goes_to_the_address_given(run, configure, write):
     with FakeSmtp() as smtp:
         configure(email=smtp.table())

@@ -23,6 +23,10 @@ def test_init_writes_a_file_that_loads_and_never_overwrites(run, refused, monkey
     assert file.read_text() == uncommented
 
 
+def test_init_elsewhere_suggests_a_command_that_finds_the_file(run):
+    assert "doctor --send owner --config 'my site/a.toml'`" in run("init", "--config", "my site/a.toml").out
+
+
 def test_doctor_sends_nothing_unless_asked(run, configure, database_url):
     with FakeSmtp("starttls", login=True) as smtp:
         configure(f'database = "{database_url}"', email=smtp.table() | {"to": smtp.address})

@@ -15,7 +15,7 @@ from tactful.model import limits
 from tactful.model.calls import Call, Notify, NotifyNew, parse_call
 from tactful.model.calls.events import FeedItem
 from tactful.model.errors import InvalidInput
-from tactful.model.names import OWNER
+from tactful.model.names import GROUP_PREFIX, OWNER
 from tactful.model.results import Receipt
 from tactful.model.shape import shown
 
@@ -36,6 +36,13 @@ def addresses(pairs: list[str]) -> dict[str, list[object]]:
         address = json_object(text, field="--address") if text.startswith("{") else text
         by_channel.setdefault(channel.strip(), []).append(address)
     return by_channel
+
+
+def refuse_lists(app: Tactful, option: str, ids: list[str] | None) -> None:
+    """`ada,bob` is a valid id, but unless somebody has it, two people were meant."""
+    for id in ids or ():
+        if "," in id and (id.startswith(GROUP_PREFIX) or app.get_recipient(id) is None):
+            raise InvalidInput(f"no recipient has the id {shown(id)}; for several, repeat {option}", option)
 
 
 class Announcer:

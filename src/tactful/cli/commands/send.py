@@ -84,6 +84,8 @@ def send(
         addresses=address and announcing.addresses(address),
     )
     with open_app(config, target) as app, announcing.Announcer(app, fields) as announcer:
+        announcing.refuse_lists(app, "--to", to)
+        announcing.refuse_lists(app, "--mentions", mentions)
         if file and feed is not None:
             announcer.feed(feed, Lines(file), manual)
         elif file:

@@ -1,6 +1,7 @@
 """`init`, `doctor`, `migrate` and `cleanup`: setting an installation up, and keeping it well."""
 
 import os
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +26,8 @@ def init(config: Config = None) -> None:
             file.write((Path(__file__).parents[1] / "starter.toml").read_bytes())
     except FileExistsError:
         raise ConfigError(f"{path} exists already, and is left as it is") from None
-    say(f"Wrote {path}. Set up a channel in it, then try `tactful doctor --send owner`.")
+    named = f" --config {shlex.quote(str(config))}" if config else ""
+    say(f"Wrote {path}. Set up a channel in it, then try `tactful doctor --send owner{named}`.")
 
 
 @commands.command(epilog=examples("tactful doctor", "tactful doctor --send ada"))
