@@ -102,7 +102,6 @@ class Doors:
         await self.channel.declare_queue(self.queue, durable=True)
 
     async def close(self) -> None:
-        await asyncio.sleep(0.1)  # the last acknowledgement
         self.consuming.cancel()
         if (await asyncio.wait([self.consuming], timeout=15))[1]:
             raise Failed("the broker's consumer did not stop")

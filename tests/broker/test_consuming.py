@@ -14,6 +14,7 @@ from yarl import URL
 from benchmarks.faults.proxy import Proxy, let_pass
 from tactful import Tactful
 from tactful.broker import consumer
+from tactful.broker.consuming import Consumer
 from tactful.model.errors import ConfigError, MissingExtra, StorageError
 
 aio_pika = pytest.importorskip("aio_pika")
@@ -184,3 +185,23 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "aio_pika", None)
     with pytest.raises(MissingExtra, match=r"tactful\[amqp\]"):
         Tactful({"amqp": {"url": "amqp://broker/"}}).worker()
+
+
+@pytest.mark.parametrize("steps", range(4))
+async def test_a_stop_that_comes_as_a_batch_is_settled_is_obeyed(rig, monkeypatch, steps):
+    settle = Consumer._settle
+
+    def stop_after(left):
+        return asyncio.get_running_loop().call_soon(stop_after, left - 1) if left else consuming.cancel()
+
+    async def settle_and_stop(*arguments):
+        await settle(*arguments)
+        stop_after(steps)
+
+    monkeypatch.setattr(Consumer, "_settle", settle_and_stop)
+    await rig.declare()
+    await rig.publish("A")
+    consuming = asyncio.create_task(consumer(rig.app.engine, rig.app.settings.amqp)())
+    _, hanging = await asyncio.wait([consuming], timeout=20)
+    assert not hanging
+    assert rig.titles() == ["A"]

@@ -57,7 +57,8 @@ class Consumer:
             await self._consume(connection)
         finally:
             with suppress(Exception):
-                await asyncio.wait_for(connection.close(), _PATIENCE)
+                async with asyncio.timeout(_PATIENCE):
+                    await connection.close()
 
     async def _consume(self, connection: AbstractConnection) -> None:
         for name in (self._queue, self._dead_queue):
@@ -108,7 +109,9 @@ class Consumer:
                 log.debug("the database failed; retrying: %s", error)
             finally:  # a stop lets the batch finish, so that what is stored is also acknowledged
                 with suppress(Exception):
-                    await asyncio.wait_for(settling, _PATIENCE)
+                    # Not `wait_for`, which on Python 3.11 swallows a cancel that comes as its task ends.
+                    async with asyncio.timeout(_PATIENCE):
+                        await settling
             await asyncio.sleep(_PAUSE)
 
     async def _settle(self, channel: Channel, messages: list[DeliveredMessage], batch: Batch) -> None:
