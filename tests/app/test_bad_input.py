@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tactful import InvalidInput
+from tactful.model.calls import parse_call
 from tests.support.world import World
 
 MIB = 2**20
@@ -135,3 +136,22 @@ def test_the_most_events_and_ids_of_one_call_are_accepted():
         assert len({each.id for each in w.notify_many([{"topic": "news", "to": "ada"}] * 10_000)}) == 10_000
         w.tell("everyone", range(100_000))
         assert w.titles(99_999) == ["everyone"]
+
+
+def test_a_flood_of_unknown_keys_is_refused_as_a_whole():
+    with World() as app, pytest.raises(InvalidInput, match="has more than 1,000 fields"):
+        app.notify_many([{f"key{number}": 1 for number in range(1001)}])
+
+
+def test_calls_with_attachments_are_read_one_at_a_time():
+    read, ahead = [], []
+
+    class Calls:
+        def __iter__(self):
+            for number in range(10):
+                read.append(number)
+                yield parse_call({"topic": "news", "to": "ada", "attachments": files(10)})
+
+    with World() as app:
+        app.perform_all(Calls(), lambda position, _: ahead.append(read[-1] - position))
+    assert ahead == [0] * 10

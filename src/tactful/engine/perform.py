@@ -6,7 +6,7 @@ from typing import Any
 
 from tactful.engine import control, feeds, inbox, intake, people, preferences, tasks
 from tactful.engine.core import Engine, Work
-from tactful.model.calls.base import Call
+from tactful.model.calls import Call, Notify
 from tactful.model.errors import InvalidInput
 
 _ONE: dict[str, Callable[[Engine, Any], Any]] = {
@@ -64,6 +64,11 @@ def perform_all(
 
 
 def _runs(calls: Iterable[Call]) -> Iterator[list[Call]]:
-    for name, alike in groupby(calls, key=lambda call: call.do):
-        while run := list(islice(alike, _BULK_SIZE if name in _IN_BULK else 1)):
+    for (_, size), alike in groupby(calls, key=lambda call: (call.do, _run_size(call))):
+        while run := list(islice(alike, size)):
             yield run
+
+
+def _run_size(call: Call) -> int:
+    is_heavy = isinstance(call, Notify) and call.attachments
+    return _BULK_SIZE if call.do in _IN_BULK and not is_heavy else 1

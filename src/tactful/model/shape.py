@@ -4,15 +4,24 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
+from tactful.model import limits
 from tactful.model.errors import InvalidInput
 
 
 class Shape(BaseModel):
     # Validators are built on first use, so a command pays only for the calls it makes.
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_not_flooded(cls, fields: object) -> object:
+        # Each unknown key would become an error object of its own, at a hundred times its size.
+        if isinstance(fields, dict) and len(fields) > limits.FIELDS:
+            raise ValueError(f"has more than {limits.FIELDS:,} fields")
+        return fields
 
     @classmethod
     def parse(cls, fields: object) -> Self:

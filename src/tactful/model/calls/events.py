@@ -51,7 +51,9 @@ def _check_attachments(attachments: list[AttachmentFields]) -> list[AttachmentFi
     return attachments
 
 
-Attachments = Annotated[list[AttachmentFields], Field(max_length=100), AfterValidator(_check_attachments)]
+Attachments = Annotated[
+    list[AttachmentFields], Field(max_length=100, fail_fast=True), AfterValidator(_check_attachments)
+]
 
 
 class EventFields(Shape):
@@ -95,7 +97,7 @@ def parse_events(events: Iterable[object]) -> list[Notify]:
 
 class NotifyMany(Call):
     do = "notify_many"
-    events: Annotated[list[Notify], Field(max_length=limits.EVENTS_PER_CALL)]
+    events: Annotated[list[Notify], Field(max_length=limits.EVENTS_PER_CALL, fail_fast=True)]
 
 
 class Position(NamedTuple):
@@ -130,7 +132,7 @@ class FeedItem(EventFields):
 class NotifyNew(Call):
     do = "notify_new"
     feed: Topic
-    items: list[FeedItem]
+    items: Annotated[list[FeedItem], Field(fail_fast=True)]
     topic: Topic | None = None
     to: Audience = Field(default_factory=lambda: [OWNER])
     manual: bool = False
