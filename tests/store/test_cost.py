@@ -4,7 +4,7 @@ import pytest
 
 from tactful import Tactful
 from tactful.store.postgres_sql import PostgresTransaction
-from tactful.store.sqlite import SQLiteTransaction
+from tactful.store.sqlite_sql import SQLiteTransaction
 from tests.support.turns import Clock, HandWorker
 
 CONFIG = {

@@ -1,89 +1,25 @@
-"""The SQLite dialect. One writer at a time makes every lock implicit."""
+"""Connections to a SQLite file: one that writes, and a few that read."""
 
 import random
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import TypeVar
 
 from tactful.model.errors import InvalidInput, StorageError
 from tactful.store import schema
 from tactful.store.database import Database, Mode
 from tactful.store.pool import PATIENCE, Pool
-from tactful.store.transaction import Row, Transaction, to_json
+from tactful.store.sqlite_sql import SQLiteTransaction
+from tactful.store.transaction import Transaction
 
 T = TypeVar("T")
 
 _BEGIN = {"read": "BEGIN", "write": "BEGIN IMMEDIATE"}
 _WATCH_PAUSE = 0.025
-
-
-class SQLiteTransaction(Transaction):
-    dialect = "sqlite"
-    begin = "BEGIN IMMEDIATE"
-    schema_words: ClassVar = {
-        "name": "TEXT",
-        "time": "REAL",
-        "number": "INTEGER",
-        "clustered": "WITHOUT ROWID",
-    }
-
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._cursor = sqlite3.Cursor(connection)  # without a lender's row factory
-
-    def execute(self, sql: str, *values: object) -> sqlite3.Cursor:
-        if "IN ?" in sql:
-            sql = sql.replace("IN ?", "IN (SELECT value FROM json_each(?))")
-            values = tuple(to_json(value) if isinstance(value, list) else value for value in values)
-        return self._cursor.execute(sql, values)
-
-    def insert(self, table: str, columns: str, rows: Sequence[Row], on_conflict: str = "") -> int:
-        return self._many(_insert_sql(table, columns, on_conflict), rows)
-
-    def update(self, table: str, columns: str, keys: str, rows: Sequence[Row], where: str = "TRUE") -> int:
-        matching = f"{_each_equal(keys, ' AND ')} AND {where}"
-        return self._many(f"UPDATE {table} AS t SET {_each_equal(columns, ', ')} WHERE {matching}", rows)
-
-    def delete(self, table: str, keys: str, rows: Sequence[Row]) -> int:
-        return self._many(f"DELETE FROM {table} WHERE {_each_equal(keys, ' AND ')}", rows)
-
-    def _many(self, sql: str, rows: Sequence[Row]) -> int:
-        return self._cursor.executemany(sql, rows).rowcount if rows else 0
-
-    def next_ids(self, count: int) -> Sequence[int]:
-        last = self.value("UPDATE tactful_ids SET last_value = last_value + ? RETURNING last_value", count)
-        return range(last - count + 1, last + 1)
-
-    def lock(self, name: str, *, wait: bool = True) -> bool:
-        return True
-
-    def locking(self, alias: str, *, skip: bool = False) -> str:
-        return ""
-
-    def has_table(self, name: str) -> bool:
-        return bool(self.rows("SELECT 1 FROM sqlite_master WHERE name = ?", name))
-
-    def run_script(self, script: str) -> None:
-        statement = ""
-        for line in script.splitlines(keepends=True):  # `executescript` would commit first
-            if sqlite3.complete_statement(statement := statement + line):
-                self._cursor.execute(statement)
-                statement = ""
-
-
-@lru_cache
-def _insert_sql(table: str, columns: str, on_conflict: str) -> str:
-    marks = ", ".join("?" for _ in columns.split(","))
-    return f"INSERT INTO {table} ({columns}) VALUES ({marks})" + (on_conflict and f" ON CONFLICT {on_conflict}")
-
-
-@lru_cache
-def _each_equal(columns: str, separator: str) -> str:
-    return separator.join(f"{column} = ?" for column in columns.split(", "))
 
 
 class SQLite(Database):
