@@ -1,6 +1,7 @@
 """Connections that are opened on demand, reused, and never carried across a fork."""
 
 import os
+import threading
 import weakref
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
@@ -67,10 +68,12 @@ class Pool(Generic[C]):
 
 _pools: weakref.WeakSet[Pool[Any]] = weakref.WeakSet()
 _forking: list[Pool[Any]] = []
+_one_fork = threading.Lock()  # or two could each hold some of a pool's permits, and wait for the rest
 
 
 # A child that inherits an open SQLite file believes it holds the parent's locks, and can corrupt the file.
 def _before_fork() -> None:
+    _one_fork.acquire()
     for pool in list(_pools):
         pool._empty_for_fork()
         _forking.append(pool)
@@ -79,6 +82,7 @@ def _before_fork() -> None:
 def _after_fork(restore: Callable[[Pool[Any]], None]) -> None:
     while _forking:
         restore(_forking.pop())
+    _one_fork.release()
 
 
 os.register_at_fork(
