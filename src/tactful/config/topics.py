@@ -103,6 +103,10 @@ class Topics:
     def labels(self) -> dict[str, str]:
         return {pattern: table.label for pattern, table in self.tables.items() if table.label}
 
+    def labelled(self, topic: str) -> str:
+        """The pattern that a topic falls under on the preferences page."""
+        return next((each for each in patterns_of(topic) if each in self.tables and self.tables[each].label), "*")
+
     def _resolve(self, topic: str, channel: str | None = None) -> TopicSettings:
         values: dict[str, Any] = {"channels": self._all_channels}
         sources: dict[str, str] = {}

@@ -3,7 +3,7 @@
 from tactful.engine import fan_out
 from tactful.engine.core import Engine, Work
 from tactful.model.names import GROUP_PREFIX
-from tactful.store import events, groups, history, pending
+from tactful.store import groups, history, pending
 from tactful.store.pending import Target
 
 
@@ -26,10 +26,8 @@ def names_of(work: Work, ids: list[str]) -> dict[str, list[str]]:
 
 def _behind(work: Work, ids: list[str]) -> list[tuple[Target, str]]:
     meant = names_of(work, ids)
-    targets = pending.aimed_at(work.tx, list(meant), work.now)
-    if work.settings.off:  # with no channels, this process must not route what one with channels accepted
-        loaded = events.load(work.tx, [target.event for target in targets])
-        targets = [target for target in targets if loaded[target.event].content.silent]
+    ours = fan_out.priorities_of(work.settings)
+    targets = [each for each in pending.aimed_at(work.tx, list(meant), work.now) if each.priority in ours]
     behind = [(target, id) for target in targets for id in meant[target.target]]
     if len(ids) == 1:  # a group's row stays, and would otherwise cost every look at the inbox a write
         told = set(history.already_told(work.tx, ids[0], [t.event for t, id in behind if t.target != id]))

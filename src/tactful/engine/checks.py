@@ -64,6 +64,12 @@ def as_json(value: object, field: str) -> bytes:
         raise InvalidInput(f"cannot be stored as JSON: {error}", field) from None
     if len(document) > limits.CONTENT_BYTES:
         raise InvalidInput(f"makes the content larger than {limits.CONTENT_BYTES // 1024} KiB", field)
+    try:
+        msgspec.json.decode(document)  # what no worker could read back must not be accepted
+    except RecursionError:
+        raise InvalidInput(too_deep, field) from None
+    except msgspec.DecodeError as error:
+        raise InvalidInput(f"cannot be stored as JSON: {error}", field) from None
     if document.count(b"{") + document.count(b"[") > limits.NESTING:
         level = [value]
         for _ in range(limits.NESTING):

@@ -79,8 +79,7 @@ def _places(recipient: Recipient, topics: Topics) -> list[Place]:
 
 
 def _row(place: Place, topics: Topics) -> Place:
-    labelled = (each for each in patterns_of(place.pattern) if each in topics.tables and topics.tables[each].label)
-    return Place(next(labelled, "*"), place.channel)
+    return Place(topics.labelled(place.pattern), place.channel)
 
 
 def _effective(recipient: Recipient, topics: Topics, place: Place) -> Choice:

@@ -5,13 +5,14 @@ from tactful.engine.core import Work
 from tactful.engine.delivery import Delivery
 from tactful.engine.fan_out import BYTES_AT_ONCE
 from tactful.engine.source import Offer
+from tactful.model import limits
 from tactful.model.envelope import Envelope
 from tactful.model.recipient import Recipient
 from tactful.rules import retry
 from tactful.rules.addresses import addresses_of
 from tactful.rules.health import Restraint
 from tactful.rules.planner import Planner
-from tactful.store import claims, events, inbox, items, messages
+from tactful.store import claims, inbox, items, messages
 
 _ITEM_OVERHEAD = 1000
 _ANY_TIME = 1e18
@@ -22,7 +23,7 @@ def claim_due(
 ) -> tuple[list[Delivery], bool]:
     """The deliveries to start, and whether there was anything to look at."""
     due, people = claims.lock_due(work.tx, channel, priority, by, limit)
-    return (_claim(work, channel, _within_memory(due), people, offer), True) if due else ([], False)
+    return (_claim(work, channel, _within_memory(due, offer), people, offer), True) if due else ([], False)
 
 
 def claim_early(work: Work, channel: str, priority: int, offer: Offer) -> list[Delivery]:
@@ -47,15 +48,22 @@ def claim_fresh(work: Work, channel: str, planner: Planner, offer: Offer) -> lis
     if work.settings.channels[channel].ordered:
         behind = claims.with_due_messages(work.tx, channel, {each.recipient for each in ready}, work.now)
         ready = [each for each in ready if each.recipient not in behind]
-    return _seal(work, channel, planner, sorted(ready, key=lambda each: each.oldest), offer, offer.room)
+    ready.sort(key=lambda each: each.oldest)
+    return _seal(work, channel, planner, _within_memory(ready, offer), offer, offer.room)
 
 
-def _within_memory(due: list[Envelope]) -> list[Envelope]:
+def weight_of(message: Envelope, offer: Offer) -> int:
+    """The bytes that sending it loads."""
+    content = message.weight if offer.sends_files else min(message.weight, message.count * limits.CONTENT_BYTES)
+    return content + message.count * _ITEM_OVERHEAD
+
+
+def _within_memory(due: list[Envelope], offer: Offer) -> list[Envelope]:
     size = 0
     for count, message in enumerate(due):
         if size > BYTES_AT_ONCE:
             return due[:count]
-        size += message.weight + message.count * _ITEM_OVERHEAD
+        size += weight_of(message, offer)
     return due
 
 
@@ -108,8 +116,6 @@ def _seal(work: Work, channel: str, planner: Planner, ready: list[Envelope], off
             at=work.now,
             lateness=lateness,
         )
-        if first.content.has_attachments:
-            delivery.attachments = events.attachments(work.tx, first.id)
         deliveries.append(delivery)
     if table.shows_badge and deliveries:
         unread = inbox.unread_counts(work.tx, [each.recipient.id for each in deliveries])

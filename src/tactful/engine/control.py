@@ -73,7 +73,7 @@ def flush(engine: Engine, call: Flush) -> None:
 
 
 def _has_pending(work: Work, by: float) -> bool:
-    return min(outlook.look(work.tx, [], []).fan_out) <= by
+    return fan_out.next_time(outlook.look(work.tx, [], []), work.settings) <= by
 
 
 def _fan_out_in_turn(work: Work) -> None:

@@ -1,6 +1,7 @@
 """Putting a worker together from the configuration and the application's own code."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,6 +21,11 @@ from tactful.engine.worker import Pace, Worker
 from tactful.engine.writer import Writer
 from tactful.model.errors import ConfigError
 from tactful.model.shape import shown, suggestion
+
+log = logging.getLogger("tactful")
+
+# The end of a deadline is left to what is in flight, since a send that is cut off may arrive twice.
+_SHARE_FOR_CLAIMS = 0.7
 
 
 def channel_named(engine: Engine, registry: Registry, name: str) -> Channel[Any]:
@@ -64,6 +70,8 @@ def running(worker: Worker, *, until_idle: bool = False) -> Iterator[threading.T
                 runner.run(worker.run(until_idle=until_idle))
         except Exception as error:
             failures.append(error)
+            if not until_idle:  # the block may last as long as the program
+                log.exception("the worker has stopped, and nothing is sent until it is started again")
 
     thread = threading.Thread(target=run, name="tactful-worker", daemon=True)
     thread.start()
@@ -82,5 +90,7 @@ def send_once(engine: Engine, registry: Registry, seconds: float | None) -> None
         return
     worker = assemble(engine, Registry(registry.channels), Pace())
     with running(worker, until_idle=True) as thread:
-        thread.join(seconds)
+        thread.join(seconds and seconds * _SHARE_FOR_CLAIMS)
+        worker.stop()
+        thread.join(seconds and seconds * (1 - _SHARE_FOR_CLAIMS))
         worker.abort()

@@ -2,7 +2,7 @@
 
 from tactful.engine.source import Flight
 from tactful.model.envelope import Entry, Envelope
-from tactful.model.message import Attachment, Message, Outcome
+from tactful.model.message import Message, Outcome
 from tactful.model.recipient import Address, Recipient
 
 
@@ -12,9 +12,9 @@ class Delivery(Flight, kw_only=True, eq=False):
     addresses: list[Address]  # those that still need it
     at: float  # of the claim
     lateness: float | None  # of a first attempt
-    attachments: list[Attachment] = []
     unread: int | None = None
     early: bool = False  # a probe, ahead of the message's own time
+    weight: int = 0  # what it counts for among the channel's bytes in flight
 
     dropped: list[Entry] = []  # after the claim, from a large message
     message: Message | None = None
@@ -25,3 +25,8 @@ class Delivery(Flight, kw_only=True, eq=False):
     @property
     def is_partial(self) -> bool:
         return len(self.job.entries) < self.job.count
+
+    @property
+    def has_files(self) -> bool:
+        """An event with attachments is alone in its message."""
+        return self.job.entries[0].event.content.has_attachments

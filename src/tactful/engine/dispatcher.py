@@ -35,12 +35,13 @@ class Dispatcher:
         self._channels = [each.name for each in sources if each.table == jobs.MESSAGES]
         self._kinds = [each.name for each in sources if each.table == jobs.TASKS]
 
-    def turn(self, finished: Finished, offers: Offers) -> Turn:
+    def turn(self, finished: Finished, offers: Offers, claim_before: float = math.inf) -> Turn:
+        """A turn that is kept waiting until `claim_before` only records: it would take over its own worker's sends."""
         if not finished:  # an idle worker takes no lock and writes nothing
             turn, _ = self._engine.read(self._survey, offers)
             if not turn.tried:
                 return turn
-        return self._engine.write(self._exchange, finished, offers)
+        return self._engine.write(self._exchange, finished, offers, claim_before)
 
     def fan_out(self, step: int, offers: Offers) -> Turn:
         """Also claims, of the messages that it makes, those that wait for nothing."""
@@ -54,9 +55,11 @@ class Dispatcher:
         plans.save(work, planner)
         return Turn({source: some for source, some in claimed.items() if some}, moved=True, fanned_out=len(pairs))
 
-    def _exchange(self, work: Work, finished: Finished, offers: Offers) -> Turn:
+    def _exchange(self, work: Work, finished: Finished, offers: Offers, claim_before: float) -> Turn:
         for source, flights in finished.items():
             source.record(work, flights)
+        if work.now >= claim_before:
+            return Turn(moved=True)
         turn, outlook = self._survey(work, offers)
         for source in turn.tried:
             turn.claimed[source], moved = source.claim(work, outlook, offers[source])
@@ -65,7 +68,7 @@ class Dispatcher:
 
     def _survey(self, work: Work, offers: Offers) -> tuple[Turn, Outlook]:
         outlook = look(work.tx, self._channels, self._kinds)
-        next_fan_out = min(outlook.fan_out) if self._fans_out else math.inf
+        next_fan_out = fan_out.next_time(outlook, work.settings) if self._fans_out else math.inf
         times = {source: source.next_claim(outlook, offer) for source, offer in offers.items()}
         turn = Turn(
             tried=[source for source, time in times.items() if time <= work.now],

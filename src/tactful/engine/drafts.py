@@ -5,7 +5,6 @@ from tactful.engine.delivery import Delivery
 from tactful.engine.inbox import item_of
 from tactful.engine.tokens import PREFERENCES_LINK_LIFE, Tokens
 from tactful.model.message import Draft
-from tactful.model.names import patterns_of
 from tactful.model.times import as_datetime
 from tactful.rules.routing import expiry_of
 
@@ -36,7 +35,6 @@ def draft_of(delivery: Delivery, settings: Settings) -> Draft:
         # A reply to a mixed message must not go to the author of just one part.
         sender=_sole(senders) or vars(settings.channels[message.channel]).get("sender"),
         reply_to=_sole(reply_tos),
-        attachments=delivery.attachments,
         unread=delivery.unread,
         expires_at=None if None in expiries else as_datetime(max(filter(None, expiries))),
     )
@@ -48,17 +46,11 @@ def add_links(draft: Draft, settings: Settings, tokens: Tokens) -> None:
     draft.preferences_url = f"{settings.server_url}/preferences/{tokens.sign('preferences', id, PREFERENCES_LINK_LIFE)}"
     if any(settings.topics.get(topic, draft.channel).mandatory for topic in topics):
         return
-    patterns = sorted({_labelled(topic, settings) for topic in topics})
+    patterns = sorted(set(map(settings.topics.labelled, topics)))  # so that the preferences page shows the change
     if draft.digest or len(patterns) > _MOST_PATTERNS_IN_A_LINK:
         patterns = ["*"]
     token = tokens.sign("unsubscribe", [id, draft.channel, patterns], None)
     draft.unsubscribe_url = f"{settings.server_url}/unsubscribe/{token}"
-
-
-def _labelled(topic: str, settings: Settings) -> str:
-    """The row of the preferences page that a topic falls under, so that what a link turns off shows there."""
-    tables = settings.topics.tables
-    return next((each for each in patterns_of(topic) if each in tables and tables[each].label), "*")
 
 
 def _sole(values: set[str | None]) -> str | None:

@@ -1,14 +1,16 @@
 """From an accepted event to one notification per recipient, each placed in its messages."""
 
+from tactful.config.settings import Settings
 from tactful.engine import plans
 from tactful.engine.core import Work
 from tactful.model.envelope import Entry, Lane, Skip
-from tactful.model.event import BULK, NORMAL, URGENT, Event
+from tactful.model.event import BULK, NORMAL, SILENT, URGENT, Event
 from tactful.model.names import GROUP_PREFIX
 from tactful.rules.planner import Planner
 from tactful.rules.routing import Routes, is_left_out, routes_of
 from tactful.store import events, groups, messages, notifications, pending, recipients
 from tactful.store.notifications import ABSENT, HIDDEN, SHOWN, NewNotification
+from tactful.store.outlook import Outlook
 from tactful.store.pending import Target
 from tactful.store.transaction import to_json
 
@@ -17,6 +19,15 @@ BYTES_AT_ONCE = 8 * 2**20
 
 # An event's id and a recipient's. A dict, so that each counts once and the order stays.
 Pairs = dict[tuple[str, str], None]
+
+
+def priorities_of(settings: Settings) -> tuple[int, ...]:
+    """With no channels, a process must not route what one with channels accepted."""
+    return (SILENT,) if settings.off else (URGENT, BULK, NORMAL, SILENT)
+
+
+def next_time(outlook: Outlook, settings: Settings) -> float:
+    return min(outlook.fan_out[priority] for priority in priorities_of(settings))
 
 
 def fan_out(work: Work, step: int = STEP) -> bool:
@@ -32,7 +43,9 @@ def next_pairs(work: Work, step: int) -> Pairs | None:
         return None
     pairs: Pairs = {}
     # Each priority has a step of its own, so that a flood of small events cannot starve a large audience.
-    for priority in (URGENT, BULK, NORMAL):
+    for priority in priorities_of(work.settings):
+        if priority == SILENT and pairs:
+            break
         if targets := pending.due(work.tx, priority, work.now, step):
             pairs.update(_expand(work, targets, step))
             if priority == URGENT:
@@ -44,7 +57,7 @@ def _expand(work: Work, targets: list[Target], step: int) -> Pairs:
     pairs: Pairs = {}
     done, weight, last = [], 0, None
     for target in targets:
-        if len(pairs) >= step or weight > BYTES_AT_ONCE:
+        if len(pairs) >= step or (weight > BYTES_AT_ONCE and target.event != last):
             break
         if target.event != last:
             weight, last = weight + target.weight, target.event

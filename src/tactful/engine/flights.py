@@ -48,6 +48,9 @@ class Flights:
     def ending_before(self, time: float) -> Leased:
         return [(source, flight) for flight, (source, _) in self._running.items() if flight.lease_end < time]
 
+    def next_lapse(self, now: float) -> float:
+        return min((flight.lease_end for flight in self._running if flight.lease_end > now), default=math.inf)
+
     def give_up(self, ending_before: float = math.inf) -> None:
         for _, flight in self.ending_before(ending_before):
             self._running[flight][1].cancel()

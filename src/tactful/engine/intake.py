@@ -9,7 +9,7 @@ from tactful.engine.checks import as_json, checked_addresses
 from tactful.engine.core import Engine, Work
 from tactful.model.calls.events import Notify
 from tactful.model.errors import InvalidInput, KeyConflict
-from tactful.model.event import BULK, NORMAL, URGENT, Content, new_id
+from tactful.model.event import BULK, NORMAL, SILENT, URGENT, Content, new_id
 from tactful.model.message import Attachment
 from tactful.model.names import GROUP_PREFIX
 from tactful.model.results import Receipt
@@ -64,6 +64,7 @@ def _row(settings: Settings, call: Notify, id: str, now: float, from_feed: bool)
     if call.attachments:
         attachments = to_json([Attachment(a.filename, a.media_type(), a.content) for a in call.attachments])
     is_urgent = topic.mandatory or call.severity == "critical"
+    priority = URGENT if is_urgent else NORMAL if len(audience) <= _LARGE_AUDIENCE else BULK
     return NewEvent(
         id,
         call.topic,
@@ -72,7 +73,7 @@ def _row(settings: Settings, call: Notify, id: str, now: float, from_feed: bool)
         call.thread,
         now,
         max(now, call.send_at.timestamp()) if call.send_at else now,
-        URGENT if is_urgent else NORMAL if len(audience) <= _LARGE_AUDIENCE else BULK,
+        SILENT if settings.off else priority,
         len(content) + len(attachments or ""),
         call.key and fingerprint(call.to),
         content.decode(),

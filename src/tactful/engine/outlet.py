@@ -1,23 +1,20 @@
-"""One channel at work: how much it may take, and sending what it took."""
+"""One channel at work: how much it may take, given its slots, its memory, its rate and its provider's health."""
 
-import asyncio
 import logging
 import math
-import time
 from typing import Any
 
 from tactful.channels.base import Channel
-from tactful.engine.claim import claim_due, claim_early, claim_fresh
+from tactful.engine.claim import claim_due, claim_early, claim_fresh, weight_of
 from tactful.engine.core import Work
 from tactful.engine.delivery import Delivery
+from tactful.engine.fan_out import BYTES_AT_ONCE
 from tactful.engine.record import record
+from tactful.engine.sender import Sender
 from tactful.engine.source import Offer, Source
 from tactful.engine.writer import Writer
-from tactful.model.errors import ComposeError, StorageError
 from tactful.model.event import NORMAL, URGENT
 from tactful.model.job import Attempt
-from tactful.model.message import Message, Outcome
-from tactful.model.recipient import Address
 from tactful.rules import pacing
 from tactful.rules.health import HostHealth, ProviderHealth
 from tactful.rules.planner import Planner
@@ -26,29 +23,30 @@ from tactful.store.outlook import Outlook
 
 log = logging.getLogger("tactful")
 
-_DETAIL_LENGTH = 500
+# Past this, a channel takes only urgent messages, and past twice this none.
+_BYTES_IN_FLIGHT = 4 * BYTES_AT_ONCE
 
 
-class Outlet(Source[Delivery]):
+class Outlet(Sender, Source[Delivery]):
     table = jobs.MESSAGES
 
     def __init__(self, name: str, channel: Channel[Any], writer: Writer) -> None:
-        self.name = name
-        self.channel = channel
-        self._settings = channel.settings
-        self._writer = writer
+        super().__init__(name, channel, writer)
         self._provider = ProviderHealth(self._settings.concurrency)
         self._hosts = HostHealth()
         self._next_free = 0.0  # by the channel's rate
+        self._bytes_in_flight = 0
 
     def offer(self, limit: int, now: float) -> Offer:
         window, concurrency = self._provider.window, self._settings.concurrency
         restraints, stuck = self._hosts.restraints(window, now)
         busy = self.in_flight - min(stuck, concurrency)
-        urgent_room = min(limit, concurrency - busy)
+        room = min(limit, window - busy) if self._bytes_in_flight < _BYTES_IN_FLIGHT else 0
+        urgent_room = min(limit, concurrency - busy) if self._bytes_in_flight < 2 * _BYTES_IN_FLIGHT else 0
         if self._provider.is_down:
-            return Offer(int(not self.in_flight), min(urgent_room, window - busy), self._provider.next_probe, True)
-        return Offer(min(limit, window - busy), urgent_room, restraints=restraints)
+            room, urgent_room = int(not self.in_flight), min(urgent_room, window - busy)
+            return Offer(room, urgent_room, self._provider.next_probe, probing=True, sends_files=self._sends_files)
+        return Offer(room, urgent_room, restraints=restraints, sends_files=self._sends_files)
 
     def next_claim(self, outlook: Outlook, offer: Offer) -> float:
         urgent, normal = outlook.channels[self.name]
@@ -103,65 +101,15 @@ class Outlet(Source[Delivery]):
         if offer.probing and offer.room and offer.not_before <= now:
             self._provider.probed(now)
         for flight in flights:
+            flight.weight = min(weight_of(flight.job, offer), BYTES_AT_ONCE)  # so that no one message fills it
+            self._bytes_in_flight += flight.weight
             for address in flight.addresses:
                 if host := self._settings.host_of(address):
                     self._hosts.started(host, now)
 
-    def compose(self, delivery: Delivery) -> Message | None:
-        """One that cannot be built fails by itself."""
-        try:
-            if message := self._writer.compose(delivery):
-                delivery.message = self.channel.fit(message)
-        except StorageError as error:
-            delivery.attempts.append(Attempt(delivery.at, "retry", str(error)))
-        except Exception as error:
-            cause = str(error) if isinstance(error, ComposeError) else type(error).__name__
-            delivery.attempts.append(Attempt(delivery.at, "failed", f"cannot be built: {cause}"))
-            log.error("message %s cannot be built: %s", delivery.job.public_id, cause, extra=_ids(delivery))
-        return delivery.message
-
-    def note(self, delivery: Delivery, address: Address, outcome: Outcome) -> None:
-        detail = outcome.detail[:_DETAIL_LENGTH].encode(errors="replace").decode()
-        if delivery.message and delivery.message.note:
-            detail = f"{detail} ({delivery.message.note})".lstrip()
-        delivery.outcomes.append((address, outcome))
-        delivery.attempts.append(Attempt(self._writer.now(), outcome.status, detail, self._settings.describe(address)))
-        if outcome.status != "sent":  # the provider's reply may quote content, so it is for `explain` alone
-            level = logging.INFO if outcome.status == "retry" else logging.WARNING
-            log.log(
-                level,
-                "message %s on %s: %s",
-                delivery.job.public_id,
-                self.name,
-                outcome.status,
-                extra=_ids(delivery),
-            )
-
-    async def carry_out(self, flight: Delivery) -> None:
-        start = time.monotonic()
-        message = await asyncio.to_thread(self.compose, flight) if flight.is_partial else self.compose(flight)
-        if message is None:
-            return
-        try:
-            if len(flight.addresses) == 1:
-                await self._send(flight, message, flight.addresses[0])
-            else:
-                await asyncio.gather(*(self._send(flight, message, address) for address in flight.addresses))
-        finally:
-            flight.seconds = time.monotonic() - start
-
-    async def _send(self, delivery: Delivery, message: Message, address: Address) -> None:
-        try:
-            async with asyncio.timeout(self._settings.timeout):
-                outcome = await self.channel.send(message, address)
-        except TimeoutError:
-            outcome = Outcome("retry", f"no answer within {self._settings.timeout:g} s")
-        except Exception as error:  # whose text may hold a credential
-            outcome = Outcome("retry", type(error).__name__)
-        self.note(delivery, address, outcome)
-
     def landed(self, flight: Delivery, now: float) -> None:
         super().landed(flight, now)
+        self._bytes_in_flight -= flight.weight
         answered = [address for address, outcome in flight.outcomes if outcome.status != "retry"]
         has_own_host = False
         for address in flight.addresses:
@@ -181,10 +129,3 @@ class Outlet(Source[Delivery]):
 
     def record(self, work: Work, flights: list[Delivery]) -> None:
         record(work, self.name, flights)
-
-    async def close(self) -> None:
-        await self.channel.close()
-
-
-def _ids(delivery: Delivery) -> dict[str, str]:
-    return {"message_id": delivery.job.public_id, "channel": delivery.job.channel}

@@ -30,6 +30,7 @@ class Offer:
     not_before: float = 0.0
     probing: bool = False
     restraints: dict[str, Restraint] = field(default_factory=dict)
+    sends_files: bool = False  # whether attachments count toward the memory that a claim takes
 
 
 F = TypeVar("F", bound=Flight)

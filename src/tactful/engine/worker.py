@@ -25,6 +25,7 @@ from tactful.model.times import Duration
 T = TypeVar("T")
 
 _CONTENDED_PAUSE = 0.005
+_GRACE_WHEN_CANCELLED = 3.0
 
 
 class Pace(Shape):
@@ -87,8 +88,15 @@ class Worker:
             *(() if until_idle else self._companions),
         ]
         tasks = [asyncio.create_task(keep_running(companion)) for companion in beside]
+        tasks.append(turns := asyncio.create_task(self._take_turns(until_idle)))
         try:
-            await self._take_turns(until_idle)
+            await asyncio.shield(turns)
+        except asyncio.CancelledError:  # what was sent and not recorded would be sent again
+            self.stop()
+            await asyncio.wait([turns], timeout=_GRACE_WHEN_CANCELLED)
+            self.abort()
+            await asyncio.wait([turns], timeout=_GRACE_WHEN_CANCELLED)
+            raise
         finally:
             self._engine.listeners.discard(self.wake)
             self._flights.give_up()
@@ -121,9 +129,9 @@ class Worker:
         """Records, claims and fans out. Also returns whether to go on at once, before any send has ended."""
         now = self._engine.now()
         offers = {} if self._stopping else {each: each.offer(self._pace.claim_size, now) for each in self._sources}
-        finished = self._flights.take_finished()
+        finished, lapse = self._flights.take_finished(), self._flights.next_lapse(now)
         try:
-            turn = await self._on_thread(lambda: self._dispatcher.turn(finished, offers))
+            turn = await self._on_thread(lambda: self._dispatcher.turn(finished, offers, lapse))
         except StorageError:
             self._flights.put_back(finished)
             raise

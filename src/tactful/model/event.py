@@ -9,8 +9,8 @@ from msgspec import Struct
 from tactful.model.recipient import Address
 from tactful.model.words import Severity
 
-# The order of fan-out. Messages have the first two.
-URGENT, NORMAL, BULK = 0, 1, 2
+# The queues of fan-out. Messages have the first two. The last is for events accepted while Tactful was off.
+PRIORITIES = URGENT, NORMAL, BULK, SILENT = 0, 1, 2, 3
 
 
 class Content(Struct, omit_defaults=True):

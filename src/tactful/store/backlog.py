@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tactful.model.event import BULK, NORMAL, URGENT
+from tactful.model.event import NORMAL, PRIORITIES, URGENT
 from tactful.store import outlook
 from tactful.store.transaction import Transaction
 
@@ -23,7 +23,7 @@ class Backlog(NamedTuple):
 
 
 def measure(tx: Transaction, channels: list[str], now: float) -> Backlog:
-    pending = f"SELECT event FROM tactful_pending WHERE priority IN ({URGENT}, {NORMAL}, {BULK}) AND at <= ?"
+    pending = f"SELECT event FROM tactful_pending WHERE priority IN {PRIORITIES} AND at <= ?"
     events = tx.value(f"SELECT count(DISTINCT event) FROM ({pending} LIMIT {CEILING}) found", now)
     # Each condition repeats that of a partial index.
     timed = f"channel = ? AND priority IN ({URGENT}, {NORMAL}) AND due IS NOT NULL AND state <> 'queued'"

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from tactful.model.event import BULK, NORMAL, URGENT, Content, Event
+from tactful.model.event import PRIORITIES, Content, Event
 from tactful.model.message import Attachment
 from tactful.store.transaction import Row, Transaction
 
@@ -76,7 +76,7 @@ def cancel(tx: Transaction, event: Event, now: float) -> None:
     drop_pending(tx, event.id, event.at)
 
 
-PENDING_OF_EVENT = f"priority IN ({URGENT}, {NORMAL}, {BULK}) AND at = ? AND event = ?"
+PENDING_OF_EVENT = f"priority IN {PRIORITIES} AND at = ? AND event = ?"
 
 
 def drop_pending(tx: Transaction, id: str, at: float) -> None:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tactful.model.event import BULK, NORMAL, URGENT, Event
+from tactful.model.event import BULK, NORMAL, PRIORITIES, Event
 from tactful.store.events import PENDING_OF_EVENT
 from tactful.store.transaction import Transaction
 
@@ -23,9 +23,7 @@ INDEXED = "target <> ''"  # admits the index by target
 _KEY = "priority, at, event, target"
 _SELECT = f"SELECT {', '.join(Target._fields)} FROM tactful_pending"
 
-EARLIEST = [
-    f"(SELECT at FROM tactful_pending WHERE priority = {each} ORDER BY at LIMIT 1)" for each in (URGENT, NORMAL, BULK)
-]
+EARLIEST = [f"(SELECT at FROM tactful_pending WHERE priority = {each} ORDER BY at LIMIT 1)" for each in PRIORITIES]
 
 
 def lock(tx: Transaction, *, wait: bool = True) -> bool:
@@ -64,7 +62,7 @@ def note_progress(tx: Transaction, target: Target, reached: str) -> None:
         "UPDATE tactful_pending SET reached = ?, is_first = 0, priority = ? "
         "WHERE priority = ? AND at = ? AND event = ? AND target = ?",
         reached,
-        URGENT if target.priority == URGENT else BULK,
+        BULK if target.priority == NORMAL else target.priority,
         *target[:4],
     )
 
@@ -72,7 +70,7 @@ def note_progress(tx: Transaction, target: Target, reached: str) -> None:
 def still_there(tx: Transaction, targets: list[Target]) -> dict[tuple[str, str], Target]:
     """Those not yet fanned out, as they are now, by event and target."""
     rows = tx.rows(
-        f"{_SELECT} WHERE {INDEXED} AND target IN ? AND priority IN ({URGENT}, {NORMAL}, {BULK}) AND at BETWEEN ? AND ?",
+        f"{_SELECT} WHERE {INDEXED} AND target IN ? AND priority IN {PRIORITIES} AND at BETWEEN ? AND ?",
         list({target.target for target in targets}),
         min(target.at for target in targets),
         max(target.at for target in targets),

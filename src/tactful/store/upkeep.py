@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tactful.model.event import BULK, NORMAL, URGENT
+from tactful.model.event import PRIORITIES
 from tactful.store import pending, recipients, schema
 from tactful.store.notifications import ABSENT
 from tactful.store.transaction import Transaction
@@ -41,8 +41,7 @@ def _term(column: str) -> str:
 
 # While an event fans out, its notifications are what keeps anyone from being told twice.
 _FANNED_OUT = (
-    "NOT EXISTS (SELECT 1 FROM tactful_pending p "
-    f"WHERE p.priority IN ({URGENT}, {NORMAL}, {BULK}) AND p.at = e.at AND p.event = e.id)"
+    f"NOT EXISTS (SELECT 1 FROM tactful_pending p WHERE p.priority IN {PRIORITIES} AND p.at = e.at AND p.event = e.id)"
 )
 _ITS_MESSAGES = (
     "SELECT 1 FROM tactful_items i JOIN tactful_messages s ON s.id = i.message "
