@@ -129,3 +129,9 @@ def test_a_heartbeat_leaves_the_row_as_it_was_on_postgresql(postgres_url):
             return other.execute("SELECT xmin, xmax FROM tactful_recipients WHERE id = 'ada'").fetchall()
 
         assert versions_after("away") == versions_after("away") != versions_after("online")
+
+
+def test_removing_a_push_subscription_by_its_endpoint_can_be_repeated(world):
+    app = world('[channels.push]\ntype = "webpush"\nsubject = "mailto:ops@example.com"')
+    app.remove_address("ada", "push", "https://push.example.com/long-gone")
+    assert app.get_recipient("ada").addresses == {"phone": ["ada"]}

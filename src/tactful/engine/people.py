@@ -77,8 +77,9 @@ def change_address(engine: Engine, call: AddAddress) -> None:
     def change(work: Work) -> None:
         recipient = recipients.lock(work.tx, [call.id])[call.id]
         own = {table.identify(each): each for each in recipient.addresses.get(call.channel, [])}
-        if isinstance(call, RemoveAddress) and isinstance(call.address, str) and call.address in own:
-            del own[call.address]  # a push subscription, named by its endpoint alone
+        is_named = isinstance(call.address, str) and (call.address in own or call.address.startswith("https://"))
+        if isinstance(call, RemoveAddress) and is_named:  # such as a push subscription, by its endpoint alone
+            own.pop(call.address.strip(), None)
         else:
             address = checked_address(table, call.address, "address")
             own.pop(table.identify(address), None)

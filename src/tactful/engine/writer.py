@@ -42,5 +42,5 @@ class Writer:
             with self._reading_files:
                 draft.attachments = [*self._files_of(delivery.job.entries[0].event.id)]
         if self._tokens and draft.channel in self._linked:
-            add_links(draft, self._settings, self._tokens)
+            add_links(draft, delivery.addresses, self._settings, self._tokens)
         return self._composer.compose(draft)

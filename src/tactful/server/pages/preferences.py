@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from tactful.config.settings import Settings
 from tactful.engine.choices import Choice, Place, choices_of
-from tactful.engine.outlook import outlook
+from tactful.engine.disclosure import coming_for
 from tactful.engine.self_service import save_settings
 from tactful.model.calls.people import SetRecipient
 from tactful.model.errors import InvalidInput
@@ -116,7 +116,7 @@ def _page(visit: Visit, recipient: Recipient, error: str | None = None) -> Respo
         zones=sorted({zone, *_zones()}),
         clock=Clock(zone, now),
         paused_until=recipient.quiet_until if (recipient.quiet_until or 0) > now else None,
-        waiting=visit.app.engine.read(outlook, recipient),
+        waiting=visit.app.engine.read(coming_for, recipient),
         devices=devices.of(recipient, settings),
         push=push_offer(visit.app, recipient.id),
     )

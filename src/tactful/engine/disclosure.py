@@ -19,7 +19,7 @@ class Coming(NamedTuple):
     titles: list[str]  # of the first ones
 
 
-def outlook(work: Work, recipient: Recipient) -> list[Coming]:
+def coming_for(work: Work, recipient: Recipient) -> list[Coming]:
     """Soonest first."""
     stored = messages.with_ids(work.tx, sorted(messages.unsent_ids(work.tx, recipient.id))[:HORIZON])
     found = []

@@ -1,0 +1,16 @@
+import pytest
+
+from tactful.content.email_text import text_part
+from tests.support.world import World
+
+
+@pytest.mark.parametrize(
+    ("addresses", "is_linked"),
+    [(None, True), ({"email": "eve@example.com"}, True), ({"email": "mistyped@example.com"}, False)],
+)
+def test_only_a_recipients_own_address_gets_the_link_to_their_preferences(addresses, is_linked):
+    with World('server_url = "https://notify.example.com"') as app:
+        app.notify("confirm", to="eve", addresses=addresses)
+        [email] = [each for each in app.settle() if each.channel == "email"]
+    assert ("/preferences/" in email.html, "/preferences/" in text_part(email)) == (is_linked, is_linked)
+    assert email.unsubscribe_url
