@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from tactful import ConfigError
 from tactful.engine import sweep, upkeep
 from tactful.engine.upkeep import clean_up, keep_up
 from tactful.store import workers
@@ -184,3 +185,19 @@ async def test_of_several_workers_one_sweeps_and_the_rest_only_look(start, monke
         task.cancel()
     await asyncio.wait(crew)
     assert (rows(app), sweeps) == ({}, [1])
+
+
+async def test_a_process_without_the_configuration_does_not_delete_by_the_default_terms(start):
+    configured, bare = start({"*": {"keep": "3000d"}}), start()
+    configured.notify("news", to="ada")
+    configured.settle()
+    keeping = asyncio.create_task(keep_up(configured.engine))
+    async with asyncio.timeout(60):
+        while not configured.engine.read(lambda work: next_sweep(work.tx)):
+            await asyncio.sleep(0.01)
+    keeping.cancel()
+    bare.advance("400d")
+    assert not bare.engine.read(upkeep._is_due)
+    with pytest.raises(ConfigError, match="have a configuration"):
+        clean_up(bare.engine)
+    assert titles(bare) == ["news"]

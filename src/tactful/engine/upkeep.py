@@ -10,6 +10,7 @@ from tactful.engine.core import Engine, Work
 from tactful.engine.statistics import merge_tallies
 from tactful.engine.sweep import shortest_term, sweep
 from tactful.engine.tabs import expire_tabs
+from tactful.model.errors import ConfigError
 from tactful.store import upkeep
 
 log = logging.getLogger("tactful")
@@ -23,6 +24,8 @@ _REST_AFTER_DELETING, _REST_AFTER_LOOKING, _REST_AFTER_SWEEP = 0.5, 2, 300
 
 def clean_up(engine: Engine, dry_run: bool = False) -> dict[str, int]:
     """Sweeps now, without resting. Returns how many of each kind of row it deleted, or would delete."""
+    if engine.read(_lacks_the_terms):
+        raise ConfigError("this database's workers have a configuration, whose `keep` may be longer; name it")
     deleted = Counter({chore.what: 0 for chore in upkeep.CHORES})
     for step in sweep(engine, dry_run):
         deleted.update(step)
@@ -32,6 +35,8 @@ def clean_up(engine: Engine, dry_run: bool = False) -> dict[str, int]:
 
 
 async def keep_up(engine: Engine) -> None:
+    if engine.settings.topics.tables:
+        await asyncio.to_thread(engine.write, lambda work: upkeep.note_own_terms(work.tx))
     steps, next_tick = _sweep_in_turn(engine), 0.0
     while True:
         if time.monotonic() >= next_tick:
@@ -77,7 +82,12 @@ def _sweep_gently(engine: Engine) -> Iterator[float]:
 
 
 def _is_due(work: Work) -> bool:
-    return upkeep.next_sweep(work.tx) <= work.now
+    return upkeep.next_sweep(work.tx) <= work.now and not _lacks_the_terms(work)
+
+
+def _lacks_the_terms(work: Work) -> bool:
+    """A process started without the configuration must not delete by the default terms."""
+    return work.settings.file is None and not work.settings.topics.tables and upkeep.has_own_terms(work.tx)
 
 
 def _take_turn(work: Work) -> bool:

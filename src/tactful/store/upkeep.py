@@ -11,7 +11,7 @@ from tactful.store.transaction import Transaction
 
 KEY_LIFE = 30 * 86400.0
 _DEAD_WORKER_LIFE = 3600.0
-_NEXT_SWEEP = "next sweep"
+_NEXT_SWEEP, _OWN_TERMS = "next sweep", "own terms"
 
 
 class Term(NamedTuple):
@@ -161,6 +161,14 @@ def spent(tx: Transaction, chore: Chore, ids: list[Any], terms: list[Term], now:
         *(value for term in terms for value in term),
         ids,
     )
+
+
+def note_own_terms(tx: Transaction) -> None:
+    schema.keep(tx, _OWN_TERMS, "yes")
+
+
+def has_own_terms(tx: Transaction) -> bool:
+    return schema.setting(tx, _OWN_TERMS) is not None
 
 
 def next_sweep(tx: Transaction) -> float:
