@@ -145,7 +145,7 @@ def test_which_ip_addresses_are_public():
     assert all(map(is_public, ["93.184.216.34", "2606:2800:220:1::1", "64:ff9b::5db8:d822"]))
 
 
-def test_settings_load_no_transport_and_a_transport_no_other():
+def test_settings_load_no_transport_and_a_transport_no_other(request):
     program = f"""
 import sys
 from tests.support.channels import open_channel, settings_of, surroundings
@@ -155,4 +155,5 @@ print(loaded())
 open_channel(settings[0], surroundings())
 print(loaded())
 """
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n['aiosmtplib']\n"
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True, cwd=request.config.rootpath)
+    assert printed == "[]\n['aiosmtplib']\n"

@@ -136,3 +136,12 @@ async def test_ten_minutes_of_454_replies_lose_nothing(sqlite_url):
             clock.now += 5
         await worker.outlet.close()
     assert len({each.id for each in server.received}) == len(server.received) == 30
+
+
+def test_a_run_of_retries_is_one_warning(sqlite_url, caplog):
+    with own_channel(sqlite_url, lambda message, address: Outcome("retry")) as app:
+        app.expects_worker = False
+        app.notify_many([{"topic": "news", "to": "owner"}] * 3)
+        app.send_due()
+        assert [each.hold for each in app.messages().items] == ["retry"] * 3
+    assert [each.levelname for each in caplog.records].count("WARNING") == 1

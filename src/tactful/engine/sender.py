@@ -28,6 +28,7 @@ class Sender:
         self.channel = channel
         self._settings = channel.settings
         self._writer = writer
+        self._is_failing = False
         is_users_own = isinstance(channel, OwnChannel) or isinstance(channel.settings, CustomSettings)
         self._sends_files = is_users_own or self._settings.style == "email"
 
@@ -49,13 +50,15 @@ class Sender:
     def note(self, delivery: Delivery, address: Address, outcome: Outcome) -> None:
         detail = outcome.detail[:_DETAIL_LENGTH].encode(errors="replace").decode()
         if delivery.message and delivery.message.note:
-            detail = f"{detail} ({delivery.message.note})".lstrip()
+            detail = f"{detail or outcome.status} ({delivery.message.note})"
         delivery.outcomes.append((address, outcome))
         delivery.attempts.append(Attempt(self._writer.now(), outcome.status, detail, self._settings.describe(address)))
         if outcome.status != "sent":  # the provider's reply may quote content, so it is for `explain` alone
-            level = logging.INFO if outcome.status == "retry" else logging.WARNING
+            # One warning for a run of retries: an inline program shows nothing quieter, and an outage is no flood.
+            level = logging.INFO if outcome.status == "retry" and self._is_failing else logging.WARNING
             id = delivery.job.public_id
             log.log(level, "message %s on %s: %s", id, self.name, outcome.status, extra=_ids(delivery))
+        self._is_failing = outcome.status == "retry"
 
     async def carry_out(self, flight: Delivery) -> None:
         start = time.monotonic()

@@ -19,7 +19,7 @@ _REFUSALS = {
     "throttled": "421 4.7.0 Too many messages",
 }
 
-logging.getLogger("mail.log").disabled = True  # the server's side of the talk, login included
+logging.getLogger("mail.log").addFilter(lambda record: False)  # the server's side of the talk, login included
 
 
 class FakeSmtp(Fake):
