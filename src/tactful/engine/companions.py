@@ -56,6 +56,12 @@ class Heartbeat:
         )
 
 
+async def free_stalled_locks(engine: Engine) -> None:
+    while True:
+        await asyncio.sleep(workers.HEARTBEAT_PAUSE)
+        await asyncio.to_thread(engine.database.end_stalled)
+
+
 async def watch(engine: Engine, on_change: Callable[[], None]) -> None:
     """Passes on the database's hints that another process wrote. `on_change` is called on a thread."""
     stop = threading.Event()

@@ -11,7 +11,7 @@ import uvloop
 
 from tactful.channels import Channel, open_channel
 from tactful.channels.custom import adapt
-from tactful.engine.companions import Companion, Heartbeat, watch
+from tactful.engine.companions import Companion, Heartbeat, free_stalled_locks, watch
 from tactful.engine.core import Engine
 from tactful.engine.outlet import Outlet
 from tactful.engine.registry import Registry, surroundings_of
@@ -54,7 +54,11 @@ def assemble(
     if delivers:
         writer = Writer(engine)
         sources += [Outlet(name, channel_named(engine, registry, name), writer) for name in engine.settings.channels]
-    beside: list[Companion] = [Heartbeat(engine, delivers, kinds), lambda: watch(engine, worker.wake)]
+    beside: list[Companion] = [
+        Heartbeat(engine, delivers, kinds),
+        lambda: watch(engine, worker.wake),
+        lambda: free_stalled_locks(engine),
+    ]
     worker = Worker(engine, sources, delivers, pace, [*beside, *companions])
     return worker
 

@@ -47,6 +47,9 @@ class Database(ABC):
     def hint(self) -> None:  # noqa: B027 - SQLite's watchers see every commit anyway
         """Tells other processes' watchers that there is work."""
 
+    def end_stalled(self) -> None:  # noqa: B027 - SQLite cannot take a lock from a living process
+        """Rolls back Tactful's own transactions whose process has been silent for a lease."""
+
     @abstractmethod
     def close(self) -> None: ...
 

@@ -32,6 +32,11 @@ _DEFAULTS = {
     "keepalives_interval": 5,
     "tcp_user_timeout": 30_000,
 }
+_END_STALLED = (
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+    "WHERE datname = current_database() AND usename = current_user AND application_name = ? "
+    "AND wait_event_type = 'Client' AND state_change < now() - make_interval(secs => ?)"
+)
 
 
 class Postgres(Database):
@@ -41,12 +46,16 @@ class Postgres(Database):
         except psycopg.Error:  # whose text may quote the password
             raise ConfigError("database: is not a valid PostgreSQL URL") from None
         self._pool = Pool(self._connect, 10)
+        self._warden = Pool(self._connect, 1)  # apart, since all the others may be waiting for a stalled lock
+        self._patience = max(lease, 5)
+        self._mark = f"tactful transaction, {self._patience:g} s"
         # Queues swing between empty and huge, so statistics mislead the planner; every query here has an index.
         # The timeout frees the locks of a process that stalls.
         begin = (
             "BEGIN ISOLATION LEVEL {}; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;"
             "SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL enable_sort = off;"
-            f"SET LOCAL jit = off; SET LOCAL idle_in_transaction_session_timeout = {int(max(lease, 5) * 1000)}"
+            f"SET LOCAL jit = off; SET LOCAL idle_in_transaction_session_timeout = {int(self._patience * 1000)};"
+            f"SET LOCAL application_name = '{self._mark}'"
         )
         self._begin = {"read": begin.format("REPEATABLE READ"), "write": begin.format("READ COMMITTED")}
         self._lenders: weakref.WeakSet[object] = weakref.WeakSet()
@@ -150,8 +159,20 @@ class Postgres(Database):
         except psycopg.Error as error:
             raise _storage_error(error) from None
 
+    def end_stalled(self) -> None:
+        # The server's own timeout misses a client that froze in the middle of a statement or of its answer.
+        try:
+            connection = self._warden.take()
+            try:
+                PostgresTransaction(connection).rows(_END_STALLED, self._mark, self._patience)
+            finally:
+                self._warden.give_back(connection, broken=connection.closed)
+        except psycopg.Error as error:
+            raise _storage_error(error) from None
+
     def close(self) -> None:
         self._pool.close()
+        self._warden.close()
 
 
 class _LostBeforeCommit(psycopg.OperationalError):
