@@ -8,12 +8,12 @@ from typing import Any, Self
 from tactful.app.calls import Tactful
 from tactful.cli.files.lines import Lines, json_object
 from tactful.cli.files.spool import Spool, perform_spooled
-from tactful.cli.output import counted
 from tactful.cli.receipts import receipts_in
 from tactful.engine.feed_sieve import sift
 from tactful.model import limits
 from tactful.model.calls import Call, Notify, NotifyNew, parse_call
 from tactful.model.calls.events import FeedItem
+from tactful.model.counts import counted
 from tactful.model.errors import InvalidInput
 from tactful.model.names import GROUP_PREFIX, OWNER
 from tactful.model.results import Receipt

@@ -51,10 +51,6 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
         say("  ".join(padded).rstrip(), bold=row is cells[0])
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def short(text: str, length: int = 60) -> str:
     from tactful.content.cut import cut_characters
 

@@ -5,8 +5,9 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from tactful.cli.output import counted, say, short
+from tactful.cli.output import say, short
 from tactful.cli.replay import Run
+from tactful.model.counts import counted
 
 _ITEMS_SHOWN = 3
 

@@ -31,7 +31,9 @@ def _check_template(value: str) -> str:
 
 
 def _presence_delay(value: object) -> object:
-    return PRESENCE_DELAY * value if isinstance(value, bool) else value
+    if isinstance(value, bool):
+        return PRESENCE_DELAY if value else 0.0
+    return value
 
 
 class ViaTable(Shape):

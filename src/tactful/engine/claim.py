@@ -23,7 +23,9 @@ def claim_due(
 ) -> tuple[list[Delivery], bool]:
     """The deliveries to start, and whether there was anything to look at."""
     due, people = claims.lock_due(work.tx, channel, priority, by, limit)
-    return (_claim(work, channel, _within_memory(due, offer), people, offer), True) if due else ([], False)
+    if not due:
+        return [], False
+    return _claim(work, channel, _within_memory(due, offer), people, offer), True
 
 
 def claim_early(work: Work, channel: str, priority: int, offer: Offer) -> list[Delivery]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tactful.engine import fan_out, plans
-from tactful.engine.catch_up import catch_up, names_of
+from tactful.engine.ahead import fan_out_ahead, names_of
 from tactful.engine.core import Engine, Work
 from tactful.engine.intake import fingerprint
 from tactful.model.calls.events import Cancel, Flush
@@ -68,7 +68,7 @@ def flush(engine: Engine, call: Flush) -> None:
         everyone = engine.read(_people_in, call.to)
     for ids in _in_steps(everyone):
         if call.to is not None:
-            catch_up(engine, ids)
+            fan_out_ahead(engine, ids)
         engine.write(_hurry, ids)
 
 

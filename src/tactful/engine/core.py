@@ -8,7 +8,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from tactful.config.settings import Settings
 from tactful.model.errors import ConfigError
-from tactful.store import schema, tallies
+from tactful.store import meta, tallies
 from tactful.store.database import Database, Mode, open_database
 from tactful.store.tallies import Tally
 from tactful.store.transaction import Transaction
@@ -84,8 +84,8 @@ class Engine:
         """Made on first use and kept in the database, so that all nodes have the same."""
         if name not in self._secrets:
             key = f"secret {name}"
-            stored = self.read(lambda work: schema.setting(work.tx, key))
-            self._secrets[name] = stored or self.write(lambda work: schema.keep(work.tx, key, make()))
+            stored = self.read(lambda work: meta.get(work.tx, key))
+            self._secrets[name] = stored or self.write(lambda work: meta.keep(work.tx, key, make()))
         return self._secrets[name]
 
     def close(self) -> None:

@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 from tactful.engine.core import Work
-from tactful.engine.explain.prospect import HORIZON, foresee
+from tactful.engine.explain.prospect import foresee_all
 from tactful.model.event import Event
 from tactful.model.recipient import Recipient
-from tactful.store import messages
 
 _TITLES = 5
 
@@ -21,9 +20,8 @@ class Coming(NamedTuple):
 
 def coming_for(work: Work, recipient: Recipient) -> list[Coming]:
     """Soonest first."""
-    stored = messages.with_ids(work.tx, sorted(messages.unsent_ids(work.tx, recipient.id))[:HORIZON])
     found = []
-    for message, (time, hold) in foresee(work, recipient, stored).departures.items():
+    for message, (time, hold) in foresee_all(work, recipient).departures.items():
         titles = [entry.event.title for entry in message.entries if not _is_withheld(work, entry.event)]
         if titles:
             items = message.count - len(message.entries) + len(titles)  # a large message is not loaded whole

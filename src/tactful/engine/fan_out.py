@@ -94,7 +94,9 @@ def plan(work: Work, pairs: Pairs) -> Planner:
 
     waiting = []
     for number, event, id, routes in routed:
-        for channel, route in () if number in repeats else routes.items():
+        if number in repeats:
+            continue
+        for channel, route in routes.items():
             if isinstance(route, Lane):
                 waiting.append((Entry(number, channel, event), id, route))
             elif route and channel in settings.channels:

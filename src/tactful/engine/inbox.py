@@ -5,53 +5,34 @@ from typing import Any
 from msgspec.structs import astuple
 
 from tactful.config.settings import Settings
-from tactful.content.links import completed
+from tactful.content.items import item_of
 from tactful.engine import plans
-from tactful.engine.catch_up import catch_up
+from tactful.engine.ahead import fan_out_ahead
 from tactful.engine.core import Engine, Work
 from tactful.model.calls.people import Mark
 from tactful.model.calls.queries import InboxQuery
-from tactful.model.event import Event
-from tactful.model.message import Item
 from tactful.model.results import InboxItem, InboxPage
-from tactful.model.times import as_datetime
+from tactful.model.times import optional_time
 from tactful.store import inbox as stored
 from tactful.store import notifications, recipients
 from tactful.store.notifications import Addressed
 
 
 def inbox(engine: Engine, query: InboxQuery) -> InboxPage:
-    catch_up(engine, [query.id])
+    fan_out_ahead(engine, [query.id])
     return engine.read(_page, query)
 
 
 def mark(engine: Engine, call: Mark) -> int:
     """Returns how many notifications changed."""
-    catch_up(engine, [call.id])
+    fan_out_ahead(engine, [call.id])
     count, rest = engine.write(_mark, call)
     plans.review_rest(engine, rest)
     return count
 
 
-def item_of(notification: int, event: Event, settings: Settings) -> Item:
-    content = event.content
-    return Item(
-        str(notification),
-        event.topic,
-        event.key,
-        event.thread,
-        content.title or event.topic,
-        content.body,
-        completed(content.link, settings.app_url),
-        content.severity,
-        content.actor,
-        content.data,
-        as_datetime(event.at),
-    )
-
-
 def inbox_item(shelved: stored.Shelved, settings: Settings) -> InboxItem:
-    read_at = None if shelved.read_at is None else as_datetime(shelved.read_at)
+    read_at = optional_time(shelved.read_at)
     fields: tuple[Any, ...] = (*astuple(item_of(shelved.id, shelved.event, settings)), read_at, shelved.pinned)
     return InboxItem(*fields)
 

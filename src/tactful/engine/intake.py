@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from tactful.config.settings import Settings
-from tactful.engine.checks import as_json, checked_addresses
+from tactful.engine.checks import checked_addresses
 from tactful.engine.core import Engine, Work
+from tactful.engine.documents import as_json
 from tactful.model.calls.events import Notify
 from tactful.model.errors import InvalidInput, KeyConflict
 from tactful.model.event import BULK, NORMAL, SILENT, URGENT, Content, new_id

@@ -1,4 +1,4 @@
-"""Describing recipients: profile, addresses, groups and presence."""
+"""Describing recipients: profile, addresses and groups."""
 
 from collections.abc import Sequence
 
@@ -6,19 +6,11 @@ from tactful.engine import plans
 from tactful.engine.checks import checked_address, checked_addresses, outbound_channel
 from tactful.engine.core import Engine, Work
 from tactful.model import limits
-from tactful.model.calls.people import (
-    AddAddress,
-    DeleteRecipient,
-    RemoveAddress,
-    SetGroup,
-    SetPresence,
-    SetRecipient,
-)
+from tactful.model.calls.people import AddAddress, DeleteRecipient, RemoveAddress, SetGroup, SetRecipient
 from tactful.model.errors import InvalidInput
 from tactful.model.recipient import Address, Recipient
 from tactful.model.results import Profile
-from tactful.model.times import as_datetime
-from tactful.model.words import Presence
+from tactful.model.times import optional_time
 from tactful.store import erasure, groups, pending, recipients
 
 
@@ -101,28 +93,27 @@ def get_recipient(work: Work, id: str) -> Profile | None:
     names = groups.of_recipients(work.tx, [id])[id]
     if found is None and not names:
         return None
-    r = found or Recipient(id)
+    recipient = found or Recipient(id)
     live: dict[str, list[Address]] = {}
     disabled: dict[str, list[Address]] = {}
-    for channel, listed in r.addresses.items():
+    for channel, listed in recipient.addresses.items():
         table = work.settings.channels.get(channel)
         for address in listed:
-            is_gone = table is not None and table.identify(address) in r.gone.get(channel, ())
+            is_gone = table is not None and table.identify(address) in recipient.gone.get(channel, ())
             (disabled if is_gone else live).setdefault(channel, []).append(address)
-    until = None if r.quiet_until is None else as_datetime(r.quiet_until)
     return Profile(
         id,
-        r.name,
-        r.locale,
-        r.timezone,
+        recipient.name,
+        recipient.locale,
+        recipient.timezone,
         names,
         live,
         disabled,
-        r.quiet_hours,
-        until,
-        r.digest_at,
-        r.digest_day,
-        r.presence,
+        recipient.quiet_hours,
+        optional_time(recipient.quiet_until),
+        recipient.digest_at,
+        recipient.digest_day,
+        recipient.presence,
     )
 
 
@@ -143,18 +134,3 @@ def set_group(engine: Engine, call: SetGroup) -> None:
         groups.remove(work.tx, call.name, call.remove)
 
     engine.write(change)
-
-
-def set_presence(engine: Engine, call: SetPresence) -> None:
-    # Heartbeats repeat the same status, and must cost no write.
-    if engine.read(lambda work: recipients.load(work.tx, [call.id])[call.id].presence) != call.status:
-        engine.write(change_presence, {call.id: call.status})
-
-
-def change_presence(work: Work, statuses: dict[str, Presence]) -> None:
-    people = recipients.lock(work.tx, statuses)
-    changed = {id: recipient for id, recipient in people.items() if recipient.presence != statuses[id]}
-    for id, recipient in changed.items():
-        recipient.presence, recipient.presence_since = statuses[id], work.now
-    recipients.save(work.tx, changed.values())
-    plans.retime(work, changed)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice
 from typing import Any
 
-from tactful.engine import control, feeds, inbox, intake, people, preferences, tasks
+from tactful.engine import control, feeds, inbox, intake, people, preferences, presence, tasks
 from tactful.engine.core import Engine, Work
 from tactful.model.calls import Call, Notify
 from tactful.model.errors import InvalidInput
@@ -22,7 +22,7 @@ _ONE: dict[str, Callable[[Engine, Any], Any]] = {
     "remove_address": people.change_address,
     "set_group": people.set_group,
     "set_preference": preferences.set_preference,
-    "set_presence": people.set_presence,
+    "set_presence": presence.set_presence,
     "mark": inbox.mark,
 }
 _IN_BULK: dict[str, Callable[[Engine, Any], list[Any] | None]] = {
@@ -52,7 +52,8 @@ def perform_all(
             try:
                 results = (in_bulk(joined, run) or [None] * len(run)) if in_bulk else [perform(joined, run[0])]
             except InvalidInput as error:
-                raise error.at(done + (error.position or 0) * bool(in_bulk)) from None
+                place_in_run = (error.position or 0) if in_bulk else 0
+                raise error.at(done + place_in_run) from None
             for position, result in enumerate(results, done):
                 report(position, result)
             done += len(run)

@@ -1,14 +1,12 @@
 """Messages and tasks, as callers see them."""
 
-from datetime import datetime
-
 from tactful.engine.core import Work
 from tactful.model.calls.queries import MessagesQuery
 from tactful.model.envelope import Envelope
 from tactful.model.event import Event
 from tactful.model.job import Job, Task
 from tactful.model.results import AttemptReport, MessagePage, MessageReport, TaskReport, TaskState
-from tactful.model.times import as_datetime
+from tactful.model.times import as_datetime, optional_time
 from tactful.store import history, tasks
 
 _TASK_STATES: dict[str, TaskState] = {
@@ -34,10 +32,6 @@ def get_task(work: Work, id: str) -> TaskReport | None:
 
 def attempts_of(job: Job) -> list[AttemptReport]:
     return [AttemptReport(as_datetime(each.at), each.status, each.address, each.detail) for each in job.log]
-
-
-def optional_time(seconds: float | None) -> datetime | None:
-    return None if seconds is None else as_datetime(seconds)
 
 
 def _message_report(message: Envelope, first: Event | None) -> MessageReport:

@@ -29,8 +29,11 @@ def sweep(engine: Engine, dry_run: bool = False) -> Iterator[Counter[str]]:
         after: object = chore.before_all
         while after is not None:
             ids, after = engine.read(_look, chore, after, dry_run)
-            yield Counter({chore.what: len(ids)} if dry_run else {})
-            for start in () if dry_run else range(0, len(ids), chore.at_once):
+            if dry_run:
+                yield Counter({chore.what: len(ids)})
+                continue
+            yield Counter()  # the look is a step too
+            for start in range(0, len(ids), chore.at_once):
                 yield engine.write(_remove, chore, ids[start : start + chore.at_once])
 
 

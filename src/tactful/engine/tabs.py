@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from tactful.engine.core import Work
-from tactful.engine.people import change_presence
+from tactful.engine.presence import change_presence
 from tactful.model.words import Presence
 from tactful.store import recipients, tabs
 from tactful.store.tabs import TabKey

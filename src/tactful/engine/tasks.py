@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from tactful.engine.checks import as_json
 from tactful.engine.core import Engine, Work
+from tactful.engine.documents import as_json
 from tactful.model.calls.events import Submit
 from tactful.model.event import new_id
 from tactful.model.results import Receipt

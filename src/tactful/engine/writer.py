@@ -7,7 +7,8 @@ from tactful.content.compose import Composer
 from tactful.engine import large
 from tactful.engine.core import Engine, Work
 from tactful.engine.delivery import Delivery
-from tactful.engine.drafts import add_links, draft_of
+from tactful.engine.drafts import draft_of
+from tactful.engine.links import add_links
 from tactful.engine.tokens import Tokens
 from tactful.model.message import Message
 from tactful.store import events, templates

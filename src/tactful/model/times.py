@@ -14,7 +14,7 @@ DayName = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "satur
 DAY_NAMES: tuple[DayName, ...] = get_args(DayName)
 
 _UNITS = {
-    **dict.fromkeys(["ms"], 0.001),
+    "ms": 0.001,
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1),
     **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], 60),
     **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600),
@@ -29,6 +29,10 @@ _WALL_TIME = re.compile(r"([0-9]{1,2})(?:[:.]([0-9]{2})(?::00)?)?\s*(am|pm)?")
 
 def as_datetime(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
+
+
+def optional_time(seconds: float | None) -> datetime | None:
+    return None if seconds is None else as_datetime(seconds)
 
 
 def parse_duration(value: object) -> float:
@@ -55,9 +59,10 @@ def parse_wall_time(value: object) -> str:
     found = _WALL_TIME.fullmatch(str(value).strip().lower()) if isinstance(value, str | time) else None
     if found and (found[2] or found[3]):
         hour, minute, half = int(found[1]), int(found[2] or 0), found[3]
-        if minute < 60 and (1 <= hour <= 12 if half else hour < 24 or (hour, minute) == (24, 0)):
-            hour = hour % 12 + 12 * (half == "pm") if half else hour % 24
-            return f"{hour:02}:{minute:02}"
+        if half and 1 <= hour <= 12 and minute < 60:
+            return f"{hour % 12 + (12 if half == 'pm' else 0):02}:{minute:02}"
+        if not half and minute < 60 and (hour, minute) <= (24, 0):
+            return f"{hour % 24:02}:{minute:02}"
     raise ValueError(f'{shown(value)} is not a time of day, such as "08:00"')
 
 

@@ -86,6 +86,6 @@ class HostHealth:
             if not state.in_flight and silence > 10 * _LONGEST_DEFERRAL:
                 del self._hosts[host]
             elif state.hangs or (silence > state.patience and state.in_flight > window // 8):
-                restraints[host] = Restraint(int(not state.in_flight), now + min(silence, _LONGEST_DEFERRAL))
+                restraints[host] = Restraint(0 if state.in_flight else 1, now + min(silence, _LONGEST_DEFERRAL))
                 stuck += state.in_flight
         return restraints, stuck

@@ -23,11 +23,12 @@ def lock_due(
     tx: Transaction, channel: str, priority: int, by: float, limit: int, hold: str | None = None
 ) -> tuple[list[Envelope], dict[str, Recipient]]:
     """Passes over recipients that another transaction holds."""
+    held, holds = (" AND m.hold = ?", [hold]) if hold else ("", [])
     rows = tx.rows(
         "SELECT m.id, r.id, r.profile FROM tactful_messages m JOIN tactful_recipients r ON r.id = m.recipient "
-        f"WHERE {_CLAIMABLE} AND m.due <= ?{' AND m.hold = ?' * bool(hold)} "
+        f"WHERE {_CLAIMABLE} AND m.due <= ?{held} "
         f"ORDER BY m.due, m.id LIMIT ?{tx.locking('r', skip=True)}",
-        *(channel, priority, by, *([hold] if hold else []), limit),
+        *(channel, priority, by, *holds, limit),
     )
     if not rows:
         return [], {}

@@ -61,7 +61,7 @@ def mark(tx: Transaction, call: Mark, now: float) -> list[int]:
         condition, more = topic_condition(call.topic)
         conditions.append(condition)
         values += more
-    join = " JOIN tactful_events e ON e.id = n.event" * bool(call.thread or call.key or call.topic)
+    join = " JOIN tactful_events e ON e.id = n.event" if call.thread or call.key or call.topic else ""
     select = f"SELECT n.id FROM tactful_notifications n{join} WHERE {' AND '.join(conditions)}"
     if call.ids is None:
         ids = tx.column(select, *values)
@@ -71,7 +71,8 @@ def mark(tx: Transaction, call: Mark, now: float) -> list[int]:
         if events := [id for id in call.ids if id.startswith("evt_")]:
             ids += tx.column(f"{select} AND n.event IN ? AND n.recipient = ?", *values, events, call.id)
     if ids:
-        tx.run(f"UPDATE tactful_notifications SET {change} WHERE id IN ?", *[now] * change.count("?"), ids)
+        times = [now] if call.state == "read" else []
+        tx.run(f"UPDATE tactful_notifications SET {change} WHERE id IN ?", *times, ids)
     return ids
 
 

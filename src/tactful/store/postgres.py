@@ -13,7 +13,7 @@ from psycopg.errors import DeadlockDetected, SerializationFailure
 from psycopg.pq import TransactionStatus
 
 from tactful.model.errors import ConfigError, InvalidInput, StorageError
-from tactful.store import schema
+from tactful.store import meta
 from tactful.store.database import Database, Mode
 from tactful.store.lending import Awaiting
 from tactful.store.pool import Pool
@@ -69,7 +69,7 @@ class Postgres(Database):
 
     def prepare(self) -> None:
         super().prepare()
-        self._installation = self._run("read", lambda tx: schema.setting(tx, "installation"))
+        self._installation = self._run("read", lambda tx: meta.get(tx, "installation"))
 
     def _run(self, mode: Mode, work: Callable[[Transaction], T]) -> T:
         try:
@@ -114,7 +114,7 @@ class Postgres(Database):
             self.prepare()
         try:
             if connection not in self._lenders:
-                if not tx.has_table("tactful_meta") or schema.setting(tx, "installation") != self._installation:
+                if not tx.has_table("tactful_meta") or meta.get(tx, "installation") != self._installation:
                     raise InvalidInput("is to another database than the one Tactful is set to use", "connection")
                 self._lenders.add(connection)
             commits_each = connection.autocommit and connection.info.transaction_status == TransactionStatus.IDLE

@@ -65,7 +65,7 @@ class PostgresTransaction(Transaction):
         return wait or bool(taken)
 
     def locking(self, alias: str, *, skip: bool = False) -> str:
-        return f" FOR NO KEY UPDATE OF {alias}" + " SKIP LOCKED" * skip
+        return f" FOR NO KEY UPDATE OF {alias}" + (" SKIP LOCKED" if skip else "")
 
     def has_table(self, name: str) -> bool:
         # `to_regclass` reads a cache, which can miss a table made while we waited for the migration's lock.

@@ -5,6 +5,7 @@ from pathlib import Path
 from string import Template
 
 from tactful.model.errors import StorageError
+from tactful.store import meta
 from tactful.store.transaction import Transaction
 
 MIGRATIONS = ("0001_initial",)
@@ -12,7 +13,7 @@ FORMAT = len(MIGRATIONS)
 
 
 def stored_format(tx: Transaction) -> int:
-    stored = int(setting(tx, "format") or 0) if tx.has_table("tactful_meta") else 0
+    stored = int(meta.get(tx, "format") or 0) if tx.has_table("tactful_meta") else 0
     if stored > FORMAT:
         raise StorageError(
             f"the database has format {stored}, from a newer Tactful; this one reads up to {FORMAT}. Upgrade it"
@@ -30,21 +31,5 @@ def migrate(tx: Transaction) -> None:
         for file in (f"{name}.sql", f"{name}.{tx.dialect}.sql"):
             if (path := Path(__file__).with_name("migrations") / file).exists():
                 tx.run_script(Template(path.read_text("utf-8")).safe_substitute(tx.schema_words))
-    tx.insert(
-        "tactful_meta",
-        "name, value",
-        [("format", str(FORMAT))],
-        "(name) DO UPDATE SET value = excluded.value",
-    )
-    keep(tx, "installation", os.urandom(8).hex())
-
-
-def setting(tx: Transaction, name: str) -> str | None:
-    value: str | None = tx.value("SELECT value FROM tactful_meta WHERE name = ?", name)
-    return value
-
-
-def keep(tx: Transaction, name: str, value: str) -> str:
-    """Stores the value unless another process was first. Returns the one that stands."""
-    tx.insert("tactful_meta", "name, value", [(name, value)], "DO NOTHING")
-    return setting(tx, name) or value
+    meta.put(tx, "format", str(FORMAT))
+    meta.keep(tx, "installation", os.urandom(8).hex())

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tactful.model.event import PRIORITIES
-from tactful.store import pending, recipients, schema
+from tactful.store import meta, pending, recipients
 from tactful.store.notifications import ABSENT
 from tactful.store.transaction import Transaction
 
@@ -164,18 +164,16 @@ def spent(tx: Transaction, chore: Chore, ids: list[Any], terms: list[Term], now:
 
 
 def note_own_terms(tx: Transaction) -> None:
-    schema.keep(tx, _OWN_TERMS, "yes")
+    meta.keep(tx, _OWN_TERMS, "yes")
 
 
 def has_own_terms(tx: Transaction) -> bool:
-    return schema.setting(tx, _OWN_TERMS) is not None
+    return meta.get(tx, _OWN_TERMS) is not None
 
 
 def next_sweep(tx: Transaction) -> float:
-    return float(schema.setting(tx, _NEXT_SWEEP) or 0)
+    return float(meta.get(tx, _NEXT_SWEEP) or 0)
 
 
 def put_off_sweep(tx: Transaction, until: float) -> None:
-    tx.insert(
-        "tactful_meta", "name, value", [(_NEXT_SWEEP, repr(until))], "(name) DO UPDATE SET value = excluded.value"
-    )
+    meta.put(tx, _NEXT_SWEEP, repr(until))

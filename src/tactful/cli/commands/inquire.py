@@ -5,7 +5,8 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option, Typer
 
 from tactful.cli.options import App, Config, Cursor, Json, Limit, examples, given, option
-from tactful.cli.output import counted, say, say_json
+from tactful.cli.output import say, say_json
+from tactful.model.counts import counted
 
 commands = Typer()
 

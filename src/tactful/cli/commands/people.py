@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Argument, Typer
 
 from tactful.cli.options import Config, DryRun, Json, examples, option
-from tactful.cli.output import counted, say, say_json
+from tactful.cli.output import say, say_json
+from tactful.model.counts import counted
 
 commands = Typer()
 
@@ -32,6 +33,6 @@ def import_people(
     if as_json:
         say_json(totals)
     else:
-        addresses = f"{totals.addresses:,} address{'es' * (totals.addresses != 1)}"
+        addresses = counted(totals.addresses, "address", "addresses")
         what = f"{counted(totals.recipients, 'recipient')}, with {addresses}, in {counted(totals.groups, 'group')}"
         say(f"Would import {what}. Nothing was stored." if dry_run else f"Imported {what}.")

@@ -8,7 +8,8 @@ from typing import Annotated
 from typer import Exit, Typer
 
 from tactful.cli.options import App, Config, DryRun, Json, examples, option
-from tactful.cli.output import counted, say, say_json, say_table
+from tactful.cli.output import say, say_json, say_table
+from tactful.model.counts import counted
 from tactful.model.errors import ConfigError
 
 commands = Typer()

@@ -1,16 +1,15 @@
 """The fate of one event, a page of recipients at a time."""
 
-from tactful.engine.catch_up import names_of
+from tactful.engine.ahead import names_of
 from tactful.engine.core import Work
 from tactful.engine.explain.fates import Fates
-from tactful.engine.reports import optional_time
 from tactful.model.calls.queries import ExplainQuery
 from tactful.model.errors import NotFound
 from tactful.model.event import Event
 from tactful.model.names import GROUP_PREFIX
 from tactful.model.results import Explanation
 from tactful.model.shape import shown
-from tactful.model.times import as_datetime
+from tactful.model.times import as_datetime, optional_time
 from tactful.store import events, groups, history, pending, recipients
 
 

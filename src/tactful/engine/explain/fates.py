@@ -3,12 +3,12 @@
 from tactful.engine.core import Work
 from tactful.engine.explain.prospect import HORIZON, foresee
 from tactful.engine.explain.wording import Narrator
-from tactful.engine.reports import attempts_of, optional_time
+from tactful.engine.reports import attempts_of
 from tactful.model.envelope import Envelope, Lane, Skip
 from tactful.model.event import Event
 from tactful.model.recipient import Recipient
 from tactful.model.results import Fate
-from tactful.model.times import as_datetime
+from tactful.model.times import as_datetime, optional_time
 from tactful.rules.forecast import Forecast
 from tactful.rules.preferences import look_up, rules_for
 from tactful.rules.routing import is_left_out
@@ -126,9 +126,7 @@ class Fates:
 
     def _with_message(self, fate: Fate, message: Envelope) -> Fate:
         fate.message = message.public_id if message.id else None
-        fate.others, fate.template, fate.attempts = (
-            max(0, message.count - 1),
-            message.template,
-            attempts_of(message),
-        )
+        fate.others = max(0, message.count - 1)
+        fate.template = message.template
+        fate.attempts = attempts_of(message)
         return self._narrator.tell(fate, message)

@@ -1,14 +1,14 @@
 """Loading one recipient's future into the planner."""
 
 from tactful.engine import plans
-from tactful.engine.catch_up import names_of
+from tactful.engine.ahead import names_of
 from tactful.engine.core import Work
 from tactful.model.envelope import Envelope
 from tactful.model.event import Event
 from tactful.model.recipient import Recipient
 from tactful.rules.forecast import Forecast, run_ahead
 from tactful.rules.routing import is_left_out
-from tactful.store import events, history, items, pending
+from tactful.store import events, history, items, messages, pending
 
 # How many waiting messages and coming events of one recipient a forecast weighs.
 HORIZON = 1000
@@ -34,6 +34,11 @@ def foresee(
     forecast = run_ahead(planner, recipient, list(coming.values()))
     forecast.entries.update(entries)
     return forecast
+
+
+def foresee_all(work: Work, recipient: Recipient) -> Forecast:
+    oldest = sorted(messages.unsent_ids(work.tx, recipient.id))[:HORIZON]
+    return foresee(work, recipient, messages.with_ids(work.tx, oldest))
 
 
 def _coming(work: Work, id: str) -> dict[str, Event]:

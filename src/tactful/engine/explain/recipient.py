@@ -1,11 +1,11 @@
 """All that waits for one recipient."""
 
 from tactful.engine.core import Work
-from tactful.engine.explain.prospect import HORIZON, foresee
+from tactful.engine.explain.prospect import foresee_all
 from tactful.engine.explain.wording import Narrator
 from tactful.model.results import WaitingMessage
 from tactful.model.times import as_datetime
-from tactful.store import messages, recipients
+from tactful.store import recipients
 
 _TITLES = 5
 
@@ -14,9 +14,8 @@ def waiting(work: Work, id: str) -> list[WaitingMessage]:
     """The messages that they will get, soonest first."""
     recipient = recipients.load(work.tx, [id])[id]
     narrator = Narrator(recipient.timezone or work.settings.timezone, work.now)
-    stored = messages.with_ids(work.tx, sorted(messages.unsent_ids(work.tx, id))[:HORIZON])
     coming = []
-    for message, (seconds, last_hold) in foresee(work, recipient, stored).departures.items():
+    for message, (seconds, last_hold) in foresee_all(work, recipient).departures.items():
         time, hold = as_datetime(seconds), (last_hold or "scheduled") if seconds > work.now else None
         titles = [entry.event.title for entry in message.entries[:_TITLES]]
         text = narrator.wait(time, hold, message)

@@ -3,6 +3,7 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from tactful.model.counts import counted
 from tactful.model.envelope import Envelope
 from tactful.model.results import Fate
 from tactful.model.times import as_datetime
@@ -44,7 +45,8 @@ class Narrator:
         local = moment.astimezone(self._zone)
         days = abs((local.date() - self._today).days)
         day = "" if not days else f"{local:%a} " if days < 7 else f"{local:%a %d %b %Y} "
-        return f"{day}{local:%H:%M}{f':{local:%S}' if local.second else ''} {self._zone.key}"
+        hour = f"{local:%H:%M:%S}" if local.second else f"{local:%H:%M}"
+        return f"{day}{hour} {self._zone.key}"
 
     def wait(self, until: datetime | None, hold: str | None, message: Envelope | None) -> str:
         if hold is None:
@@ -66,7 +68,7 @@ class Narrator:
         else:
             text = f"{fate.state if fate.message else 'shown'} at {self.time(fate.time)}"
         if fate.others:
-            text += f", with {fate.others:,} other{'s' * (fate.others > 1)}"
+            text += f", with {counted(fate.others, 'other')}"
         if fate.rule:
             text += f" ({fate.rule})"
         if fate.attempts and fate.attempts[-1].detail:

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from babel.dates import format_timedelta
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tactful.model.counts import counted
 from tactful.store.backlog import CEILING
 
 _CHANNEL_NAMES = {"inbox": "In-app inbox", "desktop": "Desktop pop-up", "sms": "SMS"}
@@ -27,7 +28,7 @@ class Clock:
     def friendly(self, moment: datetime | float) -> str:
         local = self.local(moment)
         days = {-1: "yesterday", 0: "today", 1: "tomorrow"}
-        year = f" {local.year}" * (local.year != self.now.year)
+        year = "" if local.year == self.now.year else f" {local.year}"
         day = days.get((local.date() - self.now.date()).days, f"{local:%a} {local.day} {local:%b}{year}")
         return f"{day} at {local:%H:%M}"
 
@@ -51,10 +52,6 @@ def number(count: float) -> str:
     return f"{count:,.0f}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def channel_name(channel: str) -> str:
     """A name from the configuration, for a recipient's eyes."""
     return _CHANNEL_NAMES.get(channel) or (channel[0].upper() + channel[1:]).replace("_", " ")
@@ -68,6 +65,6 @@ TEMPLATES.filters |= {
     "number": number,
     "counted": counted,
     "channel_name": channel_name,
-    "capped": lambda count: number(count) + "+" * (count >= CEILING),
+    "capped": lambda count: f"{number(count)}+" if count >= CEILING else number(count),
     "words": lambda name: name.replace("_", " "),
 }

@@ -10,8 +10,9 @@ from tactful.engine import statistics
 from tactful.engine.core import Work
 from tactful.engine.record import BUCKETS
 from tactful.engine.statistics import count_of
+from tactful.model.counts import counted
 from tactful.server.pages.console.charts import Chart, chart
-from tactful.server.pages.formats import Clock, counted, duration, number
+from tactful.server.pages.formats import Clock, duration, number
 from tactful.server.pages.visit import Visit
 from tactful.store import backlog, browsing, workers
 from tactful.store.tallies import Tally

@@ -7,7 +7,7 @@ from tactful.store import groups, history, pending
 from tactful.store.pending import Target
 
 
-def catch_up(engine: Engine, ids: list[str]) -> None:
+def fan_out_ahead(engine: Engine, ids: list[str]) -> None:
     if engine.settings.broken:  # events wait until there are channels to route them to
         return
     behind = engine.read(_behind, ids)
@@ -42,7 +42,7 @@ def _tell_some(work: Work, behind: list[tuple[Target, str]]) -> list[tuple[Targe
     pending.lock(work.tx)
     # A worker, a cancel or an erasure may have dealt with some since they were read.
     standing = pending.still_there(work.tx, [target for target, _ in behind[:count]])
-    these = [(standing[t.event, t.target], id) for t, id in behind[:count] if (t.event, t.target) in standing]
+    these = [(found, id) for was, id in behind[:count] if (found := standing.get((was.event, was.target)))]
     direct = [target for target, id in these if target.target == id]
     pending.remove(work.tx, direct)
     work.tally["accepted", "", ""] += sum(target.is_first for target in direct)
