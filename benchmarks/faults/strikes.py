@@ -12,7 +12,7 @@ from benchmarks.faults.proxy import Verdict, let_pass
 from benchmarks.faults.receivers import Request
 from benchmarks.faults.services import until
 from benchmarks.faults.stage import Stage
-from tactful.engine.upkeep import clean_up
+from tactful.engine.housekeeping.upkeep import clean_up
 
 _MISCHIEF = ("hang", "reset", "trickle_head", "trickle_body", "refuse_429", "refuse_500")
 

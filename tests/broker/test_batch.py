@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tactful.broker.batch import Batch
-from tactful.engine import perform
+from tactful.engine.calls import perform
 from tactful.model.errors import StorageError
 from tactful.testing import Simulation
 

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tactful.config.topics import Topics, TopicTable, ViaTable
-from tactful.engine.choices import Choice, Place, choices_of, rules_to_choose
+from tactful.engine.personal.choices import Choice, Place, choices_of, rules_to_choose
 from tactful.model.recipient import Recipient, Rule
 
 CHANNELS = ["email", "push"]

@@ -1,7 +1,7 @@
 import pytest
 
 from tactful import Tactful
-from tactful.engine.copying import copy_to
+from tactful.engine.housekeeping.copying import copy_to
 from tactful.model.errors import ConfigError, InvalidInput
 from tactful.store import copying, workers
 from tactful.testing import Simulation

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tactful import Tactful
-from tactful.engine.statistics import merge_tallies, series, totals
+from tactful.engine.housekeeping.statistics import merge_tallies, series, totals
 from tactful.store import tallies
 from tactful.store.tallies import Tally
 

@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from tactful import ConfigError
-from tactful.engine import sweep, upkeep
-from tactful.engine.upkeep import clean_up, keep_up
+from tactful.engine.housekeeping import sweep, upkeep
+from tactful.engine.housekeeping.upkeep import clean_up, keep_up
 from tactful.store import workers
 from tactful.store.upkeep import next_sweep
 from tactful.testing import Simulation

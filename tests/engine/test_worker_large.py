@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from tactful import Tactful
-from tactful.engine import large, plans
+from tactful.engine.planning import plans
+from tactful.engine.sending import large
 from tests.support.turns import Clock, HandWorker
 
 CONFIG = {

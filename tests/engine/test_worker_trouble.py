@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tactful import InvalidInput, Outcome, Tactful
-from tactful.engine.crew import running
+from tactful.engine.workers.crew import running
 from tactful.store.sqlite import SQLite
 from tests.engine.test_worker import AT_ONCE, own_channel
 from tests.support.server import eventually

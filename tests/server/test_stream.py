@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from tactful import Tactful
-from tactful.engine import tabs
+from tactful.engine.personal import tabs
 from tests.support.server import bearer, eventually, serving
 from tests.support.streams import arrivals, following
 

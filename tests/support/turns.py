@@ -1,10 +1,10 @@
 """A worker's turns, taken by hand, so that a test can stop between a claim and its record."""
 
 from tactful import Outcome
-from tactful.engine.crew import channel_named
-from tactful.engine.dispatcher import Dispatcher
-from tactful.engine.outlet import Outlet
-from tactful.engine.writer import Writer
+from tactful.engine.sending.outlet import Outlet
+from tactful.engine.sending.writer import Writer
+from tactful.engine.workers.crew import channel_named
+from tactful.engine.workers.dispatcher import Dispatcher
 
 
 class Clock:

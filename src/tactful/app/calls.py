@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Unpack, cast
 
 from tactful.app.runtime import Runtime
-from tactful.engine import control, explain, inbox, intake, people, preferences, reports
+from tactful.engine import explain
+from tactful.engine.calls import control, inbox, intake, people, preferences, reports
 from tactful.model import calls
 from tactful.model.calls import queries
 from tactful.model.calls.events import parse_events

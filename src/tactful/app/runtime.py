@@ -7,11 +7,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from tactful.config import Config, load_settings
-from tactful.engine.checks import outbound_channel
+from tactful.engine.calls.checks import outbound_channel
+from tactful.engine.calls.perform import perform, perform_all
+from tactful.engine.calls.tasks import TaskKind
 from tactful.engine.core import Engine
-from tactful.engine.perform import perform, perform_all
 from tactful.engine.registry import Registry
-from tactful.engine.tasks import TaskKind
 from tactful.model.calls import Call, Flush
 from tactful.model.calls.queries import TaskOptions
 from tactful.model.errors import TactfulError
@@ -19,8 +19,8 @@ from tactful.store import workers
 from tactful.store.lending import driver_connection
 
 if TYPE_CHECKING:
-    from tactful.engine.companions import Companion
-    from tactful.engine.worker import Worker
+    from tactful.engine.workers.companions import Companion
+    from tactful.engine.workers.worker import Worker
 
 log = logging.getLogger("tactful")
 F = TypeVar("F")
@@ -111,14 +111,14 @@ class Runtime:
 
     def worker(self, *, poll: float | str = 0.5, claim_size: int = 500, only: Collection[str] = ()) -> "Worker":
         """A worker to `await worker.run()` on a loop of your own."""
-        from tactful.engine.crew import assemble
-        from tactful.engine.worker import Pace
+        from tactful.engine.workers.crew import assemble
+        from tactful.engine.workers.worker import Pace
 
         pace = Pace.parse({"poll": poll, "claim_size": claim_size})
         return assemble(self.engine, self.registry, pace, only, [] if only else self._companions())
 
     def _companions(self) -> list["Companion"]:
-        from tactful.engine.upkeep import keep_up
+        from tactful.engine.housekeeping.upkeep import keep_up
 
         companions: list[Companion] = [partial(keep_up, self.engine)]
         if self.settings.amqp:
@@ -130,7 +130,7 @@ class Runtime:
     @contextmanager
     def background(self, *, poll: float | str = 0.5, claim_size: int = 500) -> Iterator[Self]:
         """Runs a worker on a thread. Leaving the block sends what is due by then, and stops it."""
-        from tactful.engine.crew import running
+        from tactful.engine.workers.crew import running
 
         self.expects_worker = False
         worker = self.worker(poll=poll, claim_size=claim_size)
@@ -141,7 +141,7 @@ class Runtime:
 
     def send_due(self, seconds: float | None = None) -> None:
         """Flushes, then sends what is due here and now. After `seconds`, what is in flight is left to a retry."""
-        from tactful.engine.crew import send_once
+        from tactful.engine.workers.crew import send_once
 
         perform(self.engine, Flush())
         send_once(self.engine, self.registry, seconds)

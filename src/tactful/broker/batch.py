@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Sequence
 from typing import TypeVar
 
+from tactful.engine.calls.perform import perform_all
 from tactful.engine.core import Engine
-from tactful.engine.perform import perform_all
 from tactful.model.calls import Call, Notify, NotifyMany, Submit, parse_call
 from tactful.model.errors import ConfigError, InvalidInput, StorageError, TactfulError
 from tactful.model.names import parse_name

@@ -9,7 +9,7 @@ from tactful.app.calls import Tactful
 from tactful.cli.files.lines import Lines, json_object
 from tactful.cli.files.spool import Spool, perform_spooled
 from tactful.cli.receipts import receipts_in
-from tactful.engine.feed_sieve import sift
+from tactful.engine.calls.feed_sieve import sift
 from tactful.model import limits
 from tactful.model.calls import Call, Notify, NotifyNew, parse_call
 from tactful.model.calls.events import FeedItem

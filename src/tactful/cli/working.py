@@ -11,7 +11,7 @@ import uvloop
 
 from tactful.app.calls import Tactful
 from tactful.engine import templates
-from tactful.engine.worker import Worker
+from tactful.engine.workers.worker import Worker
 from tactful.model.errors import InvalidInput
 
 log = logging.getLogger("tactful")

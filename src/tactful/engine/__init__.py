@@ -1,1 +1,1 @@
-"""What happens to an event: intake, fan-out, dispatch, and the calls that change what waits."""
+"""What happens to an event: `calls` accepts it, `planning` fans it out, `sending` delivers, and `workers` drives."""

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from tactful.channels.base import Surroundings
+from tactful.engine.calls.tasks import TaskKind
 from tactful.engine.core import Engine
-from tactful.engine.tasks import TaskKind
 
 
 @dataclass(slots=True)

@@ -4,8 +4,8 @@ from typing import Any
 
 from tactful.channels.base import Channel
 from tactful.engine.core import Engine
-from tactful.engine.crew import channel_named
 from tactful.engine.registry import Registry, surroundings_of
+from tactful.engine.workers.crew import channel_named
 from tactful.model.errors import ConfigError
 from tactful.model.message import Message, Outcome
 from tactful.model.recipient import Address

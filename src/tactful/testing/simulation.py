@@ -12,15 +12,15 @@ from typing import Any, Self
 from tactful.app.awaited import AsyncTactful
 from tactful.app.calls import Tactful
 from tactful.config import Config
-from tactful.engine.checks import outbound_channel
+from tactful.engine.calls.checks import outbound_channel
 from tactful.engine.core import Engine
-from tactful.engine.delivery import Delivery
-from tactful.engine.dispatcher import Dispatcher
-from tactful.engine.fan_out import STEP
-from tactful.engine.outlet import Outlet
+from tactful.engine.planning.fan_out import STEP
+from tactful.engine.sending.delivery import Delivery
+from tactful.engine.sending.outlet import Outlet
+from tactful.engine.sending.writer import Writer
 from tactful.engine.source import Source
-from tactful.engine.task_runner import TaskRunner
-from tactful.engine.writer import Writer
+from tactful.engine.workers.dispatcher import Dispatcher
+from tactful.engine.workers.task_runner import TaskRunner
 from tactful.model.errors import InvalidInput
 from tactful.model.message import Message, Outcome
 from tactful.model.shape import Shape

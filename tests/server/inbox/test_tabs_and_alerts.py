@@ -30,7 +30,7 @@ def becomes(site, status):
 
 
 def test_closing_the_tab_releases_the_held_push(site, open_tab, push_service, monkeypatch):
-    monkeypatch.setattr("tactful.engine.tabs.GRACE", 0.0)
+    monkeypatch.setattr("tactful.engine.personal.tabs.GRACE", 0.0)
     site.app.add_address("ada", "push", push_service.address)
     tab = open_tab()
     site.app.notify("chat.message", to="ada", title="Lunch?")

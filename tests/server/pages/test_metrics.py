@@ -1,6 +1,6 @@
 from prometheus_client.parser import text_string_to_metric_families
 
-from tactful.engine.statistics import merge_tallies
+from tactful.engine.housekeeping.statistics import merge_tallies
 from tests.support.server import bearer
 
 

@@ -73,7 +73,7 @@ def migrate(
 ) -> None:
     """Set up or upgrade the database, or move it."""
     from tactful.cli.opening import open_app
-    from tactful.engine import copying
+    from tactful.engine.housekeeping import copying
     from tactful.store.schema import FORMAT
 
     with open_app(config) as app:
@@ -93,7 +93,7 @@ def migrate(
 def cleanup(dry_run: DryRun = False, as_json: Json = False, config: Config = None) -> None:
     """Delete what is past keeping, as workers do."""
     from tactful.cli.opening import open_app
-    from tactful.engine.upkeep import clean_up
+    from tactful.engine.housekeeping.upkeep import clean_up
 
     with open_app(config) as app:
         counts = clean_up(app.engine, dry_run=dry_run)

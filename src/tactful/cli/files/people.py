@@ -10,7 +10,7 @@ from tactful.cli.files.footers import refusing_footers
 from tactful.cli.files.lines import Lines
 from tactful.cli.files.table import read_table
 from tactful.config.settings import Settings
-from tactful.engine.checks import checked_addresses
+from tactful.engine.calls.checks import checked_addresses
 from tactful.model.calls import SetRecipient
 from tactful.model.errors import InvalidInput
 from tactful.model.shape import shown, suggestion

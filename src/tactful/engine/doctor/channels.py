@@ -7,9 +7,9 @@ from typing import Any
 from tactful.channels import Channel
 from tactful.content.compose import Composer
 from tactful.engine.core import Engine
-from tactful.engine.crew import channel_named
 from tactful.engine.doctor.finding import Finding, fault
 from tactful.engine.registry import Registry
+from tactful.engine.workers.crew import channel_named
 from tactful.model.errors import TactfulError
 from tactful.model.event import Content, Event, new_id
 from tactful.model.message import Draft, Item

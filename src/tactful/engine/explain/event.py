@@ -1,8 +1,8 @@
 """The fate of one event, a page of recipients at a time."""
 
-from tactful.engine.ahead import names_of
 from tactful.engine.core import Work
 from tactful.engine.explain.fates import Fates
+from tactful.engine.planning.ahead import names_of
 from tactful.model.calls.queries import ExplainQuery
 from tactful.model.errors import NotFound
 from tactful.model.event import Event

@@ -1,9 +1,9 @@
 """What becomes of one event for one recipient, on each channel."""
 
+from tactful.engine.calls.reports import attempts_of
 from tactful.engine.core import Work
 from tactful.engine.explain.prospect import HORIZON, foresee
 from tactful.engine.explain.wording import Narrator
-from tactful.engine.reports import attempts_of
 from tactful.model.envelope import Envelope, Lane, Skip
 from tactful.model.event import Event
 from tactful.model.recipient import Recipient

@@ -1,8 +1,8 @@
 """Loading one recipient's future into the planner."""
 
-from tactful.engine import plans
-from tactful.engine.ahead import names_of
 from tactful.engine.core import Work
+from tactful.engine.planning import plans
+from tactful.engine.planning.ahead import names_of
 from tactful.model.envelope import Envelope
 from tactful.model.event import Event
 from tactful.model.recipient import Recipient

@@ -6,7 +6,7 @@ from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 
-from tactful.engine import tabs
+from tactful.engine.personal import tabs
 from tactful.model.calls import Call, Notify, NotifyMany
 from tactful.model.calls.queries import About
 from tactful.model.errors import InvalidInput, NotFound

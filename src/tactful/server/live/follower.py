@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from tactful.engine.changes import News, Place
+from tactful.engine.personal.changes import News, Place
 from tactful.store.tabs import TabKey
 
 

@@ -6,9 +6,9 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from tactful.engine.changes import news_for
-from tactful.engine.companions import watch
 from tactful.engine.core import Engine
+from tactful.engine.personal.changes import news_for
+from tactful.engine.workers.companions import watch
 from tactful.model.errors import StorageError
 from tactful.server.live.follower import Follower
 from tactful.server.live.presence import TabKeeper

@@ -4,8 +4,8 @@ import asyncio
 import time
 from collections.abc import Collection
 
-from tactful.engine import tabs
 from tactful.engine.core import Engine, Work
+from tactful.engine.personal import tabs
 from tactful.server.grouping import Grouped
 from tactful.server.live.follower import Follower
 from tactful.store.tabs import TabKey

@@ -7,7 +7,7 @@ import msgspec
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from tactful.engine.changes import News, Place, newest_of
+from tactful.engine.personal.changes import News, Place, newest_of
 from tactful.model.calls.queries import About, NumberCursor
 from tactful.model.names import Name
 from tactful.server.live.follower import Follower

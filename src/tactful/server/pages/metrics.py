@@ -10,8 +10,8 @@ from prometheus_client.utils import floatToGoString
 from starlette.responses import Response
 
 from tactful.engine.core import Engine, Work
-from tactful.engine.record import BUCKETS
-from tactful.engine.statistics import totals
+from tactful.engine.housekeeping.statistics import totals
+from tactful.engine.sending.record import BUCKETS
 from tactful.server.pages.visit import Visit
 from tactful.server.problems import Unauthorized, problem_response
 from tactful.store import backlog, workers

@@ -8,9 +8,9 @@ from zoneinfo import available_timezones
 from starlette.responses import Response
 
 from tactful.config.settings import Settings
-from tactful.engine.choices import Choice, Place, choices_of
-from tactful.engine.disclosure import coming_for
-from tactful.engine.self_service import save_settings
+from tactful.engine.personal.choices import Choice, Place, choices_of
+from tactful.engine.personal.disclosure import coming_for
+from tactful.engine.personal.self_service import save_settings
 from tactful.model.calls.people import SetRecipient
 from tactful.model.errors import InvalidInput
 from tactful.model.names import BUILT_IN_CHANNELS, OWNER

@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from tactful.engine.self_service import unsubscribe
+from tactful.engine.personal.self_service import unsubscribe
 from tactful.server.pages.preferences import topic_name
 from tactful.server.pages.visit import Visit
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from starlette.responses import Response
 
-from tactful.engine import statistics
 from tactful.engine.core import Work
-from tactful.engine.record import BUCKETS
-from tactful.engine.statistics import count_of
+from tactful.engine.housekeeping import statistics
+from tactful.engine.housekeeping.statistics import count_of
+from tactful.engine.sending.record import BUCKETS
 from tactful.model.counts import counted
 from tactful.server.pages.console.charts import Chart, chart
 from tactful.server.pages.formats import Clock, duration, number

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from starlette.responses import Response
 
-from tactful.engine.reports import task_report
+from tactful.engine.calls.reports import task_report
 from tactful.model.calls.queries import Lookup
 from tactful.model.envelope import message_number
 from tactful.model.errors import NotFound

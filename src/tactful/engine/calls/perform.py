@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice
 from typing import Any
 
-from tactful.engine import control, feeds, inbox, intake, people, preferences, presence, tasks
+from tactful.engine.calls import control, feeds, inbox, intake, people, preferences, presence, tasks
 from tactful.engine.core import Engine, Work
 from tactful.model.calls import Call, Notify
 from tactful.model.errors import InvalidInput

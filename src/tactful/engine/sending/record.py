@@ -5,9 +5,9 @@ from bisect import bisect_left
 from msgspec.structs import replace
 
 from tactful.config.channels.base import ChannelSettings
-from tactful.engine import plans
 from tactful.engine.core import Work
-from tactful.engine.delivery import Delivery
+from tactful.engine.planning import plans
+from tactful.engine.sending.delivery import Delivery
 from tactful.model.envelope import Envelope
 from tactful.rules import retry
 from tactful.store import claims, messages, recipients

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from tactful.engine.core import Engine, Work
-from tactful.engine.statistics import merge_tallies
-from tactful.engine.sweep import shortest_term, sweep
-from tactful.engine.tabs import expire_tabs
+from tactful.engine.housekeeping.statistics import merge_tallies
+from tactful.engine.housekeeping.sweep import shortest_term, sweep
+from tactful.engine.personal.tabs import expire_tabs
 from tactful.model.errors import ConfigError
 from tactful.store import upkeep
 

@@ -10,8 +10,8 @@ import msgspec
 from tactful.channels.base import Channel
 from tactful.channels.custom import OwnChannel
 from tactful.config.channels.custom import CustomSettings
-from tactful.engine.delivery import Delivery
-from tactful.engine.writer import Writer
+from tactful.engine.sending.delivery import Delivery
+from tactful.engine.sending.writer import Writer
 from tactful.model.errors import ComposeError, StorageError
 from tactful.model.job import Attempt
 from tactful.model.message import Message, Outcome

@@ -1,7 +1,7 @@
 """Fanning out ahead of the worker, so that a call about a recipient covers all that was accepted before it."""
 
-from tactful.engine import fan_out
 from tactful.engine.core import Engine, Work
+from tactful.engine.planning import fan_out
 from tactful.model.names import GROUP_PREFIX
 from tactful.store import groups, history, pending
 from tactful.store.pending import Target

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from tactful.engine import fan_out, plans
 from tactful.engine.core import Engine, Work
+from tactful.engine.planning import fan_out, plans
 from tactful.engine.source import Offer, Source
 from tactful.model.event import URGENT
 from tactful.store import jobs

@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from tactful.engine import plans
 from tactful.engine.core import Work
-from tactful.engine.delivery import Delivery
+from tactful.engine.planning import plans
+from tactful.engine.sending.delivery import Delivery
 from tactful.model.envelope import Envelope
 from tactful.store import items
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from tactful.engine import plans
-from tactful.engine.checks import check_channel
+from tactful.engine.calls.checks import check_channel
 from tactful.engine.core import Engine, Work
+from tactful.engine.planning import plans
 from tactful.model import limits
 from tactful.model.calls.people import SetPreference
 from tactful.model.errors import InvalidInput

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from tactful.engine.calls.presence import change_presence
 from tactful.engine.core import Work
-from tactful.engine.presence import change_presence
 from tactful.model.words import Presence
 from tactful.store import recipients, tabs
 from tactful.store.tabs import TabKey

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from tactful.engine import people, preferences
-from tactful.engine.choices import Choice, Place, choices_of, rules_to_choose
+from tactful.engine.calls import people, preferences
 from tactful.engine.core import Engine, Work
+from tactful.engine.personal.choices import Choice, Place, choices_of, rules_to_choose
 from tactful.model.calls.people import SetPreference, SetRecipient
 from tactful.model.names import patterns_of
 from tactful.model.recipient import Recipient

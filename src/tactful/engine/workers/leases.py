@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from tactful.engine.core import Engine, Work
-from tactful.engine.flights import Flights, Leased
+from tactful.engine.workers.flights import Flights, Leased
 from tactful.model.errors import StorageError
 from tactful.store import jobs
 

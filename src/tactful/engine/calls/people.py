@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from tactful.engine import plans
-from tactful.engine.checks import checked_address, checked_addresses, outbound_channel
+from tactful.engine.calls.checks import checked_address, checked_addresses, outbound_channel
 from tactful.engine.core import Engine, Work
+from tactful.engine.planning import plans
 from tactful.model import limits
 from tactful.model.calls.people import AddAddress, DeleteRecipient, RemoveAddress, SetGroup, SetRecipient
 from tactful.model.errors import InvalidInput

@@ -2,7 +2,7 @@
 
 from tactful.config.settings import Settings
 from tactful.content.items import item_of
-from tactful.engine.delivery import Delivery
+from tactful.engine.sending.delivery import Delivery
 from tactful.model.message import Draft
 from tactful.model.times import as_datetime
 from tactful.rules.routing import expiry_of

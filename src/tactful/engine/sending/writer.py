@@ -4,11 +4,11 @@ import threading
 from functools import lru_cache
 
 from tactful.content.compose import Composer
-from tactful.engine import large
 from tactful.engine.core import Engine, Work
-from tactful.engine.delivery import Delivery
-from tactful.engine.drafts import draft_of
-from tactful.engine.links import add_links
+from tactful.engine.sending import large
+from tactful.engine.sending.delivery import Delivery
+from tactful.engine.sending.drafts import draft_of
+from tactful.engine.sending.links import add_links
 from tactful.engine.tokens import Tokens
 from tactful.model.message import Message
 from tactful.store import events, templates

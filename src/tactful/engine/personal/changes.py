@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from tactful.engine.calls.inbox import inbox_item
 from tactful.engine.core import Work
-from tactful.engine.inbox import inbox_item
 from tactful.model.results import InboxItem
 from tactful.store import changes, inbox
 from tactful.store.changes import Arrival

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from tactful.config.settings import Settings
-from tactful.engine.checks import checked_addresses
+from tactful.engine.calls.checks import checked_addresses
 from tactful.engine.core import Engine, Work
 from tactful.engine.documents import as_json
 from tactful.model.calls.events import Notify

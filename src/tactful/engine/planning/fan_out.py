@@ -1,8 +1,8 @@
 """From an accepted event to one notification per recipient, each placed in its messages."""
 
 from tactful.config.settings import Settings
-from tactful.engine import plans
 from tactful.engine.core import Work
+from tactful.engine.planning import plans
 from tactful.model.envelope import Entry, Lane, Skip
 from tactful.model.event import BULK, NORMAL, SILENT, URGENT, Event
 from tactful.model.names import GROUP_PREFIX

@@ -10,14 +10,14 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
-from tactful.engine.companions import Companion, keep_running
 from tactful.engine.core import Engine
-from tactful.engine.dispatcher import Dispatcher, Finished, Offers, Turn
-from tactful.engine.flights import Flights
-from tactful.engine.leases import keep_leases
-from tactful.engine.outage import Outage
 from tactful.engine.source import Source
-from tactful.engine.stride import Stride
+from tactful.engine.workers.companions import Companion, keep_running
+from tactful.engine.workers.dispatcher import Dispatcher, Finished, Offers, Turn
+from tactful.engine.workers.flights import Flights
+from tactful.engine.workers.leases import keep_leases
+from tactful.engine.workers.outage import Outage
+from tactful.engine.workers.stride import Stride
 from tactful.model.errors import StorageError
 from tactful.model.shape import Shape
 from tactful.model.times import Duration

@@ -1,7 +1,7 @@
 """Whether a recipient is at the app."""
 
-from tactful.engine import plans
 from tactful.engine.core import Engine, Work
+from tactful.engine.planning import plans
 from tactful.model.calls.people import SetPresence
 from tactful.model.words import Presence
 from tactful.store import recipients

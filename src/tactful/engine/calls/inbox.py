@@ -6,9 +6,9 @@ from msgspec.structs import astuple
 
 from tactful.config.settings import Settings
 from tactful.content.items import item_of
-from tactful.engine import plans
-from tactful.engine.ahead import fan_out_ahead
 from tactful.engine.core import Engine, Work
+from tactful.engine.planning import plans
+from tactful.engine.planning.ahead import fan_out_ahead
 from tactful.model.calls.people import Mark
 from tactful.model.calls.queries import InboxQuery
 from tactful.model.results import InboxItem, InboxPage

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from tactful.engine import fan_out, plans
-from tactful.engine.ahead import fan_out_ahead, names_of
+from tactful.engine.calls.intake import fingerprint
 from tactful.engine.core import Engine, Work
-from tactful.engine.intake import fingerprint
+from tactful.engine.planning import fan_out, plans
+from tactful.engine.planning.ahead import fan_out_ahead, names_of
 from tactful.model.calls.events import Cancel, Flush
 from tactful.model.envelope import message_number
 from tactful.model.errors import NotFound

@@ -1,9 +1,10 @@
 """Claiming a channel's due messages: look again, keep order, seal."""
 
-from tactful.engine import large, plans
 from tactful.engine.core import Work
-from tactful.engine.delivery import Delivery
-from tactful.engine.fan_out import BYTES_AT_ONCE
+from tactful.engine.planning import plans
+from tactful.engine.planning.fan_out import BYTES_AT_ONCE
+from tactful.engine.sending import large
+from tactful.engine.sending.delivery import Delivery
 from tactful.engine.source import Offer
 from tactful.model import limits
 from tactful.model.envelope import Envelope

@@ -11,10 +11,10 @@ import msgspec
 from msgspec.structs import replace
 
 from tactful.channels.threads import Threads
+from tactful.engine.calls.tasks import TaskKind
 from tactful.engine.core import Work
 from tactful.engine.documents import as_json
 from tactful.engine.source import Flight, Offer, Source
-from tactful.engine.tasks import TaskKind
 from tactful.model.job import Attempt, Task
 from tactful.rules import retry
 from tactful.store import jobs, tasks

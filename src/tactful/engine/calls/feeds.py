@@ -1,6 +1,6 @@
 """Announcing what is new in a polled feed."""
 
-from tactful.engine import intake
+from tactful.engine.calls import intake
 from tactful.engine.core import Engine, Work
 from tactful.model.calls.events import EventFields, FeedItem, Notify, NotifyNew
 from tactful.model.errors import InvalidInput

@@ -5,14 +5,14 @@ import math
 from typing import Any
 
 from tactful.channels.base import Channel
-from tactful.engine.claim import claim_due, claim_early, claim_fresh, weight_of
 from tactful.engine.core import Work
-from tactful.engine.delivery import Delivery
-from tactful.engine.fan_out import BYTES_AT_ONCE
-from tactful.engine.record import record
-from tactful.engine.sender import Sender
+from tactful.engine.planning.fan_out import BYTES_AT_ONCE
+from tactful.engine.sending.claim import claim_due, claim_early, claim_fresh, weight_of
+from tactful.engine.sending.delivery import Delivery
+from tactful.engine.sending.record import record
+from tactful.engine.sending.sender import Sender
+from tactful.engine.sending.writer import Writer
 from tactful.engine.source import Offer, Source
-from tactful.engine.writer import Writer
 from tactful.model.event import NORMAL, URGENT
 from tactful.model.job import Attempt
 from tactful.rules import pacing

@@ -11,14 +11,14 @@ import uvloop
 
 from tactful.channels import Channel, open_channel
 from tactful.channels.custom import adapt
-from tactful.engine.companions import Companion, Heartbeat, free_stalled_locks, watch
 from tactful.engine.core import Engine
-from tactful.engine.outlet import Outlet
 from tactful.engine.registry import Registry, surroundings_of
+from tactful.engine.sending.outlet import Outlet
+from tactful.engine.sending.writer import Writer
 from tactful.engine.source import Source
-from tactful.engine.task_runner import TaskRunner
-from tactful.engine.worker import Pace, Worker
-from tactful.engine.writer import Writer
+from tactful.engine.workers.companions import Companion, Heartbeat, free_stalled_locks, watch
+from tactful.engine.workers.task_runner import TaskRunner
+from tactful.engine.workers.worker import Pace, Worker
 from tactful.model.errors import ConfigError
 from tactful.model.shape import shown, suggestion
 

@@ -1,0 +1,1 @@
+"""Looking after the database: deleting what is spent, merging counts, and moving to PostgreSQL."""

@@ -1,0 +1,1 @@
+"""What recipients see and change themselves: the live inbox and the preferences page."""

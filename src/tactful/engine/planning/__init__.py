@@ -1,0 +1,1 @@
+"""From accepted events to waiting messages, and their replanning. The decisions are in `rules/`."""
