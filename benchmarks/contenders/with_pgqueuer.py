@@ -14,7 +14,7 @@ from benchmarks.contenders.script import Calls, read_orders, take_turns
 from benchmarks.contenders.webhook import request_for
 from benchmarks.workload import CONTACT, Heat, chunks, event, person, subscription
 
-BATCH, IN_HAND = 500, 2_000
+BATCH, IN_HAND = 100, 400  # the fastest of four pairs tried, from (100, 200) to (500, 2_000)
 
 
 def produce(heat: Heat, runner: asyncio.Runner) -> None:
