@@ -25,6 +25,7 @@ from tactful.model.times import Duration
 T = TypeVar("T")
 
 _CONTENDED_PAUSE = 0.005
+_GATHERING = 0.002
 _GRACE_WHEN_CANCELLED = 3.0
 
 
@@ -107,6 +108,7 @@ class Worker:
 
     async def _take_turns(self, until_idle: bool) -> None:
         while self._flights or self._flights.finished or not self._stopping:
+            await self._gather()
             self._bell.clear()
             ends_when_idle = until_idle or self._draining
             if self._aborting:
@@ -158,6 +160,15 @@ class Worker:
             source.took_off(flights, offers[source], self._engine.now())
             for flight in flights:
                 self._flights.start(source, flight)
+
+    async def _gather(self) -> None:
+        """A moment's wait for more sends to end lets one transaction serve them all."""
+        if self._flights.finished and self._flights:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_GATHERING):
+                    while self._flights:
+                        self._bell.clear()
+                        await self._bell.wait()
 
     async def _rest(self, until: float) -> None:
         # Something that is due and yet was not claimed is in another worker's hands for a moment.
