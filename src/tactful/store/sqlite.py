@@ -18,7 +18,7 @@ from tactful.store.transaction import Transaction
 
 T = TypeVar("T")
 
-_BEGIN = {"read": "BEGIN", "write": "BEGIN IMMEDIATE"}
+_BEGIN = {"read": "BEGIN", "write": SQLiteTransaction.begin}
 _WATCH_PAUSE = 0.025
 
 

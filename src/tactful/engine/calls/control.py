@@ -78,7 +78,8 @@ def _has_pending(work: Work, by: float) -> bool:
 
 def _fan_out_in_turn(work: Work) -> None:
     pending.lock(work.tx)
-    work.wakes = fan_out.fan_out(work)
+    fan_out.tell(work, fan_out.next_pairs(work, fan_out.STEP) or {})
+    work.wakes = True
 
 
 def _hurry(work: Work, ids: list[str]) -> None:

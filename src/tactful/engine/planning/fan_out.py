@@ -30,13 +30,6 @@ def next_time(outlook: Outlook, settings: Settings) -> float:
     return min(outlook.fan_out[priority] for priority in priorities_of(settings))
 
 
-def fan_out(work: Work, step: int = STEP) -> bool:
-    """One bounded step. False if another worker is at it."""
-    if (pairs := next_pairs(work, step)) is not None:
-        tell(work, pairs)
-    return pairs is not None
-
-
 def next_pairs(work: Work, step: int) -> Pairs | None:
     """Takes the fan-out lock if it is free, and the next events off the queue, urgent ones first."""
     if not pending.lock(work.tx, wait=False):
