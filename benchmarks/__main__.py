@@ -9,7 +9,7 @@ import traceback
 
 from benchmarks import machine, report, results
 from benchmarks.options import Options
-from benchmarks.results import Entry, Figure, Result, Timing
+from benchmarks.results import Figure, QueuedItem, Result, Timing
 from benchmarks.rig import large
 from benchmarks.rows import ROWS
 
@@ -39,7 +39,7 @@ def measure(row: str, options: Options) -> bool:
     """A row that fails keeps what it had measured, says so in the report, and stops no other."""
     print(f"{row}:", flush=True)
     result, start = Result(options.scale, machine.describe("postgres" in options.stores)), time.monotonic()
-    lists = {Entry: result.entries, Figure: result.figures, Timing: result.timings}
+    lists = {QueuedItem: result.entries, Figure: result.figures, Timing: result.timings}
     try:
         for measured in ROWS[row](options):
             lists[type(measured)].append(measured)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from html import escape
 
-from benchmarks.results import Entry
+from benchmarks.results import QueuedItem
 
 WIDTH, LABELS, LONGEST, LINE = 760, 270, 410, 22
 STYLE = """
@@ -14,7 +14,7 @@ text { font: 13px system-ui, sans-serif; fill: #1f2328 }
 """
 
 
-def draw(fields: dict[str, list[Entry]]) -> str:
+def draw(fields: dict[str, list[QueuedItem]]) -> str:
     parts, top = [], 10
     for title, entries in fields.items():
         parts += _panel(title, entries, top)
@@ -30,7 +30,7 @@ def draw(fields: dict[str, list[Entry]]) -> str:
     )
 
 
-def _panel(title: str, entries: list[Entry], top: int) -> Iterator[str]:
+def _panel(title: str, entries: list[QueuedItem], top: int) -> Iterator[str]:
     yield f'<text class="title" x="12" y="{top + 15}">{escape(title)}</text>'
     fastest = max(entry.rate for entry in entries)
     for line, entry in enumerate(entries, 1):

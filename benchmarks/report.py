@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from benchmarks import chart
 from benchmarks.options import Options
-from benchmarks.results import Entry, Figure, Result, Timing, best, load
+from benchmarks.results import Figure, QueuedItem, Result, Timing, best, load
 from benchmarks.rig.databases import NAMES
 from benchmarks.rig.doors import DOORS
 from benchmarks.rig.peers import REQUIREMENTS
@@ -67,14 +67,14 @@ def _slowest(timings: list[Timing]) -> Iterator[list[str]]:
         yield [*where, *(by_door.get(door, "") for door in DOORS)]
 
 
-def _field(row: str, results: dict[str, Result]) -> list[Entry]:
+def _field(row: str, results: dict[str, Result]) -> list[QueuedItem]:
     lender = results.get(RACES[row].floor_from)
     borrowed = [entry for entry in lender.entries if entry.name == FLOOR.name] if lender else []
     entries = best(results[row].entries + borrowed)
     return sorted(entries, key=lambda entry: (entry.name != "Tactful", entry.name == FLOOR.name))
 
 
-def _ratios(fields: dict[Race, list[Entry]]) -> Iterator[list[str]]:
+def _ratios(fields: dict[Race, list[QueuedItem]]) -> Iterator[list[str]]:
     for race, entries in fields.items():
         peers = [entry for entry in entries if entry.name not in ("Tactful", FLOOR.name)]
         peer = max(peers, key=lambda entry: entry.rate, default=None)
@@ -88,7 +88,7 @@ def _ratios(fields: dict[Race, list[Entry]]) -> Iterator[list[str]]:
             yield [race.title, NAMES[ours.store], _number(ours.rate), *against, floor]
 
 
-def _entry_cells(race: Race, entry: Entry) -> list[str]:
+def _entry_cells(race: Race, entry: QueuedItem) -> list[str]:
     sizes = [entry.processes, entry.count, len(entry.runs), entry.rate, entry.peak_mib, entry.runs[0].size]
     numbers = [*sizes, sum(run.repeats for run in entry.runs), *map(entry.cpu, ROLES)]
     return [race.title, entry.label, *(f"{number:,.0f}" for number in numbers)]

@@ -10,7 +10,7 @@ from benchmarks.rig.heat import Run
 from benchmarks.rig.processes import RESULTS
 
 
-class Entry(Struct):
+class QueuedItem(Struct):
     """A contender's runs with one number of processes."""
 
     name: str
@@ -67,7 +67,7 @@ class Timing(Struct):
 class Result(Struct):
     scale: float
     machine: dict[str, str]
-    entries: list[Entry] = []
+    entries: list[QueuedItem] = []
     figures: list[Figure] = []
     timings: list[Timing] = []
 
@@ -97,7 +97,7 @@ def merged(old: Result | None, new: Result) -> Result:
     )
 
 
-def best(entries: list[Entry]) -> list[Entry]:
+def best(entries: list[QueuedItem]) -> list[QueuedItem]:
     """Each contender with the number of processes that suits it: of those that ran most often, the fastest."""
     labels = dict.fromkeys(entry.label for entry in entries)
     alike = [[entry for entry in entries if entry.label == label] for label in labels]

@@ -13,7 +13,7 @@ from benchmarks.contenders.script import Calls, read_orders, take_turns
 from benchmarks.rig.setup import address_of, app_for
 from benchmarks.workload import Heat, event, person
 from tactful.content.compose import Composer
-from tactful.engine.workers.crew import channel_named
+from tactful.engine.workers.factory import channel_named
 from tactful.model.event import new_id
 from tactful.model.message import Draft, Item
 from tactful.model.recipient import Address, Recipient

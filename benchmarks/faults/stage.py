@@ -24,7 +24,7 @@ from benchmarks.faults.workload import TOPICS, Workload
 from tactful import Tactful
 from tactful.model.calls import SetRecipient
 from tactful.model.errors import StorageError
-from tactful.store import messages
+from tactful.store.tables import messages
 
 BROKER = URL(os.environ.get("TACTFUL_TEST_AMQP", "amqp://guest:guest@127.0.0.1:5672/"))
 HOUR = 3600

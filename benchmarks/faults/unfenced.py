@@ -1,7 +1,7 @@
 """The `tactful` command with its fencing switched off, to show that the harness can fail."""
 
 from tactful.cli import main
-from tactful.store import jobs
+from tactful.store.tables import jobs
 
 
 def record_whoever_holds_the_claim(tx, table, claimed, columns, values):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from benchmarks.contenders.floor import draft_of
 from benchmarks.options import Options
-from benchmarks.results import Entry, Figure, best, load
+from benchmarks.results import Figure, QueuedItem, best, load
 from benchmarks.rig.databases import scratch_folder
 from benchmarks.rig.heat import Contender, run_heat
 from benchmarks.rig.processes import RESULTS
@@ -38,7 +38,7 @@ class Race:
     processes_from: str = ""  # the row whose choice of one process or two holds here too
     floor_from: str = ""  # the row that makes the same sends
 
-    def __call__(self, options: Options) -> list[Entry]:
+    def __call__(self, options: Options) -> list[QueuedItem]:
         """Round by round, so that a slow minute is slow for all. The first round tries each number of processes."""
         if POST_OFFICE in self.peers:
             _keep_email()
@@ -51,12 +51,12 @@ class Race:
                         self._run(contender, entry, disk)
         return [entry for _, entries in field for entry in entries]
 
-    def _entries(self, contender: Contender, options: Options) -> list[Entry]:
+    def _entries(self, contender: Contender, options: Options) -> list[QueuedItem]:
         count = options.scaled(min(self.job.count, contender.most or self.job.count))
         known = chosen_processes(self.processes_from, contender, options)
-        return [Entry(contender.name, contender.store, each, count) for each in known]
+        return [QueuedItem(contender.name, contender.store, each, count) for each in known]
 
-    def _run(self, contender: Contender, entry: Entry, disk: SlowDisk | None) -> None:
+    def _run(self, contender: Contender, entry: QueuedItem, disk: SlowDisk | None) -> None:
         run = run_heat(contender, replace(self.job, count=entry.count), entry.processes, disk)
         entry.runs.append(run)
         cpu = ", ".join(f"{role} {seconds / entry.count * 1e6:.0f}" for role, seconds in run.cpu.items())
@@ -82,7 +82,7 @@ def templated_email(options: Options) -> Iterator[Figure]:
     """Compares the CPU time of all but the receiver, which is steadier than the wall clock."""
     for store in options.stores:
         jobs = [Job(channel="email", count=options.scaled(3_000), templated=each) for each in (False, True)]
-        entries = [Entry("Tactful", store, 1, job.count) for job in jobs]
+        entries = [QueuedItem("Tactful", store, 1, job.count) for job in jobs]
         for _ in range(options.runs):
             for job, entry in zip(jobs, entries, strict=True):
                 entry.runs.append(run_heat(tactful_on(store), job, 1))

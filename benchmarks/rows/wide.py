@@ -22,7 +22,7 @@ TEXT = "ご注文の商品を発送しました。تم شحن طلبك اليو�
 
 
 @dataclass(frozen=True)
-class Shape:
+class InputModel:
     characters: int = 100
     rules: int = 10
     topics: int = 10  # each is configured, and has an item waiting
@@ -32,7 +32,7 @@ class Shape:
 
 def wide(options: Options) -> Iterator[Timing]:
     """One ordinary person is the small input for all the shapes."""
-    small = Shape()
+    small = InputModel()
     large = {
         "characters": 50_000,
         "rules": 2_000,
@@ -50,7 +50,7 @@ def wide(options: Options) -> Iterator[Timing]:
             print(f"  {size:,} {name} on {store}: slowest is {' by '.join(slowest)}, {odd[slowest]:.3f} s", flush=True)
 
 
-def _measure(store: str, shape: Shape, runs: int) -> dict[tuple[str, str], float]:
+def _measure(store: str, shape: InputModel, runs: int) -> dict[tuple[str, str], float]:
     seconds = defaultdict(list)
     with bench(store, tables=partial(_tables, shape)) as at:
         event_id = _set_up(at, shape)
@@ -68,7 +68,7 @@ def _measure(store: str, shape: Shape, runs: int) -> dict[tuple[str, str], float
     return {key: median(each) for key, each in seconds.items()}
 
 
-def _tables(shape: Shape, receiver: Receiver) -> dict[str, Any]:
+def _tables(shape: InputModel, receiver: Receiver) -> dict[str, Any]:
     ports = {"webhook": receiver.http_port, "push": receiver.http_port, "email": receiver.smtp_port}
     topics = {f"area{n}.*": {"label": f"Area {n}", "digest": "weekly"} for n in range(shape.topics)}
     channels = {name: channel_table(name, port) for name, port in ports.items()}
@@ -79,11 +79,11 @@ def _device(at: Bench, name: object) -> Fields:
     return subscription(f"http://127.0.0.1:{at.receiver.http_port}/{name}", WHO)
 
 
-def _event(shape: Shape) -> Fields:
+def _event(shape: InputModel) -> Fields:
     return event(0) | {"body": (TEXT * (shape.characters // len(TEXT) + 1))[: shape.characters]}
 
 
-def _set_up(at: Bench, shape: Shape) -> str:
+def _set_up(at: Bench, shape: InputModel) -> str:
     """Returns the id of an event that waits."""
     devices = [_device(at, number) for number in range(shape.devices)]
     at.app.set_recipient(WHO, addresses={"email": mailbox(WHO), "push": devices})
@@ -96,7 +96,7 @@ def _set_up(at: Bench, shape: Shape) -> str:
     return receipts[-1].id
 
 
-def _script(at: Bench, shape: Shape, event_id: str, turn: int) -> list[tuple[str, Fields]]:
+def _script(at: Bench, shape: InputModel, event_id: str, turn: int) -> list[tuple[str, Fields]]:
     """Each turn changes something with every call, and leaves the shape as it was."""
     who, is_odd, one = {"id": WHO}, bool(turn % 2), _event(shape)
     device = who | {"channel": "push", "address": _device(at, "spare")}

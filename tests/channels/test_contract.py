@@ -8,7 +8,7 @@ import pytest
 
 from tactful.channels import open_channel
 from tactful.config.channels import TYPES
-from tests.support.channels import message, opened, send, settings_of, surroundings
+from tests.support.channels import context, message, opened, send, settings_of
 from tests.support.fakes.apprise import FakeAppriseService
 from tests.support.fakes.chat import FakeDiscord, FakeSlack, FakeTelegram
 from tests.support.fakes.http import Answer
@@ -205,7 +205,7 @@ async def test_an_oversize_title_and_link_leave_room_for_the_body(fake, attempt)
 
 @every_type()
 def test_fitting_needs_no_loop_and_keeps_what_fits(fake):
-    channel = open_channel(settings_of(fake.table()), surroundings())
+    channel = open_channel(settings_of(fake.table()), context())
     assert channel.fit(message()) == message()
     assert fake.connections == 0
 

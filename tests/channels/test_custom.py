@@ -8,11 +8,11 @@ from tactful.channels import Channel, open_channel
 from tactful.channels.custom import adapt
 from tactful.model.errors import ConfigError
 from tactful.model.message import Outcome
-from tests.support.channels import send, settings_of, surroundings
+from tests.support.channels import context, send, settings_of
 
 
 def own(implementation, **keys):
-    return adapt(implementation, settings_of({"type": "custom", **keys}), surroundings())
+    return adapt(implementation, settings_of({"type": "custom", **keys}), context())
 
 
 async def test_a_plain_function_runs_off_the_loop():
@@ -97,7 +97,7 @@ def test_a_key_that_the_code_does_not_take_is_named():
 
 def test_a_channel_without_its_code_says_how_to_register_it():
     with pytest.raises(ConfigError, match=r'@app\.channel\("out"\)'):
-        open_channel(settings_of({"type": "custom"}), surroundings())
+        open_channel(settings_of({"type": "custom"}), context())
 
 
 async def test_an_entry_point_adds_a_type(tmp_path, monkeypatch):
@@ -106,5 +106,5 @@ async def test_an_entry_point_adds_a_type(tmp_path, monkeypatch):
     (info / "METADATA").write_text("Name: acme-pager\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[tactful.channels]\npager = acme_pager:page\n")
     monkeypatch.syspath_prepend(tmp_path)
-    await send(open_channel(settings_of({"type": "pager", "region": "eu"}), surroundings()), "a")
+    await send(open_channel(settings_of({"type": "pager", "region": "eu"}), context()), "a")
     assert __import__("acme_pager").pages == [("a", "eu")]

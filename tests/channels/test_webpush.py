@@ -10,7 +10,7 @@ from tactful.channels.reply import Reply
 from tactful.channels.webpush import public_key
 from tactful.config.channels.keys import load_p256_key
 from tactful.config.channels.webpush import from_base64url, to_base64url
-from tests.support.channels import NOW, deliver, opened, send, settings_of, surroundings
+from tests.support.channels import NOW, context, deliver, opened, send, settings_of
 from tests.support.fakes.http import Answer
 from tests.support.fakes.mobile import pem
 from tests.support.fakes.webpush import FakePushService
@@ -55,7 +55,7 @@ async def test_each_push_has_a_new_salt_and_key_and_the_same_token(service):
 
 async def test_the_kept_key_is_the_one_that_browsers_are_given(service):
     kept = {}
-    offered = public_key(settings_of(service.table()), surroundings(kept))
+    offered = public_key(settings_of(service.table()), context(kept))
     async with opened(service.table(), kept) as channel:
         await send(channel, service.address)
     assert service.vapid_keys == {offered}
@@ -66,7 +66,7 @@ def test_a_private_key_is_read_in_each_usual_form(service):
     der = urlsafe_b64encode(key.private_bytes(Encoding.DER, PrivateFormat.PKCS8, NoEncryption())).decode()
     for form in SENDER_PRIVATE + "\n", pem(key), pem(key).replace("\n", "\\n"), der:
         settings = settings_of(service.table() | {"private_key": form})
-        assert public_key(settings, surroundings(kept)) == SENDER_PUBLIC
+        assert public_key(settings, context(kept)) == SENDER_PUBLIC
     assert kept == {}
 
 

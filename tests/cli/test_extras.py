@@ -3,7 +3,7 @@ import sys
 import pytest
 
 MISSING = {
-    "postgres": ("psycopg", "tactful.store.postgres", 'database = "postgresql://127.0.0.1/unused"'),
+    "postgres": ("psycopg", "tactful.store.drivers.postgres", 'database = "postgresql://127.0.0.1/unused"'),
     "amqp": ("aio_pika", "tactful.broker.consuming", '[amqp]\nurl = "amqp://127.0.0.1/unused"'),
     "apprise": ("apprise", "tactful.channels.apprise", '[channels.other]\ntype = "apprise"'),
 }

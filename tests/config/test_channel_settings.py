@@ -148,11 +148,11 @@ def test_which_ip_addresses_are_public():
 def test_settings_load_no_transport_and_a_transport_no_other(request):
     program = f"""
 import sys
-from tests.support.channels import open_channel, settings_of, surroundings
+from tests.support.channels import open_channel, settings_of, context
 def loaded(): return sorted(sys.modules.keys() & ("aiohttp", "aiosmtplib", "cryptography", "httpx"))
 settings = [settings_of(table) for table in {[SMTP, PUSH, HOOK, NTFY]}]
 print(loaded())
-open_channel(settings[0], surroundings())
+open_channel(settings[0], context())
 print(loaded())
 """
     printed = subprocess.check_output([sys.executable, "-c", program], text=True, cwd=request.config.rootpath)

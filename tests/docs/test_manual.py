@@ -31,8 +31,8 @@ def pages_with(language):
     return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
 
 
-def absent_from(page, names):
-    text = (ROOT / "docs" / page).read_text("utf-8")
+def absent_from(pages, names):
+    text = "\n".join(page.read_text("utf-8") for each in pages.split() for page in (ROOT / "docs").glob(each))
     code = " ".join(re.findall(r"```.*?```|`[^`]+`|^#+ [^\n]*", text, re.S | re.M))
     return sorted(name for name in names if not re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", code))
 
@@ -87,7 +87,7 @@ def test_every_configuration_key_is_in_the_reference():
     keys = {*TopLevel.model_fields, *TopicTable.model_fields, *AmqpSettings.model_fields}
     assert absent_from("configuration.md", keys) == []
     channel_keys = {key for kind in TYPES for key in settings_class({"type": kind}).model_fields}
-    assert absent_from("channels.md", {*TYPES, *channel_keys}) == []
+    assert absent_from("channels.md email*.md feedback.md", {*TYPES, *channel_keys}) == []
 
 
 def test_every_command_and_option_is_in_the_reference():

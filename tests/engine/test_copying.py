@@ -3,7 +3,8 @@ import pytest
 from tactful import Tactful
 from tactful.engine.housekeeping.copying import copy_to
 from tactful.model.errors import ConfigError, InvalidInput
-from tactful.store import copying, workers
+from tactful.store.maintenance import copying
+from tactful.store.tables import workers
 from tactful.testing import Simulation
 
 CONFIG = {

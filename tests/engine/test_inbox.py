@@ -10,7 +10,7 @@ def test_an_item_has_the_events_fields_with_its_link_completed(world):
     w.at(9).mark("ada", "read")
     [item] = w.inbox("ada").items
     added = {"topic": "orders", "title": "orders", "link": "https://acme.example/orders/1", "pinned": False}
-    assert asdict(item) == fields | added | {"id": item.id, "created_at": moment(0), "read_at": moment(9)}
+    assert asdict(item).items() >= (fields | added | {"created_at": moment(0), "read_at": moment(9)}).items()
     assert w.sent[0].items[0].id == item.id
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from tactful import Tactful
 from tactful.engine.housekeeping.statistics import merge_tallies, series, totals
-from tactful.store import tallies
-from tactful.store.tallies import Tally
+from tactful.store.tables import tallies
+from tactful.store.tables.tallies import Tally
 
 KEY, START, DAY = ("sent", "email", ""), 1_800_000_000.0, 86400
 

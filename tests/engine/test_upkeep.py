@@ -5,8 +5,8 @@ import pytest
 from tactful import ConfigError
 from tactful.engine.housekeeping import sweep, upkeep
 from tactful.engine.housekeeping.upkeep import clean_up, keep_up
-from tactful.store import workers
-from tactful.store.upkeep import next_sweep
+from tactful.store.maintenance.upkeep import next_sweep
+from tactful.store.tables import workers
 from tactful.testing import Simulation
 
 TABLES = ("events", "pending", "notifications", "items", "messages", "recipients", "tasks", "workers")

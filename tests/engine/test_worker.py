@@ -4,7 +4,7 @@ import asyncio
 import threading
 
 from tactful import Outcome, Tactful
-from tactful.engine.workers.crew import running
+from tactful.engine.workers.factory import running
 from tests.support.fakes.http import HttpRecorder
 from tests.support.fakes.smtp import FakeSmtp
 from tests.support.server import eventually

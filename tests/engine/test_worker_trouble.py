@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from tactful import InvalidInput, Outcome, Tactful
-from tactful.engine.workers.crew import running
-from tactful.store.sqlite import SQLite
+from tactful.engine.workers.factory import running
+from tactful.store.drivers.sqlite import SQLite
 from tests.engine.test_worker import AT_ONCE, own_channel
 from tests.support.server import eventually
 from tests.support.turns import Clock, HandWorker

@@ -3,8 +3,8 @@
 import pytest
 
 from tactful import Tactful
-from tactful.store.postgres_sql import PostgresTransaction
-from tactful.store.sqlite_sql import SQLiteTransaction
+from tactful.store.drivers.postgres_sql import PostgresTransaction
+from tactful.store.drivers.sqlite_sql import SQLiteTransaction
 from tests.support.turns import Clock, HandWorker
 
 CONFIG = {

@@ -4,7 +4,7 @@ import sys
 # The forks all wait for the connections, and each would get some of them.
 FORKS = """
 import io, os, threading, time
-from tactful.store.pool import Pool
+from tactful.store.drivers.pool import Pool
 
 pool = Pool(io.StringIO, 4)
 taken = [pool.take() for _ in range(4)]

@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tactful.channels import Surroundings, open_channel
+from tactful.channels import ChannelContext, open_channel
 from tactful.config.channels import settings_class
 from tactful.model.message import Item, Message
 
@@ -21,14 +21,14 @@ def settings_of(table, folder=None):
     return settings_class(table).from_table(table, folder or Path.cwd())
 
 
-def surroundings(kept=None):
+def context(kept=None):
     kept = {} if kept is None else kept
-    return Surroundings("out", "https://acme.example", None, lambda name, make: kept.setdefault(name, make()))
+    return ChannelContext("out", "https://acme.example", None, lambda name, make: kept.setdefault(name, make()))
 
 
 @asynccontextmanager
 async def opened(table, kept=None):
-    channel = open_channel(settings_of(table), surroundings(kept))
+    channel = open_channel(settings_of(table), context(kept))
     try:
         yield channel
     finally:

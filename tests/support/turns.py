@@ -3,8 +3,8 @@
 from tactful import Outcome
 from tactful.engine.sending.outlet import Outlet
 from tactful.engine.sending.writer import Writer
-from tactful.engine.workers.crew import channel_named
 from tactful.engine.workers.dispatcher import Dispatcher
+from tactful.engine.workers.factory import channel_named
 
 
 class Clock:

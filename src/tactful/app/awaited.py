@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from tactful.app.calls import Tactful
 from tactful.config import Config
-from tactful.store.lending import with_async_connection
+from tactful.store.drivers.lending import with_async_connection
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -15,11 +15,11 @@ from tactful.engine.registry import Registry
 from tactful.model.calls import Call, Flush
 from tactful.model.calls.queries import TaskOptions
 from tactful.model.errors import TactfulError
-from tactful.store import workers
-from tactful.store.lending import driver_connection
+from tactful.store.drivers.lending import driver_connection
+from tactful.store.tables import workers
 
 if TYPE_CHECKING:
-    from tactful.engine.workers.companions import Companion
+    from tactful.engine.workers.background import BackgroundJob
     from tactful.engine.workers.worker import Worker
 
 log = logging.getLogger("tactful")
@@ -111,26 +111,26 @@ class Runtime:
 
     def worker(self, *, poll: float | str = 0.5, claim_size: int = 500, only: Collection[str] = ()) -> "Worker":
         """A worker to `await worker.run()` on a loop of your own."""
-        from tactful.engine.workers.crew import assemble
+        from tactful.engine.workers.factory import assemble
         from tactful.engine.workers.worker import Pace
 
         pace = Pace.parse({"poll": poll, "claim_size": claim_size})
-        return assemble(self.engine, self.registry, pace, only, [] if only else self._companions())
+        return assemble(self.engine, self.registry, pace, only, [] if only else self._background_jobs())
 
-    def _companions(self) -> list["Companion"]:
+    def _background_jobs(self) -> list["BackgroundJob"]:
         from tactful.engine.housekeeping.upkeep import keep_up
 
-        companions: list[Companion] = [partial(keep_up, self.engine)]
+        background_jobs: list[BackgroundJob] = [partial(keep_up, self.engine)]
         if self.settings.amqp:
             from tactful.broker import consumer
 
-            companions.append(consumer(self.engine, self.settings.amqp))
-        return companions
+            background_jobs.append(consumer(self.engine, self.settings.amqp))
+        return background_jobs
 
     @contextmanager
     def background(self, *, poll: float | str = 0.5, claim_size: int = 500) -> Iterator[Self]:
         """Runs a worker on a thread. Leaving the block sends what is due by then, and stops it."""
-        from tactful.engine.workers.crew import running
+        from tactful.engine.workers.factory import running
 
         self.expects_worker = False
         worker = self.worker(poll=poll, claim_size=claim_size)
@@ -141,7 +141,7 @@ class Runtime:
 
     def send_due(self, seconds: float | None = None) -> None:
         """Flushes, then sends what is due here and now. After `seconds`, what is in flight is left to a retry."""
-        from tactful.engine.workers.crew import send_once
+        from tactful.engine.workers.factory import send_once
 
         perform(self.engine, Flush())
         send_once(self.engine, self.registry, seconds)

@@ -8,7 +8,7 @@ from tactful.model.errors import MissingExtra
 
 
 def consumer(engine: Engine, settings: AmqpSettings) -> Callable[[], Awaitable[None]]:
-    """A worker's companion, which consumes until it is cancelled."""
+    """A worker's job, which consumes until it is cancelled."""
     try:
         from tactful.broker.consuming import Consumer
     except ImportError:

@@ -5,7 +5,7 @@ from uuid import NAMESPACE_OID, uuid5
 
 import jwt
 
-from tactful.channels.base import Surroundings
+from tactful.channels.base import ChannelContext
 from tactful.channels.client import Client
 from tactful.channels.client_http2 import Http2Client
 from tactful.channels.fitting import fit_payload, seconds_to_live
@@ -22,8 +22,8 @@ _NOBODY = "0" * 64
 
 
 class ApnsChannel(HttpChannel[ApnsSettings]):
-    def __init__(self, settings: ApnsSettings, surroundings: Surroundings) -> None:
-        super().__init__(settings, surroundings)
+    def __init__(self, settings: ApnsSettings, context: ChannelContext) -> None:
+        super().__init__(settings, context)
         apple = "https://api.sandbox.push.apple.com" if settings.sandbox else "https://api.push.apple.com"
         self._url = settings.url.get_secret_value() if settings.url else apple
         self._key = jwt.Key.load(load_p256_key(settings.private_key.get_secret_value()), "ES256")

@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from tactful.channels.base import Channel, Surroundings
+from tactful.channels.base import Channel, ChannelContext
 from tactful.channels.outcomes import SENT, redacted
 from tactful.channels.threads import Threads
 from tactful.config.channels.apprise import AppriseSettings
@@ -43,8 +43,8 @@ for _name in "apprise", "urllib3.connection", "urllib3.connectionpool":
 
 
 class AppriseChannel(Channel[AppriseSettings]):
-    def __init__(self, settings: AppriseSettings, surroundings: Surroundings) -> None:
-        super().__init__(settings, surroundings)
+    def __init__(self, settings: AppriseSettings, context: ChannelContext) -> None:
+        super().__init__(settings, context)
         self._urls = settings.urls_by_address()
         self._threads = Threads(settings.concurrency)
 

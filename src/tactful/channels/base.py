@@ -13,7 +13,7 @@ S = TypeVar("S", bound=ChannelSettings)
 
 
 @dataclass(frozen=True, slots=True)
-class Surroundings:
+class ChannelContext:
     """What a channel may know beyond its own table."""
 
     name: str
@@ -26,9 +26,9 @@ class Surroundings:
 class Channel(ABC, Generic[S]):
     """Making one does no I/O and needs no event loop. All its coroutines then run on one loop."""
 
-    def __init__(self, settings: S, surroundings: Surroundings) -> None:
+    def __init__(self, settings: S, context: ChannelContext) -> None:
         self.settings = settings
-        self.surroundings = surroundings
+        self.context = context
 
     def fit(self, message: Message) -> Message:
         """The message with its title and body as this channel shows them."""

@@ -6,7 +6,7 @@ from functools import partial
 from importlib.metadata import entry_points
 from typing import Any
 
-from tactful.channels.base import Channel, Surroundings
+from tactful.channels.base import Channel, ChannelContext
 from tactful.channels.outcomes import SENT, redacted
 from tactful.channels.threads import Threads
 from tactful.config.channels import ENTRY_POINT_GROUP
@@ -16,29 +16,29 @@ from tactful.model.message import Message, Outcome
 from tactful.model.recipient import Address
 
 
-def adapt(implementation: object, settings: ChannelSettings, surroundings: Surroundings) -> Channel[Any]:
+def adapt(implementation: object, settings: ChannelSettings, context: ChannelContext) -> Channel[Any]:
     """`implementation` is a function `(message, address)`, or a class or object with such a `send`.
 
     The table's own keys go, as keywords, to the class or else to the function.
     """
     options = settings.model_extra or {}
-    key = f"channels.{surroundings.name}"
+    key = f"channels.{context.name}"
     if isinstance(implementation, type):
         if issubclass(implementation, Channel):
-            return implementation(settings, surroundings)
+            return implementation(settings, context)
         _check_call(key, implementation, **options)
         implementation, options = implementation(**options), {}
     send = getattr(implementation, "send", implementation)
     if not callable(send):
         raise ConfigError(f"{key}: should be a function (message, address), or a class with such a send")
     _check_call(key, send, "message", "address", **options)
-    return OwnChannel(settings, surroundings, implementation, send, options)
+    return OwnChannel(settings, context, implementation, send, options)
 
 
-def open_installed(settings: ChannelSettings, surroundings: Surroundings) -> Channel[Any]:
-    name = surroundings.name
+def open_installed(settings: ChannelSettings, context: ChannelContext) -> Channel[Any]:
+    name = context.name
     for entry_point in entry_points(group=ENTRY_POINT_GROUP, name=settings.type):
-        return adapt(entry_point.load(), settings, surroundings)
+        return adapt(entry_point.load(), settings, context)
     advice = f'register it with @app.channel("{name}"), and run the worker with --app module:app'
     raise ConfigError(f"channels.{name}: no code is known for this channel; {advice}")
 
@@ -47,12 +47,12 @@ class OwnChannel(Channel[ChannelSettings]):
     def __init__(
         self,
         settings: ChannelSettings,
-        surroundings: Surroundings,
+        context: ChannelContext,
         implementation: object,
         send: Callable[..., object],
         options: dict[str, Any],
     ) -> None:
-        super().__init__(settings, surroundings)
+        super().__init__(settings, context)
         self._implementation = implementation
         self._send = send
         self._options = options

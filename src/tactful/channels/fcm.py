@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 import jwt
 import msgspec
 
-from tactful.channels.base import Surroundings
+from tactful.channels.base import ChannelContext
 from tactful.channels.fitting import fit_payload, seconds_to_live
 from tactful.channels.http import FORM, JSON, HttpChannel, Refusal, to_json
 from tactful.channels.outcomes import Undelivered
@@ -25,8 +25,8 @@ _GRANT = "urn:ietf:params:oauth:grant-type:jwt-bearer"
 
 
 class FcmChannel(HttpChannel[FcmSettings]):
-    def __init__(self, settings: FcmSettings, surroundings: Surroundings) -> None:
-        super().__init__(settings, surroundings)
+    def __init__(self, settings: FcmSettings, context: ChannelContext) -> None:
+        super().__init__(settings, context)
         self._account = msgspec.json.decode(settings.credentials.get_secret_value(), type=ServiceAccount)
         project = quote(self._account.project_id, ":")
         self._url = f"{settings.url.get_secret_value()}/v1/projects/{project}/messages:send"

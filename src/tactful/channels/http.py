@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from tactful.channels.base import Channel, Surroundings
+from tactful.channels.base import Channel, ChannelContext
 from tactful.channels.client import Client
 from tactful.channels.outcomes import SENT, Undelivered, redacted
 from tactful.channels.reply import Reply, Status
@@ -31,8 +31,8 @@ class Refusal(NamedTuple):
 
 
 class HttpChannel(Channel[H]):
-    def __init__(self, settings: H, surroundings: Surroundings) -> None:
-        super().__init__(settings, surroundings)
+    def __init__(self, settings: H, context: ChannelContext) -> None:
+        super().__init__(settings, context)
         self.client = self.new_client()
 
     def new_client(self) -> Client:
@@ -44,6 +44,10 @@ class HttpChannel(Channel[H]):
     @abstractmethod
     def judge(self, reply: Reply) -> Refusal: ...
 
+    def provider_id(self, reply: Reply) -> str | None:
+        """The provider's own id for the message that it took."""
+        return None
+
     async def probe(self) -> str | None:
         """`check`, free to raise `Undelivered`."""
         return None
@@ -54,10 +58,11 @@ class HttpChannel(Channel[H]):
         except Undelivered as error:
             return error.outcome
         if reply.ok:
-            return SENT
+            given = self.provider_id(reply)
+            return Outcome("sent", provider_id=given) if given else SENT
         status, words, pause = self.judge(reply)
         detail = self.quote(reply, words, self.settings.secrets_in(address))
-        return Outcome(status, detail, reply.pause(pause) if status == "retry" else None)
+        return Outcome(status, detail, reply.pause(pause) if status in ("retry", "paused") else None)
 
     async def check(self) -> str | None:
         try:

@@ -4,7 +4,7 @@ from base64 import b64encode
 
 from msgspec.structs import replace
 
-from tactful.channels.base import Surroundings
+from tactful.channels.base import ChannelContext
 from tactful.channels.fitting import fit_payload
 from tactful.channels.http import JSON, HttpChannel, Refusal, to_json
 from tactful.channels.reply import Reply
@@ -23,8 +23,8 @@ _PAUSES = {"42901": 5, "42908": 3600, "42909": 60}
 
 
 class NtfyChannel(HttpChannel[NtfySettings]):
-    def __init__(self, settings: NtfySettings, surroundings: Surroundings) -> None:
-        super().__init__(settings, surroundings)
+    def __init__(self, settings: NtfySettings, context: ChannelContext) -> None:
+        super().__init__(settings, context)
         self._url = settings.url.get_secret_value()
         self._login = {"Authorization": f"Bearer {settings.token.get_secret_value()}"} if settings.token else {}
 

@@ -12,7 +12,7 @@ LONGEST_REPLY = 16 * 1024
 SLOWEST_REPLY = 1.0  # seconds to wait for a body once the status is known
 _LONGEST_PAUSE = 86400.0
 
-Status = Literal["sent", "retry", "failed", "gone"]
+Status = Literal["sent", "retry", "failed", "gone", "paused"]
 
 
 class Reply(msgspec.Struct):

@@ -5,7 +5,7 @@ import re
 from aiosmtplib import SMTPException, SMTPResponseException
 from msgspec.structs import replace
 
-from tactful.channels.base import Channel, Surroundings
+from tactful.channels.base import Channel, ChannelContext
 from tactful.channels.mime import party, write_email
 from tactful.channels.outcomes import SENT, Undelivered, network_trouble, redacted
 from tactful.channels.smtp_pool import Pool, RecipientRefused
@@ -21,8 +21,8 @@ _ABOUT_THE_SENDER = re.compile(r"\bsender\b", re.IGNORECASE)
 
 
 class SmtpChannel(Channel[SmtpSettings]):
-    def __init__(self, settings: SmtpSettings, surroundings: Surroundings) -> None:
-        super().__init__(settings, surroundings)
+    def __init__(self, settings: SmtpSettings, context: ChannelContext) -> None:
+        super().__init__(settings, context)
         self._pool = Pool(settings)
 
     def fit(self, message: Message) -> Message:

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from tactful.channels.base import Surroundings
+from tactful.channels.base import ChannelContext
 from tactful.channels.fitting import as_text, fit_payload, utf16_length
 from tactful.channels.http import HttpChannel, Refusal
 from tactful.channels.reply import Reply
@@ -17,8 +17,8 @@ _MENTION = re.compile(r"(?<![\w/])@[A-Za-z0-9_]+")
 
 
 class TelegramChannel(HttpChannel[TelegramSettings]):
-    def __init__(self, settings: TelegramSettings, surroundings: Surroundings) -> None:
-        super().__init__(settings, surroundings)
+    def __init__(self, settings: TelegramSettings, context: ChannelContext) -> None:
+        super().__init__(settings, context)
         self._bot = f"{settings.url.get_secret_value()}/bot{quote(settings.token.get_secret_value(), ':')}"
 
     def fit(self, message: Message) -> Message:

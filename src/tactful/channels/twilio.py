@@ -2,7 +2,7 @@
 
 from urllib.parse import quote, urlencode
 
-from tactful.channels.base import Surroundings
+from tactful.channels.base import ChannelContext
 from tactful.channels.fitting import as_text, fit_payload, seconds_to_live, utf16_length
 from tactful.channels.http import FORM, HttpChannel, Refusal, basic_auth
 from tactful.channels.reply import Reply
@@ -16,8 +16,8 @@ _LONGEST_VALIDITY = 14400
 
 
 class TwilioChannel(HttpChannel[TwilioSettings]):
-    def __init__(self, settings: TwilioSettings, surroundings: Surroundings) -> None:
-        super().__init__(settings, surroundings)
+    def __init__(self, settings: TwilioSettings, context: ChannelContext) -> None:
+        super().__init__(settings, context)
         account = quote(settings.account_sid.get_secret_value(), "")
         self._url = f"{settings.url.get_secret_value()}/2010-04-01/Accounts/{account}/Messages.json"
         user = settings.api_key or settings.account_sid

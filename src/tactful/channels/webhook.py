@@ -6,7 +6,7 @@ import time
 from binascii import b2a_base64
 from urllib.parse import urlsplit
 
-from tactful.channels.base import Surroundings
+from tactful.channels.base import ChannelContext
 from tactful.channels.http import HttpChannel, Refusal, to_json
 from tactful.channels.outcomes import network_trouble
 from tactful.channels.reply import Reply
@@ -18,8 +18,8 @@ from tactful.model.recipient import Address
 
 
 class WebhookChannel(HttpChannel[WebhookSettings]):
-    def __init__(self, settings: WebhookSettings, surroundings: Surroundings) -> None:
-        super().__init__(settings, surroundings)
+    def __init__(self, settings: WebhookSettings, context: ChannelContext) -> None:
+        super().__init__(settings, context)
         self._url = settings.url.get_secret_value() if settings.url else None
         secrets = filter(None, [settings.secret, settings.previous_secret])
         self._keys = tuple(key for secret in secrets for key in signing_keys(secret.get_secret_value()))

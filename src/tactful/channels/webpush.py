@@ -4,7 +4,7 @@ import asyncio
 import re
 from hashlib import blake2s
 
-from tactful.channels.base import Surroundings
+from tactful.channels.base import ChannelContext
 from tactful.channels.encryption import Vapid, encrypt, new_vapid_key
 from tactful.channels.fitting import fit_payload, seconds_to_live
 from tactful.channels.http import HttpChannel, Refusal, to_json
@@ -18,22 +18,22 @@ _PLAINTEXT_BYTES = 3993
 _MOZILLA_BYTES = 2700  # on the way to Android it wraps the payload in base64, within the same 4096
 
 
-def public_key(settings: WebPushSettings, surroundings: Surroundings) -> str:
+def public_key(settings: WebPushSettings, context: ChannelContext) -> str:
     """The `applicationServerKey` that a browser subscribes with, in base64url. It blocks."""
-    return _vapid(settings, surroundings).public_key
+    return _vapid(settings, context).public_key
 
 
-def _vapid(settings: WebPushSettings, surroundings: Surroundings) -> Vapid:
+def _vapid(settings: WebPushSettings, context: ChannelContext) -> Vapid:
     if settings.private_key is not None:
         return Vapid(settings.private_key.get_secret_value(), settings.subject)
     # One key for all channels, so that renaming one does not end its subscriptions.
-    return Vapid(surroundings.kept_secret("vapid", new_vapid_key), settings.subject)
+    return Vapid(context.kept_secret("vapid", new_vapid_key), settings.subject)
 
 
 class WebPushChannel(HttpChannel[WebPushSettings]):
-    def __init__(self, settings: WebPushSettings, surroundings: Surroundings) -> None:
-        super().__init__(settings, surroundings)
-        self._home = surroundings.app_url or surroundings.server_url or "/"
+    def __init__(self, settings: WebPushSettings, context: ChannelContext) -> None:
+        super().__init__(settings, context)
+        self._home = context.app_url or context.server_url or "/"
         self._vapid: Vapid | None = None
         self._loading = asyncio.Lock()
 
@@ -74,7 +74,7 @@ class WebPushChannel(HttpChannel[WebPushSettings]):
 
     async def _load_vapid(self) -> Vapid:
         async with self._loading:
-            self._vapid = self._vapid or await asyncio.to_thread(_vapid, self.settings, self.surroundings)
+            self._vapid = self._vapid or await asyncio.to_thread(_vapid, self.settings, self.context)
         return self._vapid
 
     def _payload(self, message: Message) -> bytes:

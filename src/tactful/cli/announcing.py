@@ -15,9 +15,9 @@ from tactful.model.calls import Call, Notify, NotifyNew, parse_call
 from tactful.model.calls.events import FeedItem
 from tactful.model.counts import counted
 from tactful.model.errors import InvalidInput
+from tactful.model.input import shown
 from tactful.model.names import GROUP_PREFIX, OWNER
 from tactful.model.results import Receipt
-from tactful.model.shape import shown
 
 _DEFAULTS = {"topic": "general", "to": OWNER}
 

@@ -14,7 +14,7 @@ from tactful.cli.files.people import read_people
 from tactful.cli.files.spool import Spool, perform_spooled
 from tactful.model.calls import SetRecipient
 from tactful.model.errors import InvalidInput
-from tactful.model.shape import shown
+from tactful.model.input import shown
 
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 

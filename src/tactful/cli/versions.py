@@ -10,13 +10,13 @@ from tactful.content.templates.preview import Sample, preview
 from tactful.engine import templates
 from tactful.engine.core import Engine
 from tactful.model.errors import ComposeError, InvalidInput, NotFound
+from tactful.model.input import InputModel, shown
 from tactful.model.message import Message, TemplateVersion
 from tactful.model.recipient import Recipient
-from tactful.model.shape import Shape, shown
 from tactful.model.words import AnyCase, Locale
 
 
-class View(Shape):
+class View(InputModel):
     """For whom and where a preview is worded."""
 
     channel: str | None = None

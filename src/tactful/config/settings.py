@@ -9,8 +9,8 @@ from pydantic import AfterValidator, Field, SecretStr
 
 from tactful.config.channels.base import ChannelSettings
 from tactful.config.topics import Topics
+from tactful.model.input import InputModel
 from tactful.model.recipient import Address
-from tactful.model.shape import Shape
 from tactful.model.times import Day, DayName, Duration, WallTime, Zone
 from tactful.model.words import Locale
 
@@ -25,12 +25,12 @@ def _check_web_url(url: str) -> str:
 WebUrl = Annotated[str, AfterValidator(_check_web_url)]
 
 
-class AmqpSettings(Shape):
+class AmqpSettings(InputModel):
     url: SecretStr
     queue: Annotated[str, Field(min_length=1, max_length=200)] = "tactful"
 
 
-class TopLevel(Shape):
+class TopLevel(InputModel):
     """The keys at the top of the file. Its tables are checked one by one, for errors that name them."""
 
     database: str = "sqlite:///tactful.db"

@@ -10,9 +10,9 @@ from tactful.config.channels.base import ChannelSettings
 from tactful.config.settings import AmqpSettings, Settings, TopLevel
 from tactful.config.topics import Topics, TopicTable, ViaTable
 from tactful.model.errors import InvalidInput
+from tactful.model.input import shown, suggestion
 from tactful.model.names import BUILT_IN_CHANNELS, check_pattern, parse_name
 from tactful.model.recipient import Address
-from tactful.model.shape import shown, suggestion
 
 
 def build_settings(tables: Mapping[str, object], folder: Path) -> Settings:

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from tactful.model.input import InputModel, shown
 from tactful.model.mailbox import Mailbox
 from tactful.model.names import Audience, Names, patterns_of
-from tactful.model.shape import Shape, shown
 from tactful.model.times import Duration
 from tactful.model.words import AnyCase, Cadence
 
@@ -36,7 +36,7 @@ def _presence_delay(value: object) -> object:
     return value
 
 
-class ViaTable(Shape):
+class ViaTable(InputModel):
     """The keys that may differ by channel. `None` leaves a key to the next pattern."""
 
     enabled: bool | None = None

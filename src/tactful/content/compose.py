@@ -1,6 +1,6 @@
 """From a draft to the message that a channel sends."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from tactful.config.settings import Settings
 from tactful.content import email, plain
@@ -74,7 +74,7 @@ class Composer:
             unsubscribe_url=draft.unsubscribe_url,
         )
 
-    def _finish_email(self, draft: Draft, message: Email, words: Words | None, listed: list[Item] | None) -> None:
+    def _finish_email(self, draft: Draft, message: Email, words: Words | None, listed: Sequence[Item] | None) -> None:
         wording = self._wordings.get(message.locale)
         message.footer = footer_links(draft, wording)
         if words and words.html:

@@ -4,7 +4,7 @@ Mail programs may drop the style sheet, so the light design is inline and the sh
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -38,7 +38,9 @@ def one_item(message: Message, wording: Wording) -> str:
     )
 
 
-def several_items(message: Message, items: list[Item], wording: Wording, group_of: Callable[[str], str] | None) -> str:
+def several_items(
+    message: Message, items: Sequence[Item], wording: Wording, group_of: Callable[[str], str] | None
+) -> str:
     """The card's content for a list. `group_of` gives the heading for a topic."""
     groups: dict[str, list[Item]] = {}
     shown = items[:MOST_ITEMS]

@@ -8,17 +8,17 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from tactful.config.settings import Settings
 from tactful.model.errors import ConfigError
-from tactful.store import meta, tallies
-from tactful.store.database import Database, Mode, open_database
-from tactful.store.tallies import Tally
-from tactful.store.transaction import Transaction
+from tactful.store.drivers.database import Database, Mode, open_database
+from tactful.store.drivers.transaction import Transaction
+from tactful.store.tables import meta, tallies
+from tactful.store.tables.tallies import Tally
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
 @dataclass(slots=True)
-class Work:
+class UnitOfWork:
     """One transaction, at one moment."""
 
     tx: Transaction
@@ -33,7 +33,7 @@ class Engine:
         self.settings = settings
         self._clock = clock
         self._durable = durable
-        self._enclosing: Work | None = None
+        self._enclosing: UnitOfWork | None = None
         self._secrets: dict[str, str] = {}
         self.listeners: set[Callable[[], None]] = set()  # of this process, told after each waking write
 
@@ -46,19 +46,19 @@ class Engine:
     def now(self) -> float:
         return self._clock() if self._clock else self.database.now()
 
-    def read(self, step: Callable[Concatenate[Work, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def read(self, step: Callable[Concatenate[UnitOfWork, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return self.run("read", lambda work: step(work, *args, **kwargs))
 
-    def write(self, step: Callable[Concatenate[Work, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def write(self, step: Callable[Concatenate[UnitOfWork, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """`step` may run again after a deadlock, so it must change nothing but the database."""
         return self.run("write", lambda work: step(work, *args, **kwargs))
 
-    def run(self, mode: Mode, step: Callable[[Work], T]) -> T:
+    def run(self, mode: Mode, step: Callable[[UnitOfWork], T]) -> T:
         if self._enclosing:
             return step(self._enclosing)
 
         def in_transaction(tx: Transaction) -> tuple[T, bool]:
-            work = Work(tx, self.settings, self.now())
+            work = UnitOfWork(tx, self.settings, self.now())
             result = step(work)
             if work.tally:
                 tallies.add(tx, work.tally, work.now)
@@ -74,7 +74,7 @@ class Engine:
             listener()
         self.database.hint()
 
-    def inside(self, work: Work) -> "Engine":
+    def inside(self, work: UnitOfWork) -> "Engine":
         """An engine whose reads and writes all join this transaction."""
         joined = copy.copy(self)
         joined._enclosing = work

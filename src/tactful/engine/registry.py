@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tactful.channels.base import Surroundings
+from tactful.channels.base import ChannelContext
 from tactful.engine.calls.tasks import TaskKind
 from tactful.engine.core import Engine
 
@@ -13,5 +13,5 @@ class Registry:
     tasks: dict[str, TaskKind] = field(default_factory=dict)
 
 
-def surroundings_of(engine: Engine, channel: str) -> Surroundings:
-    return Surroundings(channel, engine.settings.app_url, engine.settings.server_url, engine.kept_secret)
+def channel_context(engine: Engine, channel: str) -> ChannelContext:
+    return ChannelContext(channel, engine.settings.app_url, engine.settings.server_url, engine.kept_secret)

@@ -6,11 +6,11 @@ from typing import ClassVar, Generic, TypeVar
 
 from msgspec import Struct
 
-from tactful.engine.core import Work
+from tactful.engine.core import UnitOfWork
 from tactful.model.job import Attempt, Job
 from tactful.rules.health import Restraint
 from tactful.rules.planner import Planner
-from tactful.store.outlook import Outlook
+from tactful.store.reports.outlook import Outlook
 
 
 class Flight(Struct, eq=False):
@@ -53,10 +53,10 @@ class Source(ABC, Generic[F]):
         """Whether something is due that is worth staying for, in a run that ends when idle."""
 
     @abstractmethod
-    def claim(self, work: Work, outlook: Outlook, offer: Offer) -> tuple[list[F], bool]:
+    def claim(self, work: UnitOfWork, outlook: Outlook, offer: Offer) -> tuple[list[F], bool]:
         """The flights to start, and whether anything at all was moved."""
 
-    def claim_fresh(self, work: Work, planner: Planner, offer: Offer) -> list[F]:
+    def claim_fresh(self, work: UnitOfWork, planner: Planner, offer: Offer) -> list[F]:
         """Takes what it can of a fan-out that is not stored yet."""
         return []
 
@@ -71,7 +71,7 @@ class Source(ABC, Generic[F]):
         self.in_flight -= 1
 
     @abstractmethod
-    def record(self, work: Work, flights: list[F]) -> None: ...
+    def record(self, work: UnitOfWork, flights: list[F]) -> None: ...
 
     async def close(self) -> None:
         pass

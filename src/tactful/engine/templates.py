@@ -1,14 +1,14 @@
 """Storing versions of the templates folder."""
 
 from tactful.content.templates.folder import read_folder
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.model.errors import InvalidInput, NotFound
+from tactful.model.input import shown, suggestion
 from tactful.model.message import TemplateVersion
-from tactful.model.shape import shown, suggestion
-from tactful.store import templates
+from tactful.store.tables import templates
 
 
-def history(work: Work) -> dict[str, list[TemplateVersion]]:
+def history(work: UnitOfWork) -> dict[str, list[TemplateVersion]]:
     """By name, oldest first."""
     versions: dict[str, list[TemplateVersion]] = {}
     for each in templates.load(work.tx):
@@ -16,7 +16,7 @@ def history(work: Work) -> dict[str, list[TemplateVersion]]:
     return versions
 
 
-def find(work: Work, name: str, number: int | None = None) -> TemplateVersion:
+def find(work: UnitOfWork, name: str, number: int | None = None) -> TemplateVersion:
     """By default, its newest version."""
     stored = history(work)
     if name not in stored:
@@ -26,7 +26,7 @@ def find(work: Work, name: str, number: int | None = None) -> TemplateVersion:
     return stored[name][-1 if number is None else number - 1]
 
 
-def newest(work: Work) -> dict[str, TemplateVersion]:
+def newest(work: UnitOfWork) -> dict[str, TemplateVersion]:
     return {each.name: each for each in templates.load(work.tx)}
 
 
@@ -35,7 +35,7 @@ def push(engine: Engine) -> list[TemplateVersion]:
     return engine.write(store_versions, read_folder(engine.settings.templates, engine.settings.channels))
 
 
-def store_versions(work: Work, files_by_name: dict[str, dict[str, str]]) -> list[TemplateVersion]:
+def store_versions(work: UnitOfWork, files_by_name: dict[str, dict[str, str]]) -> list[TemplateVersion]:
     templates.lock(work.tx)
     stored = newest(work)
     added = [
@@ -46,7 +46,7 @@ def store_versions(work: Work, files_by_name: dict[str, dict[str, str]]) -> list
     return added
 
 
-def roll_back(work: Work, name: str, number: int | None) -> tuple[TemplateVersion, TemplateVersion]:
+def roll_back(work: UnitOfWork, name: str, number: int | None) -> tuple[TemplateVersion, TemplateVersion]:
     """Stores an old version, by default the last but one, again as the newest. Returns the old and the newest."""
     templates.lock(work.tx)
     current = find(work, name)

@@ -12,7 +12,7 @@ JobState = Literal["waiting", "queued", "sending", "sent", "failed", "skipped"]
 
 class Attempt(Struct, array_like=True):
     at: float
-    status: Literal["sent", "retry", "failed", "gone", "lost"]  # "lost": its worker never reported back
+    status: Literal["sent", "retry", "failed", "gone", "paused", "lost"]  # "lost": its worker never reported back
     detail: str = ""
     address: str = ""
 

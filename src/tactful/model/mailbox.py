@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from tactful.model.shape import shown
+from tactful.model.input import shown
 
 _NAMED = re.compile(r"([^<>]*)<([^<>]*)>")
 _LOCAL_PART = re.compile(r"[^\s@<>()\[\]\\,;:\".]+(?:\.[^\s@<>()\[\]\\,;:\".]+)*")

@@ -1,12 +1,21 @@
 """A message on its way out: the draft that is composed, the result that a channel sends, and how that went."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from tactful.model.recipient import Recipient
-from tactful.model.words import Severity
+from tactful.model.tenant import Tenant
+from tactful.model.words import DigestCadence, Severity
+
+
+class Action(Struct, frozen=True):
+    """A button on a notification."""
+
+    label: str
+    link: str
 
 
 class Item(Struct):
@@ -23,6 +32,11 @@ class Item(Struct):
     actor: str | None
     data: dict[str, Any]
     created_at: datetime
+    tenant: str | None = None
+    actions: list[Action] = []
+    actor_name: str | None = None
+    actor_avatar_url: str | None = None
+    ack_url: str | None = None  # where the topic escalates
 
 
 class Attachment(Struct):
@@ -37,9 +51,12 @@ class Draft(Struct, kw_only=True):
     id: str
     channel: str
     recipient: Recipient
-    items: list[Item]  # oldest first, never empty, links already completed with app_url
+    # Oldest first, never empty, links already completed with app_url. Those of a large message are read from the
+    # database a page at a time, so they are iterated and sliced, and never copied whole.
+    items: Sequence[Item]
     time: datetime
-    digest: Literal["daily", "weekly"] | None = None
+    tenant: Tenant | None = None
+    digest: DigestCadence | None = None
     has_own_text: bool = True  # false if no event gave a title or a body
     template: str | None = None  # the version that an earlier attempt used, as "name@3"
     sender: str | None = None
@@ -49,6 +66,7 @@ class Draft(Struct, kw_only=True):
     unread: int | None = None
     unsubscribe_url: str | None = None
     preferences_url: str | None = None
+    collapse_key: str | None = None
 
 
 class Message(Struct, kw_only=True):
@@ -60,8 +78,9 @@ class Message(Struct, kw_only=True):
     title: str
     body: str  # empty if there is none
     link: str | None
-    items: list[Item]
+    items: Sequence[Item]
     time: datetime  # of this attempt
+    tenant: str | None = None
     severity: Severity = "info"  # the highest among the items
     locale: str = "en"
     html: str | None = None
@@ -71,6 +90,10 @@ class Message(Struct, kw_only=True):
     expires_at: datetime | None = None
     unread: int | None = None  # for a badge
     unsubscribe_url: str | None = None
+    actions: list[Action] = []  # for a channel to show as buttons, or else as lines of text
+    ack_url: str | None = None
+    # Equal in messages of which a later one replaces the earlier on the screen. It is as long and plain as `id`.
+    collapse_key: str | None = None
     template: str | None = None  # the version used, as "name@3"
     note: str | None = None  # for `explain`: why the template was not used
 
@@ -84,16 +107,24 @@ class Message(Struct, kw_only=True):
             "body": self.body,
             "link": self.link,
             "count": len(self.items),
-            "items": self.items,
+            "items": list(self.items),
+            "tenant": self.tenant,
+            "ack_url": self.ack_url,
         }
 
 
 class Outcome(Struct, frozen=True):
     """How one send to one address went. `detail` is shown to operators, so it holds no secret."""
 
-    status: Literal["sent", "retry", "failed", "gone"]
+    # "paused" is a fault of the channel's own account, such as a refused login or a spent quota.
+    status: Literal["sent", "retry", "failed", "gone", "paused"]
     detail: str = ""
-    retry_after: float | None = None  # seconds, if the provider asked for a pause
+    retry_after: float | None = None  # seconds, if the provider asked to wait
+    provider_id: str | None = None  # the provider's own id for a message that it took
+    # What a "retry" is known to be about. "provider": it could not be reached, so no message would have gone.
+    # "message": it works, and refused this message or address. `None`: the reply does not tell.
+    concerns: Literal["provider", "message"] | None = None
+    gone_since: float | None = None  # with "gone": an address that was added after this time is still good
 
 
 class TemplateVersion(Struct, frozen=True):

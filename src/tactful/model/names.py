@@ -9,7 +9,7 @@ from uuid import UUID
 from pydantic import AfterValidator, BeforeValidator
 
 from tactful.model import limits
-from tactful.model.shape import shown
+from tactful.model.input import shown
 
 OWNER = "owner"
 GROUP_PREFIX = "group:"

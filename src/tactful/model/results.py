@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from tactful.model.message import Action
 from tactful.model.recipient import Address
 from tactful.model.words import Cadence, Hold, MessageState, Presence, Severity
 
@@ -49,6 +50,13 @@ class Preference:
 
 
 @dataclass(slots=True)
+class Actor:
+    id: str
+    name: str | None
+    avatar_url: str | None
+
+
+@dataclass(slots=True)
 class InboxItem:
     id: str
     topic: str
@@ -63,6 +71,17 @@ class InboxItem:
     created_at: datetime
     read_at: datetime | None
     pinned: bool
+    tenant: str | None = None
+    actions: list[Action] = field(default_factory=list)
+    actor_name: str | None = None
+    actor_avatar_url: str | None = None
+    ack_url: str | None = None
+    archived_at: datetime | None = None
+    # With `group_by="thread"`, these describe the whole thread.
+    count: int = 1
+    unread_count: int = 0
+    actors: list[Actor] = field(default_factory=list)  # the newest first, and at most five
+    actor_count: int = 0
 
 
 @dataclass(slots=True)

@@ -5,13 +5,15 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from tactful.model.shape import shown
+from tactful.model.input import shown
 
 Severity = Literal["info", "warning", "critical"]
+DigestCadence = Literal["hourly", "daily", "weekdays", "weekly"]
 Cadence = Literal["off", "daily", "weekly"]
 Presence = Literal["online", "busy", "away", "offline"]
 MarkState = Literal["read", "unread", "pinned", "dismissed"]
 MessageState = Literal["waiting", "sending", "sent", "failed", "skipped"]
+ReportStatus = Literal["delivered", "bounced", "undelivered", "complained", "stopped", "started"]
 Hold = Literal["batch", "presence", "quiet_hours", "digest", "scheduled", "retry", "rate_limit"]
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)

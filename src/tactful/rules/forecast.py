@@ -4,8 +4,8 @@ import math
 from collections import deque
 from dataclasses import dataclass, field
 
-from tactful.model.envelope import Entry, Envelope, Lane
 from tactful.model.event import Event
+from tactful.model.queue import Lane, QueuedItem, QueuedMessage
 from tactful.model.recipient import Recipient
 from tactful.model.words import Hold
 from tactful.rules.planner import Planner
@@ -15,10 +15,10 @@ from tactful.rules.routing import Routes, routes_of
 @dataclass(slots=True)
 class Forecast:
     # For each message that will leave: when, and the last thing it waits for.
-    departures: dict[Envelope, tuple[float, Hold | None]] = field(default_factory=dict)
+    departures: dict[QueuedMessage, tuple[float, Hold | None]] = field(default_factory=dict)
     # By id, for the events that are not fanned out yet.
     routes: dict[str, Routes] = field(default_factory=dict)
-    entries: dict[tuple[str, str], Entry] = field(default_factory=dict)
+    entries: dict[tuple[str, str], QueuedItem] = field(default_factory=dict)
 
 
 def run_ahead(planner: Planner, recipient: Recipient, coming: list[Event]) -> Forecast:
@@ -48,5 +48,5 @@ def _arrive(event: Event, planner: Planner, recipient: Recipient, forecast: Fore
     routes = forecast.routes[event.id] = routes_of(event, recipient, planner.settings, planner.now)
     for channel, route in routes.items():
         if isinstance(route, Lane):
-            entry = forecast.entries[event.id, channel] = Entry(0, channel, event)
+            entry = forecast.entries[event.id, channel] = QueuedItem(0, channel, event)
             planner.place(entry, recipient.id, route)

@@ -1,13 +1,13 @@
 """When a message is due, and why. Batch, presence, quiet hours, digest and retry are all decided here."""
 
 from tactful.config.settings import Settings
-from tactful.model.envelope import Envelope
+from tactful.model.queue import QueuedMessage
 from tactful.model.recipient import Recipient
 from tactful.model.words import Hold
 from tactful.rules.calendar import end_of_span, next_occurrence
 
 
-def hold_of(message: Envelope, recipient: Recipient, settings: Settings, now: float) -> tuple[float, Hold | None]:
+def hold_of(message: QueuedMessage, recipient: Recipient, settings: Settings, now: float) -> tuple[float, Hold | None]:
     """A time at or before `now` means that the message may leave."""
     due, hold = _own_hold(message, recipient, settings)
     if message.not_before > due:
@@ -19,7 +19,7 @@ def hold_of(message: Envelope, recipient: Recipient, settings: Settings, now: fl
     return due, hold
 
 
-def _own_hold(message: Envelope, recipient: Recipient, settings: Settings) -> tuple[float, Hold | None]:
+def _own_hold(message: QueuedMessage, recipient: Recipient, settings: Settings) -> tuple[float, Hold | None]:
     if message.attempts:
         return message.not_before, "rate_limit" if message.hold == "rate_limit" else "retry"
     if message.lane.is_digest:
@@ -33,7 +33,7 @@ def _own_hold(message: Envelope, recipient: Recipient, settings: Settings) -> tu
     return window_end(message), "batch" if message.lane.window else None
 
 
-def window_end(message: Envelope) -> float:
+def window_end(message: QueuedMessage) -> float:
     lane = message.lane
     if not message.open:  # full, or never meant to merge
         return message.newest
@@ -42,14 +42,14 @@ def window_end(message: Envelope) -> float:
     return min(message.newest + lane.window, message.oldest + lane.max_wait)
 
 
-def waits_for_presence(message: Envelope, recipient: Recipient) -> bool:
+def waits_for_presence(message: QueuedMessage, recipient: Recipient) -> bool:
     """Whether presence, and not the window, sets the message's time."""
     if not message.lane.presence or message.released or message.attempts:
         return False
     return _presence_end(message, recipient) > window_end(message)
 
 
-def _presence_end(message: Envelope, recipient: Recipient) -> float:
+def _presence_end(message: QueuedMessage, recipient: Recipient) -> float:
     match recipient.presence:
         case "online" | "busy":
             return message.oldest + message.lane.presence
@@ -59,11 +59,11 @@ def _presence_end(message: Envelope, recipient: Recipient) -> float:
             return message.oldest
 
 
-def digest_slot(message: Envelope) -> str:
+def digest_slot(message: QueuedMessage) -> str:
     return f"{message.channel} {message.lane.kind}"
 
 
-def _digest_time(message: Envelope, recipient: Recipient, settings: Settings) -> float:
+def _digest_time(message: QueuedMessage, recipient: Recipient, settings: Settings) -> float:
     return next_occurrence(
         after=max(message.oldest, recipient.last_digests.get(digest_slot(message), 0.0)),
         wall_time=recipient.digest_at or settings.digest_at,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from tactful.config.settings import Settings
-from tactful.model.envelope import Entry, Envelope, Lane, Skip
+from tactful.model.queue import Lane, QueuedItem, QueuedMessage, Skip
 from tactful.model.recipient import Recipient
 from tactful.rules.holds import digest_slot, hold_of, waits_for_presence, window_end
 from tactful.rules.routing import route_again
@@ -15,7 +15,7 @@ class Planner:
     """Changes messages in memory, and notes what the store must write."""
 
     def __init__(
-        self, settings: Settings, recipients: dict[str, Recipient], messages: Iterable[Envelope], now: float
+        self, settings: Settings, recipients: dict[str, Recipient], messages: Iterable[QueuedMessage], now: float
     ) -> None:
         self.settings = settings
         self.recipients = recipients
@@ -23,18 +23,18 @@ class Planner:
         self.messages = list(messages)
         self._open = {(each.recipient, each.channel, each.lane): each for each in self.messages if each.open}
         # Dicts stand in for sets that keep their order.
-        self.changed: dict[Envelope, None] = {}
-        self.placed: list[Entry] = []
-        self.moved: dict[Entry, None] = {}  # to another message, or out with a skip
+        self.changed: dict[QueuedMessage, None] = {}
+        self.placed: list[QueuedItem] = []
+        self.moved: dict[QueuedItem, None] = {}  # to another message, or out with a skip
         self.changed_recipients: dict[str, Recipient] = {}
-        self._unplanned: dict[Envelope, None] = {}
+        self._unplanned: dict[QueuedMessage, None] = {}
 
-    def place(self, entry: Entry, recipient: str, lane: Lane) -> None:
+    def place(self, entry: QueuedItem, recipient: str, lane: Lane) -> None:
         """Puts a new item into the open message of its lane, or into a new one."""
         self._join(entry, recipient, lane)
         self.placed.append(entry)
 
-    def review(self, message: Envelope) -> None:
+    def review(self, message: QueuedMessage) -> None:
         """Drops the items that should no longer go, and moves those that now belong in another lane."""
         recipient = self.recipients[message.recipient]
         leaving = []
@@ -55,7 +55,7 @@ class Planner:
                 message.oldest, message.newest = span
                 self.changed[message] = self._unplanned[message] = None
 
-    def plan(self, *messages: Envelope) -> None:
+    def plan(self, *messages: QueuedMessage) -> None:
         """Gives these messages, and all that gained or lost items, their time."""
         for message in (*messages, *self._unplanned):
             if not message.count:
@@ -70,7 +70,7 @@ class Planner:
                 self.changed[message] = None
         self._unplanned.clear()
 
-    def release(self, due: list[Envelope]) -> list[Envelope]:
+    def release(self, due: list[QueuedMessage]) -> list[QueuedMessage]:
         """Looks again at messages whose time has come. Returns those that may leave, oldest first."""
         for message in due:
             self.review(message)
@@ -91,13 +91,13 @@ class Planner:
         self.plan()
         return sorted(ready, key=lambda message: (message.oldest, message.id or 0))
 
-    def hurry(self, message: Envelope) -> None:
+    def hurry(self, message: QueuedMessage) -> None:
         """Ends a wait for a batch or for presence."""
         if message.hold in ("batch", "presence"):
             message.released = True
             self.changed[message] = self._unplanned[message] = None
 
-    def seal(self, message: Envelope) -> None:
+    def seal(self, message: QueuedMessage) -> None:
         """From its first attempt on, a message gains no items."""
         self._close(message)
         self.changed[message] = None
@@ -105,7 +105,7 @@ class Planner:
             recipient = self.changed_recipients[message.recipient] = self.recipients[message.recipient]
             recipient.last_digests[digest_slot(message)] = self.now
 
-    def _release_followers(self, ready: list[Envelope]) -> list[Envelope]:
+    def _release_followers(self, ready: list[QueuedMessage]) -> list[QueuedMessage]:
         """One that waited for presence takes along the others that wait only for that."""
         lines = {_line(each) for each in ready if waits_for_presence(each, self.recipients[each.recipient])}
         if not lines:
@@ -124,12 +124,12 @@ class Planner:
             self.changed[message] = self._unplanned[message] = None
         return [each for each in ready if _line(each) not in regrouped]
 
-    def _join(self, entry: Entry, recipient: str, lane: Lane) -> None:
+    def _join(self, entry: QueuedItem, recipient: str, lane: Lane) -> None:
         at = entry.event.at
         key = (recipient, entry.channel, lane)
         merges = lane.merges
         if not merges or (message := self._open.get(key)) is None:
-            message = Envelope(
+            message = QueuedMessage(
                 None, self.now, recipient=recipient, channel=entry.channel, lane=lane, oldest=at, newest=at
             )
             self.messages.append(message)
@@ -145,7 +145,7 @@ class Planner:
             self._close(message)
         self.changed[message] = self._unplanned[message] = None
 
-    def _remove(self, message: Envelope, leaving: list[Entry]) -> None:
+    def _remove(self, message: QueuedMessage, leaving: list[QueuedItem]) -> None:
         self.moved.update(dict.fromkeys(leaving))
         message.count -= len(leaving)
         message.weight -= sum(entry.event.weight for entry in leaving)
@@ -157,19 +157,19 @@ class Planner:
             message.state = "sent" if any(each.status == "sent" for each in message.log) else "skipped"
             message.due, message.hold, message.finished_at = None, None, self.now
 
-    def _close(self, message: Envelope) -> None:
+    def _close(self, message: QueuedMessage) -> None:
         if message.open:
             message.open = False
             del self._open[message.recipient, message.channel, message.lane]
 
 
-def _line(message: Envelope) -> tuple[str, str]:
+def _line(message: QueuedMessage) -> tuple[str, str]:
     return message.recipient, message.channel
 
 
-def _catches_up(message: Envelope) -> bool:
+def _catches_up(message: QueuedMessage) -> bool:
     return message.lane.catches_up and not message.attempts
 
 
-def _keeps(message: Envelope, lane: Lane) -> bool:
+def _keeps(message: QueuedMessage, lane: Lane) -> bool:
     return bool(message.attempts) or (message.lane == CATCH_UP and lane.catches_up)

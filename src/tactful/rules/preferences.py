@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from tactful.config.topics import TopicSettings
-from tactful.model.envelope import Skip
 from tactful.model.names import EVERYONE_MENTIONED, patterns_of
+from tactful.model.queue import Skip
 from tactful.model.recipient import ANY_CHANNEL, Recipient, Rule
 
 # A rule that applies, how `explain` names it, and whether it names the channel.

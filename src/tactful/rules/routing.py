@@ -7,9 +7,9 @@ import msgspec
 
 from tactful.config.settings import Settings
 from tactful.config.topics import TopicSettings
-from tactful.model.envelope import Entry, Lane, Skip
 from tactful.model.event import Event
 from tactful.model.names import BUILT_IN_CHANNELS
+from tactful.model.queue import Lane, QueuedItem, Skip
 from tactful.model.recipient import Recipient
 from tactful.rules.addresses import addresses_of
 from tactful.rules.holds import quiet_end
@@ -36,7 +36,7 @@ def routes_of(event: Event, recipient: Recipient, settings: Settings, now: float
     return routes
 
 
-def route_again(entry: Entry, recipient: Recipient, settings: Settings, now: float) -> Lane | Skip | None:
+def route_again(entry: QueuedItem, recipient: Recipient, settings: Settings, now: float) -> Lane | Skip | None:
     """Where a waiting item belongs now. `None` if this process does not know its channel."""
     event = entry.event
     if cancelled_at := entry.cancelled_at or event.cancelled_at:

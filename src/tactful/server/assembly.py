@@ -6,18 +6,18 @@ from tactful.app.awaited import AsyncTactful
 from tactful.app.calls import Tactful
 from tactful.server.api.operation import Backend
 from tactful.server.api.routes import api_routes
+from tactful.server.embedded_worker import EmbeddedWorker
 from tactful.server.key import api_key
 from tactful.server.pages import add_pages
 from tactful.server.problems import add_problem_handlers
 from tactful.server.public import add_public
-from tactful.server.staffing import ResidentWorker
 
 
 def create_app(app: Tactful | AsyncTactful | None = None, *, worker: bool = True) -> FastAPI:
     """The API, the live inbox and the pages, to run as they are or to mount under any prefix."""
     app = app.sync if isinstance(app, AsyncTactful) else app or Tactful()
     key = api_key(app.settings.folder).value
-    resident = ResidentWorker(app) if worker else None
+    resident = EmbeddedWorker(app) if worker else None
     api = FastAPI(title="Tactful", openapi_url=None, lifespan=resident.lifespan if resident else None)
     if resident:
         api.add_middleware(resident.middleware)

@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from tactful.model.errors import ConfigError, InvalidInput, KeyConflict, NotFound, StorageError, TactfulError
-from tactful.model.shape import invalid_input
+from tactful.model.input import invalid_input
 
 log = logging.getLogger("tactful")
 

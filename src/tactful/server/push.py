@@ -6,7 +6,7 @@ from tactful.app.calls import Tactful
 from tactful.channels.webpush import public_key
 from tactful.config.channels.webpush import WebPushSettings
 from tactful.config.settings import Settings
-from tactful.engine.registry import surroundings_of
+from tactful.engine.registry import channel_context
 
 
 @dataclass(slots=True)
@@ -25,5 +25,5 @@ def push_offer(app: Tactful, id: str) -> PushOffer | None:
     for name, table in push_channels(app.settings).items():
         profile = app.get_recipient(id)
         endpoints = [table.identify(each) for each in profile.addresses.get(name, ())] if profile else []
-        return PushOffer(name, public_key(table, surroundings_of(app.engine, name)), endpoints)
+        return PushOffer(name, public_key(table, channel_context(app.engine, name)), endpoints)
     return None

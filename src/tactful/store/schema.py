@@ -5,8 +5,8 @@ from pathlib import Path
 from string import Template
 
 from tactful.model.errors import StorageError
-from tactful.store import meta
-from tactful.store.transaction import Transaction
+from tactful.store.drivers.transaction import Transaction
+from tactful.store.tables import meta
 
 MIGRATIONS = ("0001_initial",)
 FORMAT = len(MIGRATIONS)

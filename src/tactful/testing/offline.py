@@ -4,8 +4,8 @@ from typing import Any
 
 from tactful.channels.base import Channel
 from tactful.engine.core import Engine
-from tactful.engine.registry import Registry, surroundings_of
-from tactful.engine.workers.crew import channel_named
+from tactful.engine.registry import Registry, channel_context
+from tactful.engine.workers.factory import channel_named
 from tactful.model.errors import ConfigError
 from tactful.model.message import Message, Outcome
 from tactful.model.recipient import Address
@@ -20,4 +20,4 @@ def offline_channel(engine: Engine, registry: Registry, name: str) -> Channel[An
     try:
         return channel_named(engine, registry, name)
     except ConfigError:  # its extra or its code is not here, and timing needs neither
-        return _Absent(engine.settings.channels[name], surroundings_of(engine, name))
+        return _Absent(engine.settings.channels[name], channel_context(engine, name))

@@ -22,19 +22,19 @@ from tactful.engine.source import Source
 from tactful.engine.workers.dispatcher import Dispatcher
 from tactful.engine.workers.task_runner import TaskRunner
 from tactful.model.errors import InvalidInput
+from tactful.model.input import InputModel
 from tactful.model.message import Message, Outcome
-from tactful.model.shape import Shape
 from tactful.model.times import Duration, Instant, as_datetime
 from tactful.testing.offline import offline_channel
 
 START = "2027-01-04T09:00:00Z"  # a Monday
 
 
-class _Moment(Shape):
+class _Moment(InputModel):
     time: Instant
 
 
-class _Span(Shape):
+class _Span(InputModel):
     duration: Duration
 
 

@@ -68,7 +68,7 @@ def retry(
 
     With no live worker it sends at once, and exits with 1 if a send failed.
     """
-    from tactful.cli import aftermath
+    from tactful.cli import send_report
     from tactful.cli.opening import open_app
 
     with open_app(config, target) as app:
@@ -77,6 +77,6 @@ def retry(
             say_json({"retried": count})
         else:
             say(f"Trying {counted(count, 'message')} again." if count else "No failed message matches.")
-        if count and not queue and (result := aftermath.send_unless_a_worker_does(app)):
-            aftermath.report_failures(result)
-            aftermath.report_waiting(result)
+        if count and not queue and (result := send_report.send_unless_a_worker_does(app)):
+            send_report.report_failures(result)
+            send_report.report_waiting(result)

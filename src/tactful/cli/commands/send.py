@@ -59,7 +59,7 @@ def send(
     if not (file or topic) and title is None:
         raise BadParameter("give a title, a --topic or a --file", param_hint="TITLE")
 
-    from tactful.cli import aftermath, announcing
+    from tactful.cli import announcing, send_report
     from tactful.cli.files.lines import Lines, json_object
     from tactful.cli.opening import open_app
 
@@ -92,5 +92,5 @@ def send(
             announcer.file(Lines(file))
         else:
             announcer.one()
-        aftermath.acknowledge(announcer, as_json)
-        aftermath.follow_up(app, announcer.receipts, queue, quiet=as_json)
+        send_report.acknowledge(announcer, as_json)
+        send_report.follow_up(app, announcer.receipts, queue, quiet=as_json)

@@ -5,7 +5,7 @@ import re
 from tactful.cli.files.lines import json_object
 from tactful.config.channels.base import ChannelSettings
 from tactful.model.errors import InvalidInput
-from tactful.model.shape import shown
+from tactful.model.input import shown
 
 # The two ways to stop a spreadsheet from taking digits for a number: ="007" and '007.
 _KEPT_AS_TEXT = re.compile(r"""="([^"]*)"|'([+0-9][^']*)""")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tactful.cli.files.lines import Lines
-from tactful.model.shape import shown
+from tactful.model.input import shown
 
 _TOTAL = re.compile(r"(grand |sub ?-?)?(total[es]?|sum|summe|gesamt|totaal|count|合計|合计)\W*", re.IGNORECASE)
 _FIGURE = re.compile(r"[0-9][0-9 .,]*( \w+)?")  # "3", "1,200" or "3 people"

@@ -13,7 +13,7 @@ from tactful.config.settings import Settings
 from tactful.engine.calls.checks import checked_addresses
 from tactful.model.calls import SetRecipient
 from tactful.model.errors import InvalidInput
-from tactful.model.shape import shown, suggestion
+from tactful.model.input import shown, suggestion
 
 
 def read_people(lines: Lines, settings: Settings, ignored: Collection[str]) -> Iterator[tuple[int, SetRecipient]]:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from tactful.cli.files.lines import Lines
 from tactful.model.calls import Call, parse_call
 from tactful.model.errors import InvalidInput
+from tactful.model.input import InputModel
 from tactful.model.names import Name
-from tactful.model.shape import Shape
 from tactful.model.times import Instant
 
 
-class Outage(Shape):
+class Outage(InputModel):
     channel: Name
     until: Instant
 
@@ -22,7 +22,7 @@ class Step(NamedTuple):
     action: Call | Outage
 
 
-class _Timed(Shape):
+class _Timed(InputModel):
     time: Instant
 
 

@@ -6,7 +6,7 @@ from typing import cast
 
 from tactful.config.channels.base import ChannelSettings
 from tactful.model.errors import InvalidInput
-from tactful.model.shape import shown, suggestion
+from tactful.model.input import shown, suggestion
 
 ENTRY_POINT_GROUP = "tactful.channels"
 

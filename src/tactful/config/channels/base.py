@@ -7,8 +7,8 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
+from tactful.model.input import InputModel, shown
 from tactful.model.recipient import Address
-from tactful.model.shape import Shape, shown
 from tactful.model.times import Duration, parse_duration
 
 DEFAULT_RETRY = (5.0, 30.0, 120.0, 600.0, 1800.0, 3600.0, 7200.0, 14400.0, 28800.0, 28800.0)
@@ -40,7 +40,7 @@ Timeout = Annotated[Duration, Field(gt=0)]
 Token = Annotated[SecretStr, AfterValidator(_check_token)]
 
 
-class ChannelSettings(Shape):
+class ChannelSettings(InputModel):
     """Subclassed once per type of channel. Nothing here does I/O or imports a transport."""
 
     # How messages are worded: "push" bodies are short, and "email" has an HTML part and footer links.

@@ -5,10 +5,9 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, FilePath, SecretStr
 
-from tactful.config.channels.base import ChannelSettings, Concurrency, Timeout
+from tactful.config.channels.base import Concurrency, Timeout
+from tactful.config.channels.email import EmailSettings
 from tactful.model.errors import InvalidInput
-from tactful.model.mailbox import Mailbox, parse_mailbox
-from tactful.model.recipient import Address
 from tactful.model.words import AnyCase
 
 Security = Literal["tls", "starttls", "opportunistic", "none"]
@@ -20,8 +19,7 @@ def _check_host(host: str) -> str:
     return host
 
 
-class SmtpSettings(ChannelSettings):
-    style: ClassVar[Literal["text", "push", "email"]] = "email"
+class SmtpSettings(EmailSettings):
     file_keys: ClassVar[tuple[str, ...]] = ("ca_file",)
 
     host: Annotated[str, AfterValidator(_check_host)]
@@ -29,7 +27,6 @@ class SmtpSettings(ChannelSettings):
     security: Annotated[Security, AnyCase] | None = None
     user: str | None = None
     password: SecretStr | None = None
-    sender: Mailbox
     ca_file: FilePath | None = None
     messages_per_connection: Annotated[int, Field(ge=1)] = 100
     concurrency: Concurrency = 8
@@ -53,12 +50,3 @@ class SmtpSettings(ChannelSettings):
     @property
     def chosen_security(self) -> Security:
         return self.security or ("tls" if self.port == 465 else "starttls")
-
-    def parse_address(self, address: object) -> Address:
-        if not isinstance(address, str):
-            raise ValueError("should be an email address")
-        parse_mailbox(address)
-        return address.strip()
-
-    def identify(self, address: Address) -> str:
-        return str(address).rpartition("<")[2].rstrip(">").strip().lower()

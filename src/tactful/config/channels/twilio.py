@@ -7,8 +7,8 @@ from pydantic import AfterValidator, Field, SecretStr
 
 from tactful.config.channels.base import Token
 from tactful.config.channels.urls import BaseUrl, HttpSettings
+from tactful.model.input import shown
 from tactful.model.recipient import Address
-from tactful.model.shape import shown
 
 MESSAGING_SERVICE = re.compile("MG[0-9a-fA-F]{32}")
 

@@ -8,7 +8,7 @@ from tactful.content.templates.check_mjml import check_mjml
 from tactful.content.templates.files import fault, is_markup
 from tactful.content.templates.sandbox import Sandbox
 from tactful.model.errors import InvalidInput
-from tactful.model.shape import suggestion
+from tactful.model.input import suggestion
 
 _REFERENCES = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)
 

@@ -12,7 +12,7 @@ from tactful.content.templates.budget import Refused
 from tactful.content.templates.convert import TAG, mjml_to_html
 from tactful.content.templates.files import fault
 from tactful.model.errors import InvalidInput
-from tactful.model.shape import suggestion
+from tactful.model.input import suggestion
 
 _MOST_PIECES = 100_000
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tactful.content.templates.files import DEFAULT, FileName, is_shared, parse_file_name
 from tactful.model.errors import InvalidInput
-from tactful.model.shape import shown, suggestion
+from tactful.model.input import shown, suggestion
 
 FILE_BYTES = 256 * 1024
 

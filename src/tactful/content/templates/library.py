@@ -48,7 +48,7 @@ class Library:
 
     def word_items(self, draft: Draft, message: Message, style: str) -> list[Item]:
         """For a list with no template of its own: items that came without text get it from theirs."""
-        items, used = draft.items.copy(), set()
+        items, used = list(draft.items), set()
         for position, item in enumerate(items[:MOST_ITEMS]):
             if item.title != item.topic or item.body:
                 continue

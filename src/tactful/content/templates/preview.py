@@ -12,14 +12,14 @@ from tactful.config.topics import Topics, TopicTable
 from tactful.content.compose import Composer
 from tactful.content.links import completed
 from tactful.model.errors import InvalidInput, NotFound
+from tactful.model.input import InputModel, shown, suggestion
 from tactful.model.message import Draft, Item, Message, TemplateVersion
 from tactful.model.names import Name
 from tactful.model.recipient import Recipient
-from tactful.model.shape import Shape, shown, suggestion
 from tactful.model.words import Severity
 
 
-class Sample(Shape):
+class Sample(InputModel):
     """The fields of an event that a template sees. Others, such as `to`, may be there too."""
 
     model_config = ConfigDict(extra="ignore")

@@ -7,9 +7,9 @@ from tactful.config.settings import Settings
 from tactful.engine.documents import as_json
 from tactful.model import limits
 from tactful.model.errors import InvalidInput
+from tactful.model.input import shown, suggestion
 from tactful.model.names import BUILT_IN_CHANNELS
 from tactful.model.recipient import Address
-from tactful.model.shape import shown, suggestion
 
 
 def outbound_channel(settings: Settings, name: str, field: str) -> ChannelSettings:

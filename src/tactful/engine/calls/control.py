@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 
 from tactful.engine.calls.intake import fingerprint
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import fan_out, plans
 from tactful.engine.planning.ahead import fan_out_ahead, names_of
 from tactful.model.calls.events import Cancel, Flush
-from tactful.model.envelope import message_number
 from tactful.model.errors import NotFound
 from tactful.model.event import Event
+from tactful.model.input import shown
 from tactful.model.names import GROUP_PREFIX
-from tactful.model.shape import shown
-from tactful.store import events, groups, history, messages, notifications, outlook, pending, recipients
-from tactful.store.notifications import ABSENT, Addressed, NewNotification
+from tactful.model.queue import message_number
+from tactful.store.reports import history, outlook
+from tactful.store.tables import events, groups, messages, notifications, pending, recipients
+from tactful.store.tables.notifications import ABSENT, Addressed, NewNotification
 
 _HURRIED = ("batch", "presence")
 
@@ -25,7 +26,7 @@ def cancel(engine: Engine, call: Cancel) -> bool:
     return found
 
 
-def _cancel(work: Work, call: Cancel) -> tuple[bool, list[Addressed]]:
+def _cancel(work: UnitOfWork, call: Cancel) -> tuple[bool, list[Addressed]]:
     pending.lock(work.tx)
     found = events.with_key(work.tx, call.topic, call.key)
     cancelled: list[Addressed] = []
@@ -45,11 +46,11 @@ def _cancel(work: Work, call: Cancel) -> tuple[bool, list[Addressed]]:
     return bool(found), plans.review_some(work, cancelled)
 
 
-def _has_no_copies(work: Work, event: Event, to: list[str]) -> bool:
+def _has_no_copies(work: UnitOfWork, event: Event, to: list[str]) -> bool:
     return set(history.audience_of(work.tx, event.id)) <= set(to)
 
 
-def _forestall(work: Work, event: Event, ids: list[str]) -> None:
+def _forestall(work: UnitOfWork, event: Event, ids: list[str]) -> None:
     """A notification that is born cancelled makes fan-out pass over its recipient."""
     meant = names_of(work, ids)
     unreached = {id for target in pending.of_event(work.tx, event) for id in meant.get(target.target, ())}
@@ -72,17 +73,17 @@ def flush(engine: Engine, call: Flush) -> None:
         engine.write(_hurry, ids)
 
 
-def _has_pending(work: Work, by: float) -> bool:
+def _has_pending(work: UnitOfWork, by: float) -> bool:
     return fan_out.next_time(outlook.look(work.tx, [], []), work.settings) <= by
 
 
-def _fan_out_in_turn(work: Work) -> None:
+def _fan_out_in_turn(work: UnitOfWork) -> None:
     pending.lock(work.tx)
     fan_out.tell(work, fan_out.next_pairs(work, fan_out.STEP) or {})
     work.wakes = True
 
 
-def _hurry(work: Work, ids: list[str]) -> None:
+def _hurry(work: UnitOfWork, ids: list[str]) -> None:
     recipients.hold(work.tx, ids)
     held = messages.waiting_for(work.tx, ids, *_HURRIED)
     planner = plans.planner_for(work, recipients.load(work.tx, ids), held)
@@ -98,7 +99,7 @@ def retry(engine: Engine, ids: list[str] | None, channel: str | None) -> int:
     return engine.write(_retry, ids, channel)
 
 
-def _retry(work: Work, ids: list[str] | None, channel: str | None) -> int:
+def _retry(work: UnitOfWork, ids: list[str] | None, channel: str | None) -> int:
     numbers = None if ids is None else [message_number(id) or 0 for id in ids]
     known = {message.public_id for message in messages.with_ids(work.tx, numbers or [])}
     for id in ids or ():
@@ -108,7 +109,7 @@ def _retry(work: Work, ids: list[str] | None, channel: str | None) -> int:
     return history.revive(work.tx, numbers, channel, work.now)
 
 
-def _people_in(work: Work, audience: list[str]) -> list[str]:
+def _people_in(work: UnitOfWork, audience: list[str]) -> list[str]:
     ids = {target for target in audience if not target.startswith(GROUP_PREFIX)}
     for group in set(audience) - ids:
         ids.update(groups.members(work.tx, group.removeprefix(GROUP_PREFIX), None, 2**62))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from tactful.engine.core import Engine
 from tactful.model.calls.events import FeedItem
 from tactful.rules.watermark import Watermark
-from tactful.store import feeds
+from tactful.store.tables import feeds
 
 
 def sift(engine: Engine, feed: str, numbered: Iterable[tuple[int, FeedItem]]) -> list[tuple[int, FeedItem]]:

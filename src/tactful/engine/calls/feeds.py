@@ -1,19 +1,19 @@
 """Announcing what is new in a polled feed."""
 
 from tactful.engine.calls import intake
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.model.calls.events import EventFields, FeedItem, Notify, NotifyNew
 from tactful.model.errors import InvalidInput
 from tactful.model.results import FeedResult
 from tactful.rules.watermark import advance
-from tactful.store import feeds
+from tactful.store.tables import feeds
 
 
 def notify_new(engine: Engine, call: NotifyNew) -> FeedResult:
     return FeedResult(engine.write(_poll, call), engine.settings.broken)
 
 
-def _poll(work: Work, call: NotifyNew) -> list[str]:
+def _poll(work: UnitOfWork, call: NotifyNew) -> list[str]:
     stored = feeds.lock(work.tx, call.feed)
     news, watermark = advance(stored, call.items)
     if call.manual and stored is not None:

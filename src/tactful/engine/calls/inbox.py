@@ -1,21 +1,19 @@
 """A recipient's inbox, and their marks on it."""
 
-from typing import Any
-
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
 from tactful.config.settings import Settings
 from tactful.content.items import item_of
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import plans
 from tactful.engine.planning.ahead import fan_out_ahead
 from tactful.model.calls.people import Mark
 from tactful.model.calls.queries import InboxQuery
 from tactful.model.results import InboxItem, InboxPage
 from tactful.model.times import optional_time
-from tactful.store import inbox as stored
-from tactful.store import notifications, recipients
-from tactful.store.notifications import Addressed
+from tactful.store.reports import inbox as stored
+from tactful.store.tables import notifications, recipients
+from tactful.store.tables.notifications import Addressed
 
 
 def inbox(engine: Engine, query: InboxQuery) -> InboxPage:
@@ -32,19 +30,18 @@ def mark(engine: Engine, call: Mark) -> int:
 
 
 def inbox_item(shelved: stored.Shelved, settings: Settings) -> InboxItem:
-    read_at = optional_time(shelved.read_at)
-    fields: tuple[Any, ...] = (*astuple(item_of(shelved.id, shelved.event, settings)), read_at, shelved.pinned)
-    return InboxItem(*fields)
+    fields = asdict(item_of(shelved.id, shelved.event, settings))
+    return InboxItem(**fields, read_at=optional_time(shelved.read_at), pinned=shelved.pinned)
 
 
-def _page(work: Work, query: InboxQuery) -> InboxPage:
+def _page(work: UnitOfWork, query: InboxQuery) -> InboxPage:
     found = stored.page(work.tx, query)
     items = [inbox_item(each, work.settings) for each in found[: query.limit]]
     unread = stored.unread_counts(work.tx, [query.id])[query.id]
     return InboxPage(items, unread, items[-1].id if len(found) > query.limit else None)
 
 
-def _mark(work: Work, call: Mark) -> tuple[int, list[Addressed]]:
+def _mark(work: UnitOfWork, call: Mark) -> tuple[int, list[Addressed]]:
     recipients.hold(work.tx, [call.id])
     if not (ids := notifications.mark(work.tx, call, work.now)):
         return 0, []

@@ -6,19 +6,19 @@ from collections.abc import Sequence
 
 from tactful.config.settings import Settings
 from tactful.engine.calls.checks import checked_addresses
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.documents import as_json
 from tactful.model.calls.events import Notify
 from tactful.model.errors import InvalidInput, KeyConflict
 from tactful.model.event import BULK, NORMAL, SILENT, URGENT, Content, new_id
+from tactful.model.input import shown
 from tactful.model.message import Attachment
 from tactful.model.names import GROUP_PREFIX
 from tactful.model.results import Receipt
-from tactful.model.shape import shown
-from tactful.store import events
-from tactful.store.events import NewEvent
-from tactful.store.lending import driver_connection
-from tactful.store.transaction import Transaction, to_json
+from tactful.store.drivers.lending import driver_connection
+from tactful.store.drivers.transaction import Transaction, to_json
+from tactful.store.tables import events
+from tactful.store.tables.events import NewEvent
 
 _LARGE_AUDIENCE = 1000
 
@@ -38,7 +38,7 @@ def notify_many(engine: Engine, calls: Sequence[Notify], connection: object = No
     return engine.run("statement" if len(rows) == 1 else "write", lambda work: accept(work, rows))
 
 
-def accept(work: Work, rows: list[NewEvent]) -> list[Receipt]:
+def accept(work: UnitOfWork, rows: list[NewEvent]) -> list[Receipt]:
     work.wakes = True
     return _store(work.tx, rows)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tactful.engine.calls.checks import checked_address, checked_addresses, outbound_channel
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import plans
 from tactful.model import limits
 from tactful.model.calls.people import AddAddress, DeleteRecipient, RemoveAddress, SetGroup, SetRecipient
@@ -11,7 +11,8 @@ from tactful.model.errors import InvalidInput
 from tactful.model.recipient import Address, Recipient
 from tactful.model.results import Profile
 from tactful.model.times import optional_time
-from tactful.store import erasure, groups, pending, recipients
+from tactful.store.maintenance import erasure
+from tactful.store.tables import groups, pending, recipients
 
 
 def set_recipient(engine: Engine, call: SetRecipient) -> None:
@@ -31,7 +32,7 @@ def set_recipients(engine: Engine, calls: Sequence[SetRecipient]) -> None:
     engine.write(_describe, calls, addresses)
 
 
-def _describe(work: Work, calls: Sequence[SetRecipient], addresses: list[dict[str, list[Address]]]) -> None:
+def _describe(work: UnitOfWork, calls: Sequence[SetRecipient], addresses: list[dict[str, list[Address]]]) -> None:
     people = recipients.lock(work.tx, {call.id for call in calls})
     memberships: dict[str, list[str]] = {}
     for call, by_channel in zip(calls, addresses, strict=True):
@@ -52,7 +53,7 @@ def _describe(work: Work, calls: Sequence[SetRecipient], addresses: list[dict[st
     plans.retime(work, people)
 
 
-def _replace_addresses(work: Work, recipient: Recipient, channel: str, listed: list[Address]) -> None:
+def _replace_addresses(work: UnitOfWork, recipient: Recipient, channel: str, listed: list[Address]) -> None:
     """A gone address stays disabled while it is listed, so that a routine sync does not revive it."""
     was_gone = recipient.gone.pop(channel, [])
     recipient.addresses.pop(channel, None)
@@ -66,7 +67,7 @@ def change_address(engine: Engine, call: AddAddress) -> None:
     """Adding a disabled address enables it again."""
     table = outbound_channel(engine.settings, call.channel, "channel")
 
-    def change(work: Work) -> None:
+    def change(work: UnitOfWork) -> None:
         recipient = recipients.lock(work.tx, [call.id])[call.id]
         own = {table.identify(each): each for each in recipient.addresses.get(call.channel, [])}
         is_named = isinstance(call.address, str) and (call.address in own or call.address.startswith("https://"))
@@ -88,7 +89,7 @@ def change_address(engine: Engine, call: AddAddress) -> None:
     engine.write(change)
 
 
-def get_recipient(work: Work, id: str) -> Profile | None:
+def get_recipient(work: UnitOfWork, id: str) -> Profile | None:
     found = recipients.described(work.tx, id)
     names = groups.of_recipients(work.tx, [id])[id]
     if found is None and not names:
@@ -120,7 +121,7 @@ def get_recipient(work: Work, id: str) -> Profile | None:
 def delete_recipient(engine: Engine, call: DeleteRecipient) -> None:
     naming = engine.read(lambda work: erasure.events_naming(work.tx, call.id))
 
-    def erase(work: Work) -> None:
+    def erase(work: UnitOfWork) -> None:
         pending.lock(work.tx)
         recipients.hold(work.tx, [call.id])
         erasure.erase(work.tx, call.id, naming)
@@ -129,7 +130,7 @@ def delete_recipient(engine: Engine, call: DeleteRecipient) -> None:
 
 
 def set_group(engine: Engine, call: SetGroup) -> None:
-    def change(work: Work) -> None:
+    def change(work: UnitOfWork) -> None:
         groups.add(work.tx, [(call.name, id) for id in call.add])
         groups.remove(work.tx, call.name, call.remove)
 

@@ -5,7 +5,7 @@ from itertools import groupby, islice
 from typing import Any
 
 from tactful.engine.calls import control, feeds, inbox, intake, people, preferences, presence, tasks
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.model.calls import Call, Notify
 from tactful.model.errors import InvalidInput
 
@@ -45,7 +45,7 @@ def perform_all(
     An `InvalidInput` has the position of the call at fault.
     """
 
-    def perform_each(work: Work) -> int:
+    def perform_each(work: UnitOfWork) -> int:
         joined, done = engine.inside(work), 0
         for run in _runs(calls):
             in_bulk = _IN_BULK.get(run[0].do)

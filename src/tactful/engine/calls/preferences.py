@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from tactful.engine.calls.checks import check_channel
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import plans
 from tactful.model import limits
 from tactful.model.calls.people import SetPreference
 from tactful.model.errors import InvalidInput
 from tactful.model.recipient import ANY_CHANNEL, Recipient, Rule
 from tactful.model.results import Preference
-from tactful.store import recipients
-from tactful.store.notifications import Addressed
+from tactful.store.tables import recipients
+from tactful.store.tables.notifications import Addressed
 
 
 def set_preference(engine: Engine, call: SetPreference) -> None:
@@ -28,7 +28,7 @@ def set_preferences(engine: Engine, id: str, calls: Sequence[SetPreference]) -> 
     plans.review_rest(engine, engine.write(_set, id, calls))
 
 
-def _set(work: Work, id: str, calls: Sequence[SetPreference]) -> list[Addressed]:
+def _set(work: UnitOfWork, id: str, calls: Sequence[SetPreference]) -> list[Addressed]:
     recipient = recipients.lock(work.tx, [id])[id]
     changes = [_apply(recipient, call) for call in calls]
     if len(recipient.thread_rules) + len(recipient.topic_rules) > limits.RULES_PER_RECIPIENT:
@@ -52,7 +52,7 @@ def _apply(recipient: Recipient, call: SetPreference) -> bool:
     return after != before
 
 
-def get_preferences(work: Work, id: str) -> list[Preference]:
+def get_preferences(work: UnitOfWork, id: str) -> list[Preference]:
     recipient = recipients.load(work.tx, [id])[id]
     scopes = [(pattern, None, rules) for pattern, rules in sorted(recipient.topic_rules.items())]
     threads = [(None, thread, rules) for thread, rules in sorted(recipient.thread_rules.items())]

@@ -1,10 +1,10 @@
 """Whether a recipient is at the app."""
 
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import plans
 from tactful.model.calls.people import SetPresence
 from tactful.model.words import Presence
-from tactful.store import recipients
+from tactful.store.tables import recipients
 
 
 def set_presence(engine: Engine, call: SetPresence) -> None:
@@ -13,7 +13,7 @@ def set_presence(engine: Engine, call: SetPresence) -> None:
         engine.write(change_presence, {call.id: call.status})
 
 
-def change_presence(work: Work, statuses: dict[str, Presence]) -> None:
+def change_presence(work: UnitOfWork, statuses: dict[str, Presence]) -> None:
     people = recipients.lock(work.tx, statuses)
     changed = {id: recipient for id, recipient in people.items() if recipient.presence != statuses[id]}
     for id, recipient in changed.items():

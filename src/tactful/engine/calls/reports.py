@@ -1,13 +1,14 @@
 """Messages and tasks, as callers see them."""
 
-from tactful.engine.core import Work
+from tactful.engine.core import UnitOfWork
 from tactful.model.calls.queries import MessagesQuery
-from tactful.model.envelope import Envelope
 from tactful.model.event import Event
 from tactful.model.job import Job, Task
+from tactful.model.queue import QueuedMessage
 from tactful.model.results import AttemptReport, MessagePage, MessageReport, TaskReport, TaskState
 from tactful.model.times import as_datetime, optional_time
-from tactful.store import history, tasks
+from tactful.store.reports import history
+from tactful.store.tables import tasks
 
 _TASK_STATES: dict[str, TaskState] = {
     "waiting": "waiting",
@@ -17,7 +18,7 @@ _TASK_STATES: dict[str, TaskState] = {
 }
 
 
-def list_messages(work: Work, query: MessagesQuery) -> MessagePage:
+def list_messages(work: UnitOfWork, query: MessagesQuery) -> MessagePage:
     found = history.page(work.tx, query)
     shown = found[: query.limit]
     firsts = history.first_events(work.tx, [each.id for each in shown])
@@ -25,7 +26,7 @@ def list_messages(work: Work, query: MessagesQuery) -> MessagePage:
     return MessagePage([_message_report(each, firsts.get(each.id)) for each in shown], cursor)
 
 
-def get_task(work: Work, id: str) -> TaskReport | None:
+def get_task(work: UnitOfWork, id: str) -> TaskReport | None:
     task = tasks.get(work.tx, id)
     return task_report(task) if task else None
 
@@ -34,7 +35,7 @@ def attempts_of(job: Job) -> list[AttemptReport]:
     return [AttemptReport(as_datetime(each.at), each.status, each.address, each.detail) for each in job.log]
 
 
-def _message_report(message: Envelope, first: Event | None) -> MessageReport:
+def _message_report(message: QueuedMessage, first: Event | None) -> MessageReport:
     return MessageReport(
         id=message.public_id,
         recipient=message.recipient,

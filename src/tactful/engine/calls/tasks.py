@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.documents import as_json
 from tactful.model.calls.events import Submit
 from tactful.model.event import new_id
 from tactful.model.results import Receipt
-from tactful.store import tasks
+from tactful.store.tables import tasks
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +22,7 @@ class TaskKind:
 def submit(engine: Engine, call: Submit) -> Receipt:
     id, data = new_id("task"), as_json(call.data, "data").decode()
 
-    def add(work: Work) -> str:
+    def add(work: UnitOfWork) -> str:
         work.wakes = True
         return tasks.add(work.tx, id, call.kind, call.key, data, work.now)
 

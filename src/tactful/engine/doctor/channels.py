@@ -9,13 +9,13 @@ from tactful.content.compose import Composer
 from tactful.engine.core import Engine
 from tactful.engine.doctor.finding import Finding, fault
 from tactful.engine.registry import Registry
-from tactful.engine.workers.crew import channel_named
+from tactful.engine.workers.factory import channel_named
 from tactful.model.errors import TactfulError
 from tactful.model.event import Content, Event, new_id
 from tactful.model.message import Draft, Item
 from tactful.model.times import as_datetime
 from tactful.rules.addresses import addresses_of
-from tactful.store import recipients
+from tactful.store.tables import recipients
 
 _TOPIC = "tactful.test"
 _TITLE, _BODY = "Test from Tactful", "This channel works."

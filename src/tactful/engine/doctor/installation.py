@@ -5,12 +5,12 @@ from importlib.util import find_spec
 
 from tactful.config.settings import Settings
 from tactful.content.compose import Composer
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.doctor.finding import Finding
 from tactful.engine.templates import find, newest, unpushed
 from tactful.model.errors import ConfigError, InvalidInput, NotFound
-from tactful.store import backlog, checkup
-from tactful.store.workers import SILENCE_UNTIL_DEAD, seen_since
+from tactful.store.reports import backlog, checkup
+from tactful.store.tables.workers import SILENCE_UNTIL_DEAD, seen_since
 
 _LATE = 60.0
 
@@ -39,7 +39,7 @@ def database(engine: Engine) -> Iterator[Finding]:
     yield Finding("database", "ok", f"SQLite, {url.removeprefix('sqlite:///')}" if is_file else "PostgreSQL")
 
 
-def workers(work: Work) -> Iterator[Finding]:
+def workers(work: UnitOfWork) -> Iterator[Finding]:
     alive = seen_since(work.tx, work.now - SILENCE_UNTIL_DEAD)
     if delivering := sum(each.delivers for each in alive):
         yield Finding("workers", "ok", f"{delivering} running")
@@ -53,7 +53,7 @@ def workers(work: Work) -> Iterator[Finding]:
             yield Finding("tasks", "warning", text, "run `tactful worker --app module:app`")
 
 
-def messages(work: Work) -> Iterator[Finding]:
+def messages(work: UnitOfWork) -> Iterator[Finding]:
     waiting = checkup.waiting(work.tx)
     measured = backlog.measure(work.tx, list(work.settings.channels), work.now)
     if measured.failed:

@@ -1,19 +1,20 @@
 """The fate of one event, a page of recipients at a time."""
 
-from tactful.engine.core import Work
+from tactful.engine.core import UnitOfWork
 from tactful.engine.explain.fates import Fates
 from tactful.engine.planning.ahead import names_of
 from tactful.model.calls.queries import ExplainQuery
 from tactful.model.errors import NotFound
 from tactful.model.event import Event
+from tactful.model.input import shown
 from tactful.model.names import GROUP_PREFIX
 from tactful.model.results import Explanation
-from tactful.model.shape import shown
 from tactful.model.times import as_datetime, optional_time
-from tactful.store import events, groups, history, pending, recipients
+from tactful.store.reports import history
+from tactful.store.tables import events, groups, pending, recipients
 
 
-def explain(work: Work, query: ExplainQuery) -> Explanation:
+def explain(work: UnitOfWork, query: ExplainQuery) -> Explanation:
     event = events.load(work.tx, [query.event_id]).get(query.event_id)
     if event is None:
         raise NotFound(f"no event has the id {shown(query.event_id)}")
@@ -32,7 +33,7 @@ def explain(work: Work, query: ExplainQuery) -> Explanation:
     )
 
 
-def _unreached(work: Work, event: Event) -> list[str]:
+def _unreached(work: UnitOfWork, event: Event) -> list[str]:
     """The ids and groups that may mean somebody who has no notification."""
     if event.cancelled_at:
         return history.audience_of(work.tx, event.id)
@@ -43,12 +44,12 @@ def _unreached(work: Work, event: Event) -> list[str]:
     return targets
 
 
-def _one(work: Work, event: Event, id: str) -> list[str]:
+def _one(work: UnitOfWork, event: Event, id: str) -> list[str]:
     is_told = history.already_told(work.tx, id, [event.id])
     return [id] if is_told or not set(names_of(work, [id])).isdisjoint(_unreached(work, event)) else []
 
 
-def _page(work: Work, event: Event, after: str, limit: int) -> list[str]:
+def _page(work: UnitOfWork, event: Event, after: str, limit: int) -> list[str]:
     ids = set(history.recipients_of(work.tx, event.id, after, limit))
     for target in _unreached(work, event):
         if target.startswith(GROUP_PREFIX):

@@ -1,23 +1,23 @@
 """What becomes of one event for one recipient, on each channel."""
 
 from tactful.engine.calls.reports import attempts_of
-from tactful.engine.core import Work
-from tactful.engine.explain.prospect import HORIZON, foresee
+from tactful.engine.core import UnitOfWork
+from tactful.engine.explain.load_forecast import HORIZON, foresee
 from tactful.engine.explain.wording import Narrator
-from tactful.model.envelope import Envelope, Lane, Skip
 from tactful.model.event import Event
+from tactful.model.queue import Lane, QueuedMessage, Skip
 from tactful.model.recipient import Recipient
 from tactful.model.results import Fate
 from tactful.model.times import as_datetime, optional_time
 from tactful.rules.forecast import Forecast
 from tactful.rules.preferences import look_up, rules_for
 from tactful.rules.routing import is_left_out
-from tactful.store import messages
-from tactful.store.history import Told
+from tactful.store.reports.history import Told
+from tactful.store.tables import messages
 
 
 class Fates:
-    def __init__(self, work: Work, event: Event, recipient: Recipient) -> None:
+    def __init__(self, work: UnitOfWork, event: Event, recipient: Recipient) -> None:
         self._work = work
         self._event = event
         self._recipient = recipient
@@ -73,7 +73,7 @@ class Fates:
         order = self._work.settings.topics.get(self._event.topic).channels
         return sorted(fates, key=lambda fate: order.index(fate.channel) if fate.channel in order else len(order))
 
-    def _neighbours(self, *own: Envelope) -> list[Envelope]:
+    def _neighbours(self, *own: QueuedMessage) -> list[QueuedMessage]:
         """Its messages, and those that it could join or follow."""
         tx, ids = self._work.tx, [self._recipient.id]
         others = messages.open_for(tx, ids)[:HORIZON]
@@ -119,12 +119,12 @@ class Fates:
     def _shown(self, channel: str) -> Fate:
         return self._narrator.tell(Fate(self._recipient.id, channel, "sent", as_datetime(self._event.at)))
 
-    def _skipped(self, channel: str, skip: Skip, message: Envelope | None = None, ahead: bool = False) -> Fate:
+    def _skipped(self, channel: str, skip: Skip, message: QueuedMessage | None = None, ahead: bool = False) -> Fate:
         fate = self._fate(channel, skip.at or self._event.at, skip.reason, is_skipped=not ahead)
         fate.rule, fate.will_skip, fate.attempts = skip.rule, ahead, attempts_of(message) if message else []
         return self._narrator.tell(fate)
 
-    def _with_message(self, fate: Fate, message: Envelope) -> Fate:
+    def _with_message(self, fate: Fate, message: QueuedMessage) -> Fate:
         fate.message = message.public_id if message.id else None
         fate.others = max(0, message.count - 1)
         fate.template = message.template

@@ -1,16 +1,16 @@
 """All that waits for one recipient."""
 
-from tactful.engine.core import Work
-from tactful.engine.explain.prospect import foresee_all
+from tactful.engine.core import UnitOfWork
+from tactful.engine.explain.load_forecast import foresee_all
 from tactful.engine.explain.wording import Narrator
 from tactful.model.results import WaitingMessage
 from tactful.model.times import as_datetime
-from tactful.store import recipients
+from tactful.store.tables import recipients
 
 _TITLES = 5
 
 
-def waiting(work: Work, id: str) -> list[WaitingMessage]:
+def waiting(work: UnitOfWork, id: str) -> list[WaitingMessage]:
     """The messages that they will get, soonest first."""
     recipient = recipients.load(work.tx, [id])[id]
     narrator = Narrator(recipient.timezone or work.settings.timezone, work.now)

@@ -4,7 +4,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from tactful.model.counts import counted
-from tactful.model.envelope import Envelope
+from tactful.model.queue import QueuedMessage
 from tactful.model.results import Fate
 from tactful.model.times import as_datetime
 
@@ -48,7 +48,7 @@ class Narrator:
         hour = f"{local:%H:%M:%S}" if local.second else f"{local:%H:%M}"
         return f"{day}{hour} {self._zone.key}"
 
-    def wait(self, until: datetime | None, hold: str | None, message: Envelope | None) -> str:
+    def wait(self, until: datetime | None, hold: str | None, message: QueuedMessage | None) -> str:
         if hold is None:
             return "is due, and leaves as soon as a worker takes it"
         cause = f"for the {message.lane.kind} digest" if hold == "digest" and message else _HOLDS[hold]
@@ -57,7 +57,7 @@ class Narrator:
             return f"is scheduled for {self.time(as_datetime(message.oldest))}, then {text}"
         return text
 
-    def tell(self, fate: Fate, message: Envelope | None = None) -> Fate:
+    def tell(self, fate: Fate, message: QueuedMessage | None = None) -> Fate:
         if fate.state == "skipped" or fate.will_skip:
             cause = _SKIPS[fate.reason or ""].format(time=self.time(fate.time))
             text = f"will be skipped, {cause.replace('expired', 'expires')}" if fate.will_skip else f"skipped, {cause}"

@@ -5,11 +5,12 @@ from functools import partial
 from pathlib import Path
 
 from tactful.config.tables import database_url
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.model.errors import ConfigError, InvalidInput
-from tactful.store import copying, workers
-from tactful.store.database import open_database
-from tactful.store.transaction import Transaction
+from tactful.store.drivers.database import open_database
+from tactful.store.drivers.transaction import Transaction
+from tactful.store.maintenance import copying
+from tactful.store.tables import workers
 
 _LONGEST_IDLE = 600.0  # of the target's transaction, while the source is read
 
@@ -35,7 +36,7 @@ def _postgres_url(url: str) -> str:
         raise InvalidInput(str(error), "copy-to") from None
 
 
-def _check_no_worker(work: Work) -> None:
+def _check_no_worker(work: UnitOfWork) -> None:
     if alive := workers.seen_since(work.tx, work.now - workers.SILENCE_UNTIL_DEAD):
         raise ConfigError(
             f"a worker is running (process {alive[0].pid} on {alive[0].host}), and would send what the copy "
@@ -44,7 +45,7 @@ def _check_no_worker(work: Work) -> None:
 
 
 def _fill(engine: Engine, target: Transaction) -> dict[str, int]:
-    def copy(work: Work) -> dict[str, int]:
+    def copy(work: UnitOfWork) -> dict[str, int]:
         tables = copying.tables_of(work.tx, target)
         if used := copying.lock_and_find_used(target, tables):
             raise InvalidInput(f"that database is in use ({used[0]} has rows); name an empty one", "copy-to")

@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from tactful.engine.core import Work
-from tactful.store import statistics
-from tactful.store.statistics import ALL_TIME, FRESH, SLOT
-from tactful.store.tallies import Tally
+from tactful.engine.core import UnitOfWork
+from tactful.store.reports import statistics
+from tactful.store.reports.statistics import ALL_TIME, FRESH, SLOT
+from tactful.store.tables.tallies import Tally
 
 SLOTS_KEPT = 8 * 86400.0
 _MERGED_AT_ONCE = 1000
 
 
-def merge_tallies(work: Work) -> bool:
+def merge_tallies(work: UnitOfWork) -> bool:
     """One bounded step. Returns whether more remains.
 
     A fresh row goes into its slot and into the all-time row at once, so a scrape never has to read the slots.
@@ -31,11 +31,11 @@ def merge_tallies(work: Work) -> bool:
     return len(fresh) >= _MERGED_AT_ONCE
 
 
-def totals(work: Work) -> Tally:
+def totals(work: UnitOfWork) -> Tally:
     return combined(tally for span in (ALL_TIME, FRESH) for _, tally in statistics.read(work.tx, span))
 
 
-def series(work: Work, step: int, count: int) -> dict[float, Tally]:
+def series(work: UnitOfWork, step: int, count: int) -> dict[float, Tally]:
     """The last `count` periods by their start, the present one included. `step` is a whole number of slots."""
     first = work.now - work.now % step - (count - 1) * step
     periods = {first + number * step: Tally() for number in range(count)}

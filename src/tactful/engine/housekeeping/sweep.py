@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from tactful.config.settings import Settings
-from tactful.engine.core import Engine, Work
-from tactful.store import upkeep
-from tactful.store.upkeep import CHORES, Chore, Term
+from tactful.engine.core import Engine, UnitOfWork
+from tactful.store.maintenance import upkeep
+from tactful.store.maintenance.upkeep import CHORES, Chore, Term
 
 PAGE = 500
 
@@ -37,7 +37,7 @@ def sweep(engine: Engine, dry_run: bool = False) -> Iterator[Counter[str]]:
                 yield engine.write(_remove, chore, ids[start : start + chore.at_once])
 
 
-def _look(work: Work, chore: Chore, after: object, dry_run: bool) -> tuple[list[Any], object]:
+def _look(work: UnitOfWork, chore: Chore, after: object, dry_run: bool) -> tuple[list[Any], object]:
     """The spent rows of one page, and where the next begins, if one is worth a look."""
     rows = upkeep.page(work.tx, chore, after, PAGE)
     if not rows or min(born for _, born in rows) > work.now - shortest_term(work.settings):
@@ -46,7 +46,7 @@ def _look(work: Work, chore: Chore, after: object, dry_run: bool) -> tuple[list[
     return ids, rows[-1][0] if len(rows) == PAGE else None
 
 
-def _remove(work: Work, chore: Chore, ids: list[Any]) -> Counter[str]:
+def _remove(work: UnitOfWork, chore: Chore, ids: list[Any]) -> Counter[str]:
     chore.lock(work.tx, ids)
     # Asked again under the locks: one may have been pinned or resent since the look.
     ids = upkeep.spent(work.tx, chore, ids, terms_of(work.settings), work.now, dry_run=False)

@@ -6,12 +6,12 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.housekeeping.statistics import merge_tallies
 from tactful.engine.housekeeping.sweep import shortest_term, sweep
 from tactful.engine.personal.tabs import expire_tabs
 from tactful.model.errors import ConfigError
-from tactful.store import upkeep
+from tactful.store.maintenance import upkeep
 
 log = logging.getLogger("tactful")
 
@@ -46,7 +46,7 @@ async def keep_up(engine: Engine) -> None:
         await asyncio.sleep(min(rest, max(0.05, next_tick - time.monotonic())))
 
 
-def _tidy(work: Work) -> bool:
+def _tidy(work: UnitOfWork) -> bool:
     if not work.tx.lock("tidy", wait=False):
         return False
     expire_tabs(work)
@@ -81,20 +81,20 @@ def _sweep_gently(engine: Engine) -> Iterator[float]:
         log.info("upkeep deleted %s", ", ".join(f"{what}: {count:,}" for what, count in deleted.items()))
 
 
-def _is_due(work: Work) -> bool:
+def _is_due(work: UnitOfWork) -> bool:
     return upkeep.next_sweep(work.tx) <= work.now and not _lacks_the_terms(work)
 
 
-def _lacks_the_terms(work: Work) -> bool:
+def _lacks_the_terms(work: UnitOfWork) -> bool:
     """A process started without the configuration must not delete by the default terms."""
     return work.settings.file is None and not work.settings.topics.tables and upkeep.has_own_terms(work.tx)
 
 
-def _take_turn(work: Work) -> bool:
+def _take_turn(work: UnitOfWork) -> bool:
     if is_ours := work.tx.lock("sweep", wait=False) and _is_due(work):
         _put_off(work, _TURN_LEASE)
     return is_ours
 
 
-def _put_off(work: Work, seconds: float) -> None:
+def _put_off(work: UnitOfWork, seconds: float) -> None:
     upkeep.put_off_sweep(work.tx, work.now + seconds)

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from tactful.engine.calls.inbox import inbox_item
-from tactful.engine.core import Work
+from tactful.engine.core import UnitOfWork
 from tactful.model.results import InboxItem
-from tactful.store import changes, inbox
-from tactful.store.changes import Arrival
-from tactful.store.notifications import ABSENT, HIDDEN, SHOWN
+from tactful.store.reports import changes, inbox
+from tactful.store.reports.changes import Arrival
+from tactful.store.tables.notifications import ABSENT, HIDDEN, SHOWN
 
 Shelf = Literal["shown", "hidden"] | None
 
@@ -43,11 +43,11 @@ class News(NamedTuple):
     unread: int
 
 
-def newest_of(work: Work, recipient: str) -> int:
+def newest_of(work: UnitOfWork, recipient: str) -> int:
     return changes.heads(work.tx, [recipient])[recipient].newest
 
 
-def news_for(work: Work, places: Sequence[Place]) -> dict[Place, News]:
+def news_for(work: UnitOfWork, places: Sequence[Place]) -> dict[Place, News]:
     """One query, unless something is new. If much is, the later places are left for the next call."""
     heads = changes.heads(work.tx, list({place.recipient for place in places}))
     moves: dict[Place, tuple[Place, list[Arrival]]] = {}
@@ -69,7 +69,7 @@ def news_for(work: Work, places: Sequence[Place]) -> dict[Place, News]:
     }
 
 
-def _arrived(work: Work, arrival: Arrival) -> Arrived | None:
+def _arrived(work: UnitOfWork, arrival: Arrival) -> Arrived | None:
     """None for what goes only by other channels: a password reset is not for whoever has the page open."""
     shelved, verdicts = arrival.shelved, msgspec.json.decode(arrival.verdicts)
     is_news = shelved.read_at is None and work.now - shelved.event.at < _FRESH

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from tactful.engine.core import Work
-from tactful.engine.explain.prospect import foresee_all
+from tactful.engine.core import UnitOfWork
+from tactful.engine.explain.load_forecast import foresee_all
 from tactful.model.event import Event
 from tactful.model.recipient import Recipient
 
@@ -18,7 +18,7 @@ class Coming(NamedTuple):
     titles: list[str]  # of the first ones
 
 
-def coming_for(work: Work, recipient: Recipient) -> list[Coming]:
+def coming_for(work: UnitOfWork, recipient: Recipient) -> list[Coming]:
     """Soonest first."""
     found = []
     for message, (time, hold) in foresee_all(work, recipient).departures.items():
@@ -31,6 +31,6 @@ def coming_for(work: Work, recipient: Recipient) -> list[Coming]:
     return found
 
 
-def _is_withheld(work: Work, event: Event) -> bool:
+def _is_withheld(work: UnitOfWork, event: Event) -> bool:
     """A scheduled event has not happened yet, and a sign-in code is only for the mailbox that it is sent to."""
     return event.at > work.now or bool(event.content.addresses) or work.settings.topics.get(event.topic).mandatory

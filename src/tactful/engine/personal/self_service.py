@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Mapping
 
 from tactful.engine.calls import people, preferences
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.personal.choices import Choice, Place, choices_of, rules_to_choose
 from tactful.model.calls.people import SetPreference, SetRecipient
 from tactful.model.names import patterns_of
 from tactful.model.recipient import Recipient
-from tactful.store import browsing, recipients
+from tactful.store.reports import browsing
+from tactful.store.tables import recipients
 
 
 def save_settings(engine: Engine, profile: SetRecipient, changes: Mapping[Place, Choice]) -> None:
-    def save(work: Work) -> None:
+    def save(work: UnitOfWork) -> None:
         joined, topics = engine.inside(work), work.settings.topics
         if profile.model_fields_set != {"id"}:
             people.set_recipient(joined, profile)
@@ -27,7 +28,7 @@ def save_settings(engine: Engine, profile: SetRecipient, changes: Mapping[Place,
 def unsubscribe(engine: Engine, id: str, channel: str, patterns: list[str]) -> None:
     """Turns the patterns off on a channel. The recipient's rule outranks the configuration, however specific."""
 
-    def stop(work: Work) -> None:
+    def stop(work: UnitOfWork) -> None:
         recipient = recipients.lock(work.tx, [id])[id]
         lifted = _exceptions(work, recipient, channel, set(patterns))
         off = [SetPreference(id=id, topic=pattern, channel=channel, enabled=False) for pattern in patterns]
@@ -37,7 +38,7 @@ def unsubscribe(engine: Engine, id: str, channel: str, patterns: list[str]) -> N
         engine.write(stop)
 
 
-def _exceptions(work: Work, recipient: Recipient, channel: str, patterns: set[str]) -> Iterator[SetPreference]:
+def _exceptions(work: UnitOfWork, recipient: Recipient, channel: str, patterns: set[str]) -> Iterator[SetPreference]:
     """Clears the recipient's own stronger rules that would let such mail through."""
     topics, threads = (
         [scope for scope, by_channel in rules.items() if channel in by_channel and by_channel[channel].enabled]

@@ -3,17 +3,17 @@
 from collections.abc import Collection
 
 from tactful.engine.calls.presence import change_presence
-from tactful.engine.core import Work
+from tactful.engine.core import UnitOfWork
 from tactful.model.words import Presence
-from tactful.store import recipients, tabs
-from tactful.store.tabs import TabKey
+from tactful.store.tables import recipients, tabs
+from tactful.store.tables.tabs import TabKey
 
 LIFE = 20.0  # of a tab whose server stops renewing it
 GRACE = 3.0  # of a closed one, so that a reload or a link is no absence
 _EXPIRED_AT_ONCE = 2000
 
 
-def open_tabs(work: Work, opened: dict[TabKey, bool]) -> None:
+def open_tabs(work: UnitOfWork, opened: dict[TabKey, bool]) -> None:
     """Takes whether each is visible."""
     ids = _owners(opened)
     recipients.lock(work.tx, ids)
@@ -21,7 +21,7 @@ def open_tabs(work: Work, opened: dict[TabKey, bool]) -> None:
     _follow_tabs(work, ids)
 
 
-def show_tab(work: Work, key: TabKey, visible: bool) -> bool:
+def show_tab(work: UnitOfWork, key: TabKey, visible: bool) -> bool:
     """Returns whether the tab is open."""
     recipients.hold(work.tx, [key[0]])
     if is_open := tabs.set_visible(work.tx, key, visible):
@@ -29,18 +29,18 @@ def show_tab(work: Work, key: TabKey, visible: bool) -> bool:
     return is_open
 
 
-def renew_tabs(work: Work, keys: Collection[TabKey]) -> set[TabKey]:
+def renew_tabs(work: UnitOfWork, keys: Collection[TabKey]) -> set[TabKey]:
     """Returns those that are gone: expired during an outage, or erased with their recipient."""
     if tabs.set_expiry(work.tx, keys, work.now + LIFE) == len(keys):
         return set()
     return set(keys).difference(tabs.of_recipients(work.tx, _owners(keys)))
 
 
-def close_tabs(work: Work, keys: Collection[TabKey]) -> None:
+def close_tabs(work: UnitOfWork, keys: Collection[TabKey]) -> None:
     tabs.set_expiry(work.tx, keys, work.now + GRACE)
 
 
-def expire_tabs(work: Work) -> None:
+def expire_tabs(work: UnitOfWork) -> None:
     """Forgets the tabs that were closed or whose server died. Any node may call it, at any time."""
     if ids := tabs.with_expired(work.tx, work.now, _EXPIRED_AT_ONCE):
         recipients.hold(work.tx, ids)
@@ -48,7 +48,7 @@ def expire_tabs(work: Work) -> None:
         _follow_tabs(work, ids)
 
 
-def _follow_tabs(work: Work, ids: Collection[str]) -> None:
+def _follow_tabs(work: UnitOfWork, ids: Collection[str]) -> None:
     statuses: dict[str, Presence] = dict.fromkeys(ids, "offline")
     for (id, _), visible in tabs.of_recipients(work.tx, ids).items():
         statuses[id] = "online" if visible or statuses[id] == "online" else "away"

@@ -1,10 +1,11 @@
 """Fanning out ahead of the worker, so that a call about a recipient covers all that was accepted before it."""
 
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import fan_out
 from tactful.model.names import GROUP_PREFIX
-from tactful.store import groups, history, pending
-from tactful.store.pending import Target
+from tactful.store.reports import history
+from tactful.store.tables import groups, pending
+from tactful.store.tables.pending import Target
 
 
 def fan_out_ahead(engine: Engine, ids: list[str]) -> None:
@@ -15,7 +16,7 @@ def fan_out_ahead(engine: Engine, ids: list[str]) -> None:
         behind = engine.write(_tell_some, behind)
 
 
-def names_of(work: Work, ids: list[str]) -> dict[str, list[str]]:
+def names_of(work: UnitOfWork, ids: list[str]) -> dict[str, list[str]]:
     """For each id or group that an audience could hold, which of these recipients it means."""
     meant = {id: [id] for id in ids}
     for id, names in groups.of_recipients(work.tx, ids).items():
@@ -24,7 +25,7 @@ def names_of(work: Work, ids: list[str]) -> dict[str, list[str]]:
     return meant
 
 
-def _behind(work: Work, ids: list[str]) -> list[tuple[Target, str]]:
+def _behind(work: UnitOfWork, ids: list[str]) -> list[tuple[Target, str]]:
     meant = names_of(work, ids)
     ours = fan_out.priorities_of(work.settings)
     targets = [each for each in pending.aimed_at(work.tx, list(meant), work.now) if each.priority in ours]
@@ -35,7 +36,7 @@ def _behind(work: Work, ids: list[str]) -> list[tuple[Target, str]]:
     return behind
 
 
-def _tell_some(work: Work, behind: list[tuple[Target, str]]) -> list[tuple[Target, str]]:
+def _tell_some(work: UnitOfWork, behind: list[tuple[Target, str]]) -> list[tuple[Target, str]]:
     count = weight = 0
     while count < min(len(behind), fan_out.STEP) and weight < fan_out.BYTES_AT_ONCE:
         count, weight = count + 1, weight + behind[count][0].weight

@@ -1,18 +1,18 @@
 """From an accepted event to one notification per recipient, each placed in its messages."""
 
 from tactful.config.settings import Settings
-from tactful.engine.core import Work
+from tactful.engine.core import UnitOfWork
 from tactful.engine.planning import plans
-from tactful.model.envelope import Entry, Lane, Skip
 from tactful.model.event import BULK, NORMAL, SILENT, URGENT, Event
 from tactful.model.names import GROUP_PREFIX
+from tactful.model.queue import Lane, QueuedItem, Skip
 from tactful.rules.planner import Planner
 from tactful.rules.routing import Routes, is_left_out, routes_of
-from tactful.store import events, groups, messages, notifications, pending, recipients
-from tactful.store.notifications import ABSENT, HIDDEN, SHOWN, NewNotification
-from tactful.store.outlook import Outlook
-from tactful.store.pending import Target
-from tactful.store.transaction import to_json
+from tactful.store.drivers.transaction import to_json
+from tactful.store.reports.outlook import Outlook
+from tactful.store.tables import events, groups, messages, notifications, pending, recipients
+from tactful.store.tables.notifications import ABSENT, HIDDEN, SHOWN, NewNotification
+from tactful.store.tables.pending import Target
 
 STEP = 500
 BYTES_AT_ONCE = 8 * 2**20
@@ -30,7 +30,7 @@ def next_time(outlook: Outlook, settings: Settings) -> float:
     return min(outlook.fan_out[priority] for priority in priorities_of(settings))
 
 
-def next_pairs(work: Work, step: int) -> Pairs | None:
+def next_pairs(work: UnitOfWork, step: int) -> Pairs | None:
     """Takes the fan-out lock if it is free, and the next events off the queue, urgent ones first."""
     if not pending.lock(work.tx, wait=False):
         return None
@@ -46,7 +46,7 @@ def next_pairs(work: Work, step: int) -> Pairs | None:
     return pairs
 
 
-def _expand(work: Work, targets: list[Target], step: int) -> Pairs:
+def _expand(work: UnitOfWork, targets: list[Target], step: int) -> Pairs:
     pairs: Pairs = {}
     done, weight, last = [], 0, None
     for target in targets:
@@ -68,11 +68,11 @@ def _expand(work: Work, targets: list[Target], step: int) -> Pairs:
     return pairs
 
 
-def tell(work: Work, pairs: Pairs) -> None:
+def tell(work: UnitOfWork, pairs: Pairs) -> None:
     plans.save(work, plan(work, pairs))
 
 
-def plan(work: Work, pairs: Pairs) -> Planner:
+def plan(work: UnitOfWork, pairs: Pairs) -> Planner:
     """Stores the notifications and plans their messages, passing over pairs that are told already."""
     tx, settings = work.tx, work.settings
     loaded = events.load(tx, list({event for event, _ in pairs}))
@@ -91,7 +91,7 @@ def plan(work: Work, pairs: Pairs) -> Planner:
             continue
         for channel, route in routes.items():
             if isinstance(route, Lane):
-                waiting.append((Entry(number, channel, event), id, route))
+                waiting.append((QueuedItem(number, channel, event), id, route))
             elif route and channel in settings.channels:
                 work.tally["skipped", channel, route.reason] += 1
     merging = {id for _, id, lane in waiting if lane.merges}
@@ -102,7 +102,7 @@ def plan(work: Work, pairs: Pairs) -> Planner:
     return planner
 
 
-def _notification(work: Work, number: int, event: Event, recipient: str, routes: Routes) -> NewNotification:
+def _notification(work: UnitOfWork, number: int, event: Event, recipient: str, routes: Routes) -> NewNotification:
     topic = work.settings.topics.get(event.topic)
     in_inbox = "inbox" in routes and not isinstance(routes["inbox"], Skip)
     pinned = topic.pinned if event.content.pinned is None else event.content.pinned

@@ -3,28 +3,28 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from tactful.engine.core import Engine, Work
-from tactful.model.envelope import Entry, Envelope
+from tactful.engine.core import Engine, UnitOfWork
+from tactful.model.queue import QueuedItem, QueuedMessage
 from tactful.model.recipient import Recipient
 from tactful.rules.planner import Planner
-from tactful.store import claims, items, messages, recipients
-from tactful.store.notifications import Addressed
+from tactful.store.tables import claims, items, messages, recipients
+from tactful.store.tables.notifications import Addressed
 
 # A larger message is a digest or a catch-up, whose time does not turn on any one item.
 LOADED_WHOLE = 1000
 _REVIEWED_AT_ONCE = 1000
 
 
-def planner_for(work: Work, people: dict[str, Recipient], *loaded: Iterable[Envelope]) -> Planner:
+def planner_for(work: UnitOfWork, people: dict[str, Recipient], *loaded: Iterable[QueuedMessage]) -> Planner:
     """A message that was loaded twice counts in its first copy."""
-    unique: dict[int, Envelope] = {}
+    unique: dict[int, QueuedMessage] = {}
     for some in loaded:
         for message in some:
             unique.setdefault(message.id, message)
     return Planner(work.settings, people, unique.values(), work.now)
 
 
-def save(work: Work, planner: Planner) -> None:
+def save(work: UnitOfWork, planner: Planner) -> None:
     """The last thing done with a planner."""
     new, kept, vacated = [], [], []
     lines = defaultdict(set)
@@ -53,14 +53,14 @@ def save(work: Work, planner: Planner) -> None:
             entry.message = None
 
 
-def save_moved(work: Work, entries: Collection[Entry]) -> None:
+def save_moved(work: UnitOfWork, entries: Collection[QueuedItem]) -> None:
     items.update(work.tx, entries)
     for entry in entries:
         if entry.skip:
             work.tally["skipped", entry.channel, entry.skip.reason] += 1
 
 
-def retime(work: Work, people: dict[str, Recipient]) -> None:
+def retime(work: UnitOfWork, people: dict[str, Recipient]) -> None:
     """After a change of presence, zone, digest time or quiet hours. The recipients are locked."""
     planner = planner_for(work, people, messages.waiting_for(work.tx, people))
     planner.plan(*planner.messages)
@@ -68,7 +68,7 @@ def retime(work: Work, people: dict[str, Recipient]) -> None:
     work.wakes |= bool(planner.changed)
 
 
-def review_some(work: Work, notifications: list[Addressed]) -> list[Addressed]:
+def review_some(work: UnitOfWork, notifications: list[Addressed]) -> list[Addressed]:
     """Drops or moves their waiting items. Returns those that are too many for one transaction."""
     these, rest = notifications[:_REVIEWED_AT_ONCE], notifications[_REVIEWED_AT_ONCE:]
     if not these:
@@ -93,6 +93,6 @@ def review_rest(engine: Engine, notifications: list[Addressed]) -> None:
         notifications = engine.write(review_some, notifications)
 
 
-def waiting_notifications(work: Work, recipient: str) -> list[Addressed]:
+def waiting_notifications(work: UnitOfWork, recipient: str) -> list[Addressed]:
     ids = items.notifications_in(work.tx, messages.unsent_ids(work.tx, recipient))
     return [(recipient, id) for id in ids]

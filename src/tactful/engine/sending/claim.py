@@ -1,26 +1,27 @@
 """Claiming a channel's due messages: look again, keep order, seal."""
 
-from tactful.engine.core import Work
+from tactful.engine.core import UnitOfWork
 from tactful.engine.planning import plans
 from tactful.engine.planning.fan_out import BYTES_AT_ONCE
 from tactful.engine.sending import large
 from tactful.engine.sending.delivery import Delivery
 from tactful.engine.source import Offer
 from tactful.model import limits
-from tactful.model.envelope import Envelope
+from tactful.model.queue import QueuedMessage
 from tactful.model.recipient import Recipient
 from tactful.rules import retry
 from tactful.rules.addresses import addresses_of
 from tactful.rules.health import Restraint
 from tactful.rules.planner import Planner
-from tactful.store import claims, inbox, items, messages
+from tactful.store.reports import inbox
+from tactful.store.tables import claims, items, messages
 
 _ITEM_OVERHEAD = 1000
 _ANY_TIME = 1e18
 
 
 def claim_due(
-    work: Work, channel: str, priority: int, by: float, limit: int, offer: Offer
+    work: UnitOfWork, channel: str, priority: int, by: float, limit: int, offer: Offer
 ) -> tuple[list[Delivery], bool]:
     """The deliveries to start, and whether there was anything to look at."""
     due, people = claims.lock_due(work.tx, channel, priority, by, limit)
@@ -29,7 +30,7 @@ def claim_due(
     return _claim(work, channel, _within_memory(due, offer), people, offer), True
 
 
-def claim_early(work: Work, channel: str, priority: int, offer: Offer) -> list[Delivery]:
+def claim_early(work: UnitOfWork, channel: str, priority: int, offer: Offer) -> list[Delivery]:
     """Takes a message that waits to be retried, to find out whether its provider is back."""
     waiting, people = claims.lock_due(work.tx, channel, priority, _ANY_TIME, 1, hold="retry")
     if not waiting:
@@ -41,7 +42,7 @@ def claim_early(work: Work, channel: str, priority: int, offer: Offer) -> list[D
     return deliveries
 
 
-def claim_fresh(work: Work, channel: str, planner: Planner, offer: Offer) -> list[Delivery]:
+def claim_fresh(work: UnitOfWork, channel: str, planner: Planner, offer: Offer) -> list[Delivery]:
     """Takes the messages that fan-out has just made and that wait for nothing, before they are stored."""
     ready = [
         each
@@ -55,13 +56,13 @@ def claim_fresh(work: Work, channel: str, planner: Planner, offer: Offer) -> lis
     return _seal(work, channel, planner, _within_memory(ready, offer), offer, offer.room)
 
 
-def weight_of(message: Envelope, offer: Offer) -> int:
+def weight_of(message: QueuedMessage, offer: Offer) -> int:
     """The bytes that sending it loads."""
     content = message.weight if offer.sends_files else min(message.weight, message.count * limits.CONTENT_BYTES)
     return content + message.count * _ITEM_OVERHEAD
 
 
-def _within_memory(due: list[Envelope], offer: Offer) -> list[Envelope]:
+def _within_memory(due: list[QueuedMessage], offer: Offer) -> list[QueuedMessage]:
     size = 0
     for count, message in enumerate(due):
         if size > BYTES_AT_ONCE:
@@ -70,7 +71,9 @@ def _within_memory(due: list[Envelope], offer: Offer) -> list[Envelope]:
     return due
 
 
-def _claim(work: Work, channel: str, due: list[Envelope], people: dict[str, Recipient], offer: Offer) -> list[Delivery]:
+def _claim(
+    work: UnitOfWork, channel: str, due: list[QueuedMessage], people: dict[str, Recipient], offer: Offer
+) -> list[Delivery]:
     items.fill(work.tx, [each for each in due if not large.is_large(each)])
     for message in filter(large.is_large, due):
         large.fill_with_sample(work, message)
@@ -87,7 +90,9 @@ def _claim(work: Work, channel: str, due: list[Envelope], people: dict[str, Reci
     return deliveries
 
 
-def _seal(work: Work, channel: str, planner: Planner, ready: list[Envelope], offer: Offer, room: int) -> list[Delivery]:
+def _seal(
+    work: UnitOfWork, channel: str, planner: Planner, ready: list[QueuedMessage], offer: Offer, room: int
+) -> list[Delivery]:
     """Claims each recipient's oldest, and queues their others behind it."""
     table = work.settings.channels[channel]
     in_order = {each for each in ready if table.ordered and not each.attempts and each.lane.kind != "urgent"}
@@ -127,7 +132,7 @@ def _seal(work: Work, channel: str, planner: Planner, ready: list[Envelope], off
     return deliveries
 
 
-def _is_put_off(planner: Planner, message: Envelope, restraints: list[Restraint | None]) -> bool:
+def _is_put_off(planner: Planner, message: QueuedMessage, restraints: list[Restraint | None]) -> bool:
     """Puts off a message whose every address is on a host that hangs."""
     if not restraints or None in restraints or message.lane.kind == "urgent" or not (first := restraints[0]):
         return False

@@ -1,13 +1,13 @@
 """A claimed message, from its claim to its record."""
 
 from tactful.engine.source import Flight
-from tactful.model.envelope import Entry, Envelope
 from tactful.model.message import Message, Outcome
+from tactful.model.queue import QueuedItem, QueuedMessage
 from tactful.model.recipient import Address, Recipient
 
 
 class Delivery(Flight, kw_only=True, eq=False):
-    job: Envelope
+    job: QueuedMessage
     recipient: Recipient
     addresses: list[Address]  # those that still need it
     at: float  # of the claim
@@ -16,7 +16,7 @@ class Delivery(Flight, kw_only=True, eq=False):
     early: bool = False  # a probe, ahead of the message's own time
     weight: int = 0  # what it counts for among the channel's bytes in flight
 
-    dropped: list[Entry] = []  # after the claim, from a large message
+    dropped: list[QueuedItem] = []  # after the claim, from a large message
     message: Message | None = None
     outcomes: list[tuple[Address, Outcome]] = []
     seconds: float = 0.0

@@ -2,25 +2,25 @@
 
 from msgspec.structs import replace
 
-from tactful.engine.core import Work
+from tactful.engine.core import UnitOfWork
 from tactful.engine.planning import plans
 from tactful.engine.sending.delivery import Delivery
-from tactful.model.envelope import Envelope
-from tactful.store import items
+from tactful.model.queue import QueuedMessage
+from tactful.store.tables import items
 
 LARGE = 5000
 
 
-def is_large(message: Envelope) -> bool:
+def is_large(message: QueuedMessage) -> bool:
     return message.count > LARGE and message.lane.kind != "batch"  # whose time can turn on any one item
 
 
-def fill_with_sample(work: Work, message: Envelope) -> None:
+def fill_with_sample(work: UnitOfWork, message: QueuedMessage) -> None:
     """Enough for the claim to see whether it still goes."""
     items.fill_with(work.tx, [message], items.notifications_in(work.tx, [message.id], plans.LOADED_WHOLE))
 
 
-def complete(work: Work, delivery: Delivery) -> None:
+def complete(work: UnitOfWork, delivery: Delivery) -> None:
     """Loads and reviews all its items, in a transaction that only reads. The record stores what dropped out."""
     whole = replace(delivery.job, entries=[])
     items.fill(work.tx, [whole])

@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from tactful.channels.base import Channel
-from tactful.engine.core import Work
+from tactful.engine.core import UnitOfWork
 from tactful.engine.planning.fan_out import BYTES_AT_ONCE
 from tactful.engine.sending.claim import claim_due, claim_early, claim_fresh, weight_of
 from tactful.engine.sending.delivery import Delivery
@@ -18,8 +18,8 @@ from tactful.model.job import Attempt
 from tactful.rules import pacing
 from tactful.rules.health import HostHealth, ProviderHealth
 from tactful.rules.planner import Planner
-from tactful.store import claims, jobs
-from tactful.store.outlook import Outlook
+from tactful.store.reports.outlook import Outlook
+from tactful.store.tables import claims, jobs
 
 log = logging.getLogger("tactful")
 
@@ -60,7 +60,7 @@ class Outlet(Sender, Source[Delivery]):
     def has_backlog(self, outlook: Outlook, now: float) -> bool:
         return min(outlook.channels[self.name]) <= now and not self._provider.is_down
 
-    def claim(self, work: Work, outlook: Outlook, offer: Offer) -> tuple[list[Delivery], bool]:
+    def claim(self, work: UnitOfWork, outlook: Outlook, offer: Offer) -> tuple[list[Delivery], bool]:
         self._writer.refresh(work)
         if (rate := self._settings.rate) is None:
             return self._take(work, outlook, offer, self._settings.concurrency)
@@ -71,7 +71,7 @@ class Outlet(Sender, Source[Delivery]):
             claims.save_rate(work.tx, self.name, self._next_free)
         return deliveries, moved
 
-    def claim_fresh(self, work: Work, planner: Planner, offer: Offer) -> list[Delivery]:
+    def claim_fresh(self, work: UnitOfWork, planner: Planner, offer: Offer) -> list[Delivery]:
         if offer.probing or self._settings.rate:
             return []
         deliveries = claim_fresh(work, self.name, planner, offer)
@@ -79,7 +79,7 @@ class Outlet(Sender, Source[Delivery]):
             self._writer.refresh(work)
         return deliveries
 
-    def _take(self, work: Work, outlook: Outlook, offer: Offer, most: int) -> tuple[list[Delivery], bool]:
+    def _take(self, work: UnitOfWork, outlook: Outlook, offer: Offer, most: int) -> tuple[list[Delivery], bool]:
         urgent: list[Delivery] = []
         moved = False
         if outlook.channels[self.name][URGENT] <= work.now and (room := min(most, offer.urgent_room)) > 0:
@@ -127,5 +127,5 @@ class Outlet(Sender, Source[Delivery]):
         if len(flight.outcomes) < len(flight.addresses) and not was_unbuildable:
             flight.attempts.append(Attempt(now, "retry", "given up before an answer came"))
 
-    def record(self, work: Work, flights: list[Delivery]) -> None:
+    def record(self, work: UnitOfWork, flights: list[Delivery]) -> None:
         record(work, self.name, flights)

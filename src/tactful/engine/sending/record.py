@@ -5,19 +5,19 @@ from bisect import bisect_left
 from msgspec.structs import replace
 
 from tactful.config.channels.base import ChannelSettings
-from tactful.engine.core import Work
+from tactful.engine.core import UnitOfWork
 from tactful.engine.planning import plans
 from tactful.engine.sending.delivery import Delivery
-from tactful.model.envelope import Envelope
+from tactful.model.queue import QueuedMessage
 from tactful.rules import retry
-from tactful.store import claims, messages, recipients
+from tactful.store.tables import claims, messages, recipients
 
 # The upper bounds, in seconds, of the histograms of lateness and send time.
 BUCKETS = (0.01, 0.05, 0.25, 1.0, 5.0, 15.0, 60.0, 300.0, 3600.0, float("inf"))
 _BUCKET_NAMES = [str(bound) for bound in BUCKETS]
 
 
-def record(work: Work, channel: str, deliveries: list[Delivery]) -> None:
+def record(work: UnitOfWork, channel: str, deliveries: list[Delivery]) -> None:
     table = work.settings.channels[channel]
     ids = {each.job.recipient for each in deliveries}
     recipients.hold(work.tx, ids)  # or a claim could queue a message behind one that has just ended
@@ -35,7 +35,7 @@ def record(work: Work, channel: str, deliveries: list[Delivery]) -> None:
     _observe(work, "send_time", channel, [each.seconds for each in deliveries])
 
 
-def _concluded(work: Work, table: ChannelSettings, delivery: Delivery) -> Envelope:
+def _concluded(work: UnitOfWork, table: ChannelSettings, delivery: Delivery) -> QueuedMessage:
     message = replace(delivery.job, log=[*delivery.job.log])  # a copy, since the transaction may run again
     pauses = [outcome.retry_after for _, outcome in delivery.outcomes if outcome.retry_after]
     retry.conclude(
@@ -58,7 +58,7 @@ def _concluded(work: Work, table: ChannelSettings, delivery: Delivery) -> Envelo
     return message
 
 
-def _disable_gone(work: Work, channel: str, deliveries: list[Delivery]) -> None:
+def _disable_gone(work: UnitOfWork, channel: str, deliveries: list[Delivery]) -> None:
     gone = [
         (each.job.recipient, address)
         for each in deliveries
@@ -78,7 +78,7 @@ def _disable_gone(work: Work, channel: str, deliveries: list[Delivery]) -> None:
     recipients.save(work.tx, changed.values())
 
 
-def _observe(work: Work, name: str, channel: str, values: list[float]) -> None:
+def _observe(work: UnitOfWork, name: str, channel: str, values: list[float]) -> None:
     for value in values:
         work.tally[name, channel, _BUCKET_NAMES[bisect_left(BUCKETS, value)]] += 1
     work.tally[name, channel, "sum"] += round(sum(values) * 1000)  # in milliseconds

@@ -4,14 +4,14 @@ import threading
 from functools import lru_cache
 
 from tactful.content.compose import Composer
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.sending import large
 from tactful.engine.sending.delivery import Delivery
 from tactful.engine.sending.drafts import draft_of
 from tactful.engine.sending.links import add_links
 from tactful.engine.tokens import Tokens
 from tactful.model.message import Message
-from tactful.store import events, templates
+from tactful.store.tables import events, templates
 
 
 class Writer:
@@ -26,7 +26,7 @@ class Writer:
         self._files_of = lru_cache(1)(lambda event: engine.read(lambda work: events.attachments(work.tx, event)))
         self._reading_files = threading.Lock()
 
-    def refresh(self, work: Work) -> None:
+    def refresh(self, work: UnitOfWork) -> None:
         """Asked at each claim, so a push counts on every node from the moment it commits."""
         if templates.count(work.tx) != self._versions:
             versions = templates.load(work.tx)

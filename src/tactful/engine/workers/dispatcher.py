@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import fan_out, plans
 from tactful.engine.source import Offer, Source
 from tactful.model.event import URGENT
-from tactful.store import jobs
-from tactful.store.outlook import Outlook, look
+from tactful.store.reports.outlook import Outlook, look
+from tactful.store.tables import jobs
 
 Finished = Mapping[Source[Any], list[Any]]
 Offers = Mapping[Source[Any], Offer]
@@ -47,7 +47,7 @@ class Dispatcher:
         """Also claims, of the messages that it makes, those that wait for nothing."""
         return self._engine.write(self._fan_out, step, offers)
 
-    def _fan_out(self, work: Work, step: int, offers: Offers) -> Turn:
+    def _fan_out(self, work: UnitOfWork, step: int, offers: Offers) -> Turn:
         if (pairs := fan_out.next_pairs(work, step)) is None:
             return Turn()
         planner = fan_out.plan(work, pairs)
@@ -55,7 +55,7 @@ class Dispatcher:
         plans.save(work, planner)
         return Turn({source: some for source, some in claimed.items() if some}, moved=True, fanned_out=len(pairs))
 
-    def _exchange(self, work: Work, finished: Finished, offers: Offers, claim_before: float) -> Turn:
+    def _exchange(self, work: UnitOfWork, finished: Finished, offers: Offers, claim_before: float) -> Turn:
         for source, flights in finished.items():
             source.record(work, flights)
         if work.now >= claim_before:
@@ -66,7 +66,7 @@ class Dispatcher:
             turn.moved |= moved
         return turn
 
-    def _survey(self, work: Work, offers: Offers) -> tuple[Turn, Outlook]:
+    def _survey(self, work: UnitOfWork, offers: Offers) -> tuple[Turn, Outlook]:
         outlook = look(work.tx, self._channels, self._kinds)
         next_fan_out = fan_out.next_time(outlook, work.settings) if self._fans_out else math.inf
         times = {source: source.next_claim(outlook, offer) for source, offer in offers.items()}

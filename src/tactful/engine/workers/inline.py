@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tactful.engine.core import Engine, Work
-from tactful.model.envelope import Envelope
-from tactful.store import checkup
+from tactful.engine.core import Engine, UnitOfWork
+from tactful.model.queue import QueuedMessage
+from tactful.store.reports import checkup
 
 _EXAMPLES = 5
 _PAGE = 5000
@@ -16,7 +16,7 @@ class Round:
     sent: int  # of the messages that it opened
     waiting: int
     failures: int = 0  # for good or for now, also of earlier messages that it tried again
-    examples: list[Envelope] = field(default_factory=list)
+    examples: list[QueuedMessage] = field(default_factory=list)
 
 
 def observe(engine: Engine, send: Callable[[], None]) -> Round:
@@ -25,7 +25,7 @@ def observe(engine: Engine, send: Callable[[], None]) -> Round:
     return engine.read(_since, start, last_id)
 
 
-def _since(work: Work, start: float, last_id: int) -> Round:
+def _since(work: UnitOfWork, start: float, last_id: int) -> Round:
     result, after = Round(checkup.sent_after(work.tx, last_id), sum(checkup.waiting(work.tx).values())), 0
     while page := checkup.troubled(work.tx, start, after, _PAGE):
         tried = [message for message in page if message.log and message.log[-1].at >= start]

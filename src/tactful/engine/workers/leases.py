@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.workers.flights import Flights, Leased
 from tactful.model.errors import StorageError
-from tactful.store import jobs
+from tactful.store.tables import jobs
 
 
 async def keep_leases(
@@ -33,7 +33,7 @@ async def keep_leases(
             renewal = asyncio.create_task(renew(ending))
 
 
-def _extend(work: Work, leased: Leased) -> tuple[Leased, float]:
+def _extend(work: UnitOfWork, leased: Leased) -> tuple[Leased, float]:
     """Only those that have not lapsed, since nobody can have taken them over."""
     until = work.now + work.settings.lease
     held = [(source, flight) for source, flight in leased if flight.lease_end > work.now]

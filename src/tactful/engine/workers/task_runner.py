@@ -12,13 +12,13 @@ from msgspec.structs import replace
 
 from tactful.channels.threads import Threads
 from tactful.engine.calls.tasks import TaskKind
-from tactful.engine.core import Work
+from tactful.engine.core import UnitOfWork
 from tactful.engine.documents import as_json
 from tactful.engine.source import Flight, Offer, Source
 from tactful.model.job import Attempt, Task
 from tactful.rules import retry
-from tactful.store import jobs, tasks
-from tactful.store.outlook import Outlook
+from tactful.store.reports.outlook import Outlook
+from tactful.store.tables import jobs, tasks
 
 log = logging.getLogger("tactful")
 
@@ -45,7 +45,7 @@ class TaskRunner(Source[Run]):
     def has_backlog(self, outlook: Outlook, now: float) -> bool:
         return outlook.tasks[self.name] <= now
 
-    def claim(self, work: Work, outlook: Outlook, offer: Offer) -> tuple[list[Run], bool]:
+    def claim(self, work: UnitOfWork, outlook: Outlook, offer: Offer) -> tuple[list[Run], bool]:
         due = tasks.lock_due(work.tx, self.name, work.now, offer.room)
         taken = [task for task in due if task.state != "sending" or retry.survives_takeover(task, work.now)]
         for task in taken:
@@ -73,7 +73,7 @@ class TaskRunner(Source[Run]):
         if not flight.attempts:
             flight.attempts.append(Attempt(now, "retry", "given up before it ended"))
 
-    def record(self, work: Work, flights: list[Run]) -> None:
+    def record(self, work: UnitOfWork, flights: list[Run]) -> None:
         concluded = [replace(run.job, log=[*run.job.log]) for run in flights]  # the transaction may run again
         for task, run in zip(concluded, flights, strict=True):
             retry.conclude(task, run.attempts, self._kind.retry, work.now)

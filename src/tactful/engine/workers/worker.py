@@ -12,14 +12,14 @@ from pydantic import Field
 
 from tactful.engine.core import Engine
 from tactful.engine.source import Source
-from tactful.engine.workers.companions import Companion, keep_running
+from tactful.engine.workers.background import BackgroundJob, keep_running
 from tactful.engine.workers.dispatcher import Dispatcher, Finished, Offers, Turn
 from tactful.engine.workers.flights import Flights
 from tactful.engine.workers.leases import keep_leases
 from tactful.engine.workers.outage import Outage
 from tactful.engine.workers.stride import Stride
 from tactful.model.errors import StorageError
-from tactful.model.shape import Shape
+from tactful.model.input import InputModel
 from tactful.model.times import Duration
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ _GATHERING = 0.002
 _GRACE_WHEN_CANCELLED = 3.0
 
 
-class Pace(Shape):
+class Pace(InputModel):
     # The longest pause between looks. Writes wake a worker sooner, so this bounds only a missed hint.
     poll: Annotated[Duration, Field(gt=0)] = 0.5
     # The most messages or recipients in one transaction. More is faster, and holds the locks longer.
@@ -45,12 +45,12 @@ class Worker:
         sources: list[Source[Any]],
         fans_out: bool,
         pace: Pace,
-        companions: Sequence[Companion],
+        background_jobs: Sequence[BackgroundJob],
     ) -> None:
         self._engine = engine
         self._sources = sources
         self._pace = pace
-        self._companions = companions
+        self._background_jobs = background_jobs
         self._dispatcher = Dispatcher(engine, sources, fans_out)
         self._stride = Stride(pace.claim_size)
         self._outage = Outage(engine.settings.lease)
@@ -81,14 +81,14 @@ class Worker:
                 self._loop.call_soon_threadsafe(self._bell.set)
 
     async def run(self, *, until_idle: bool = False) -> None:
-        """With `until_idle` it ends when nothing is due, runs no companions, and raises if the database fails."""
+        """With `until_idle` it ends when nothing is due, runs no background jobs, and raises if the database fails."""
         self._loop = asyncio.get_running_loop()
         self._engine.listeners.add(self.wake)
         beside = [
             lambda: keep_leases(self._engine, self._flights, self._on_thread),
-            *(() if until_idle else self._companions),
+            *(() if until_idle else self._background_jobs),
         ]
-        tasks = [asyncio.create_task(keep_running(companion)) for companion in beside]
+        tasks = [asyncio.create_task(keep_running(job)) for job in beside]
         tasks.append(turns := asyncio.create_task(self._take_turns(until_idle)))
         try:
             await asyncio.shield(turns)

@@ -15,7 +15,7 @@ from tactful.model.calls.people import (
     SetRecipient,
 )
 from tactful.model.errors import InvalidInput
-from tactful.model.shape import shown, suggestion
+from tactful.model.input import shown, suggestion
 
 __all__ = [
     "CALLS",

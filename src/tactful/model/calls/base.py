@@ -1,9 +1,9 @@
 from typing import ClassVar
 
-from tactful.model.shape import Shape
+from tactful.model.input import InputModel
 
 
-class Call(Shape):
+class Call(InputModel):
     """The fields of one call, the same through every door."""
 
     do: ClassVar[str]

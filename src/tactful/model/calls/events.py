@@ -14,9 +14,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Str
 from tactful.model import limits
 from tactful.model.calls.base import Call
 from tactful.model.errors import InvalidInput
+from tactful.model.input import InputModel, shown
 from tactful.model.mailbox import Mailbox
 from tactful.model.names import OWNER, Audience, Name, Names, Topic
-from tactful.model.shape import Shape, shown
 from tactful.model.times import Instant
 from tactful.model.words import AnyCase, Severity
 
@@ -36,7 +36,7 @@ def _check_content_type(value: str) -> str:
     return value
 
 
-class AttachmentFields(Shape):
+class AttachmentFields(InputModel):
     filename: Name
     content_type: Annotated[str, AfterValidator(_check_content_type)] | None = None
     content: Annotated[bytes, BeforeValidator(_decode_base64)]
@@ -56,7 +56,7 @@ Attachments = Annotated[
 ]
 
 
-class EventFields(Shape):
+class EventFields(InputModel):
     title: StrictStr | None = None
     body: StrictStr | None = None
     link: StrictStr | None = None

@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from tactful.model import limits
+from tactful.model.input import InputModel
 from tactful.model.names import Name, Names, Pattern, RecipientId
-from tactful.model.shape import Shape
 from tactful.model.times import Duration
 from tactful.model.words import AnyCase, MessageState
 
@@ -14,11 +14,11 @@ PageSize = Annotated[int, Field(ge=1, le=limits.PAGE)]
 NumberCursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}$")]
 
 
-class About(Shape):
+class About(InputModel):
     id: RecipientId
 
 
-class Lookup(Shape):
+class Lookup(InputModel):
     id: Name
 
 
@@ -35,14 +35,14 @@ class InboxQuery(About):
     limit: PageSize = 50
 
 
-class ExplainQuery(Shape):
+class ExplainQuery(InputModel):
     event_id: Name
     to: RecipientId | None = None
     cursor: Name | None = None
     limit: PageSize = 50
 
 
-class MessagesQuery(Shape):
+class MessagesQuery(InputModel):
     state: Annotated[MessageState, AnyCase] | None = None
     recipient: RecipientId | None = None
     channel: Name | None = None
@@ -50,12 +50,12 @@ class MessagesQuery(Shape):
     limit: PageSize = 50
 
 
-class RetryQuery(Shape):
+class RetryQuery(InputModel):
     ids: Names | None = None
     channel: Name | None = None
 
 
-class TaskOptions(Shape):
+class TaskOptions(InputModel):
     kind: Name
     concurrency: Annotated[int, Field(ge=1, le=1000)]
     retry: tuple[Duration, ...]

@@ -8,7 +8,7 @@ from tactful.config.settings import Settings
 from tactful.engine.core import Engine
 from tactful.engine.tokens import Tokens
 from tactful.model.calls import AddAddress, SetRecipient
-from tactful.model.shape import Shape
+from tactful.model.input import InputModel
 from tactful.server.problems import Forbidden, Unauthorized
 from tactful.server.push import push_channels
 
@@ -38,7 +38,7 @@ class Gate:
         raise Unauthorized("this is neither the API key nor a valid token; a token may have expired")
 
 
-def check_own_change(settings: Settings, fields: Shape) -> None:
+def check_own_change(settings: Settings, fields: InputModel) -> None:
     """A token is in a browser's hands, so it must never steer mail or requests to an address of its choice."""
     channels = {}
     if isinstance(fields, AddAddress):

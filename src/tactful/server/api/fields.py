@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, unquote_to_bytes
 from tactful.model.calls import Notify, NotifyMany
 from tactful.model.calls.events import parse_events
 from tactful.model.errors import InvalidInput
-from tactful.model.shape import Shape
+from tactful.model.input import InputModel
 from tactful.server.api.operation import Operation
 from tactful.server.bodies import TOO_DEEP, decode_json
 from tactful.server.problems import Unreadable
@@ -19,7 +19,7 @@ def from_path(segments: Mapping[str, bytes]) -> dict[str, str]:
         raise Unreadable("the path is not UTF-8 text") from None
 
 
-def parse_fields(operation: Operation, path: Mapping[str, str], query: bytes, body: bytes) -> Shape:
+def parse_fields(operation: Operation, path: Mapping[str, str], query: bytes, body: bytes) -> InputModel:
     """The query counts on any method: to ignore `?to=ada` on a flush or a cancel would widen it to everyone."""
     shape, given = operation.takes, decode_json(body)
     try:

@@ -8,10 +8,10 @@ from starlette.datastructures import Headers
 
 from tactful.app.calls import Tactful
 from tactful.model.calls import Notify, NotifyMany
+from tactful.model.input import InputModel
 from tactful.model.results import Receipt
-from tactful.model.shape import Shape
 from tactful.server.api.access import Caller, Gate
-from tactful.server.grouping import Grouped
+from tactful.server.group_commit import GroupCommit
 from tactful.server.live.hub import Hub
 
 # "own" admits the API key, and the token of the recipient in the path.
@@ -25,7 +25,9 @@ class Backend:
         self.app = app
         self.gate = Gate(app.engine, api_key)
         self.hub = Hub(app.engine)
-        self.notify = Grouped[Notify, Receipt](lambda events: app.perform(NotifyMany.model_construct(events=events)))
+        self.notify = GroupCommit[Notify, Receipt](
+            lambda events: app.perform(NotifyMany.model_construct(events=events))
+        )
 
 
 class Visit(NamedTuple):
@@ -43,7 +45,7 @@ class Operation:
     name: str
     route: str  # a method and a path under /v1
     summary: str
-    takes: type[Shape]
+    takes: type[InputModel]
     run: Run
     gives: Any = None
     audience: Audience = "key"

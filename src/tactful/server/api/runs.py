@@ -10,8 +10,8 @@ from tactful.engine.personal import tabs
 from tactful.model.calls import Call, Notify, NotifyMany
 from tactful.model.calls.queries import About
 from tactful.model.errors import InvalidInput, NotFound
+from tactful.model.input import InputModel, shown
 from tactful.model.names import Name
-from tactful.model.shape import Shape, shown
 from tactful.server.api.operation import Run, Visit
 from tactful.server.live.stream import EventStream, StreamQuery
 from tactful.server.push import PushOffer, push_offer
@@ -39,7 +39,7 @@ class Me:
     push: PushOffer | None
 
 
-class Nothing(Shape):
+class Nothing(InputModel):
     pass
 
 
@@ -56,7 +56,7 @@ def performed(answer: Callable[[Any], Any] = lambda result: result) -> Run:
 
 
 def asked(method: Callable[..., Any], answer: Callable[[Any], Any] = lambda result: result) -> Run:
-    async def run(visit: Visit, query: Shape) -> Any:
+    async def run(visit: Visit, query: InputModel) -> Any:
         fields = query.given(*query.model_fields_set)
         result = await run_in_threadpool(getattr(visit.backend.app, method.__name__), **fields)
         if result is None:

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 from tactful.engine.personal.changes import News, Place
-from tactful.store.tabs import TabKey
+from tactful.store.tables.tabs import TabKey
 
 
 @dataclass(slots=True, eq=False)

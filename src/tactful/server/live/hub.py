@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from tactful.engine.core import Engine
 from tactful.engine.personal.changes import news_for
-from tactful.engine.workers.companions import watch
+from tactful.engine.workers.background import watch
 from tactful.model.errors import StorageError
 from tactful.server.live.follower import Follower
 from tactful.server.live.presence import TabKeeper

@@ -4,11 +4,11 @@ import asyncio
 import time
 from collections.abc import Collection
 
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.personal import tabs
-from tactful.server.grouping import Grouped
+from tactful.server.group_commit import GroupCommit
 from tactful.server.live.follower import Follower
-from tactful.store.tabs import TabKey
+from tactful.store.tables.tabs import TabKey
 
 _RENEWAL_PAUSE = tabs.LIFE / 4
 
@@ -19,7 +19,7 @@ class TabKeeper:
         self._closed: set[TabKey] = set()
         self._renewal_at = 0.0
         self._expiries_at: list[float] = []
-        self.open = Grouped[tuple[TabKey, bool], None](self._open_all)
+        self.open = GroupCommit[tuple[TabKey, bool], None](self._open_all)
 
     @property
     def is_settled(self) -> bool:
@@ -51,7 +51,7 @@ class TabKeeper:
         return [None] * len(opened)
 
 
-def _keep(work: Work, renewed: set[TabKey], closed: set[TabKey]) -> set[TabKey]:
+def _keep(work: UnitOfWork, renewed: set[TabKey], closed: set[TabKey]) -> set[TabKey]:
     gone = tabs.renew_tabs(work, renewed)
     tabs.close_tabs(work, closed)
     tabs.expire_tabs(work)

@@ -11,7 +11,7 @@ from tactful.model.errors import InvalidInput
 from tactful.model.recipient import Address, Recipient
 from tactful.server.pages.visit import Visit
 from tactful.server.push import push_offer
-from tactful.store import recipients
+from tactful.store.tables import recipients
 
 _KINDS = {"fcm": "Phone app", "apns": "iPhone or iPad app"}
 # A subscription says nothing of its browser, but each maker runs its own push service.

@@ -7,7 +7,7 @@ from babel.dates import format_timedelta
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tactful.model.counts import counted
-from tactful.store.backlog import CEILING
+from tactful.store.reports.backlog import CEILING
 
 _CHANNEL_NAMES = {"inbox": "In-app inbox", "desktop": "Desktop pop-up", "sms": "SMS"}
 

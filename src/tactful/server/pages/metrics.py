@@ -9,13 +9,14 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 from starlette.responses import Response
 
-from tactful.engine.core import Engine, Work
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.housekeeping.statistics import totals
 from tactful.engine.sending.record import BUCKETS
 from tactful.server.pages.visit import Visit
 from tactful.server.problems import Unauthorized, problem_response
-from tactful.store import backlog, workers
-from tactful.store.tallies import Tally
+from tactful.store.reports import backlog
+from tactful.store.tables import workers
+from tactful.store.tables.tallies import Tally
 
 # By the tally's name: the metric's name and its help.
 _OVERALL = {
@@ -49,7 +50,7 @@ class DatabaseCollector(Collector):
         return self._engine.read(lambda work: [*_counts(work, totals(work)), *_gauges(work)])
 
 
-def _counts(work: Work, tally: Tally) -> Iterator[Metric]:
+def _counts(work: UnitOfWork, tally: Tally) -> Iterator[Metric]:
     channels = sorted({*work.settings.channels, *(channel for name, channel, _ in tally if name in _BY_CHANNEL)})
     for counted, (name, text) in _OVERALL.items():
         yield CounterMetricFamily(f"tactful_{name}", text, tally[counted, "", ""])
@@ -72,7 +73,7 @@ def _counts(work: Work, tally: Tally) -> Iterator[Metric]:
         yield histogram
 
 
-def _gauges(work: Work) -> Iterator[Metric]:
+def _gauges(work: UnitOfWork) -> Iterator[Metric]:
     waiting = backlog.measure(work.tx, list(work.settings.channels), work.now)
     yield GaugeMetricFamily("tactful_backlog_events", "Events that are due to be fanned out.", waiting.events)
     yield GaugeMetricFamily("tactful_failed_messages", "Failed messages that can be retried.", waiting.failed)

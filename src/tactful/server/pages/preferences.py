@@ -20,7 +20,7 @@ from tactful.server.pages import devices
 from tactful.server.pages.formats import Clock
 from tactful.server.pages.visit import Visit
 from tactful.server.push import push_offer
-from tactful.store import recipients
+from tactful.store.tables import recipients
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from starlette.responses import Response
 
-from tactful.engine.core import Work
+from tactful.engine.core import UnitOfWork
 from tactful.engine.housekeeping import statistics
 from tactful.engine.housekeeping.statistics import count_of
 from tactful.engine.sending.record import BUCKETS
@@ -14,8 +14,9 @@ from tactful.model.counts import counted
 from tactful.server.pages.console.charts import Chart, chart
 from tactful.server.pages.formats import Clock, duration, number
 from tactful.server.pages.visit import Visit
-from tactful.store import backlog, browsing, workers
-from tactful.store.tallies import Tally
+from tactful.store.reports import backlog, browsing
+from tactful.store.tables import workers
+from tactful.store.tables.tallies import Tally
 
 # The seconds in a bar, and how many bars.
 _RANGES = {"3h": (300, 36), "24h": (1800, 48), "7d": (10_800, 56)}
@@ -27,7 +28,7 @@ def show(visit: Visit) -> Response:
     return visit.page("console/overview.html", span=span, **visit.app.engine.read(_facts, span, visit.clock))
 
 
-def _facts(work: Work, span: str, clock: Clock) -> dict[str, Any]:
+def _facts(work: UnitOfWork, span: str, clock: Clock) -> dict[str, Any]:
     periods = statistics.series(work, *_RANGES[span])
     total = statistics.combined(periods.values())
     skips: Counter[str] = Counter()

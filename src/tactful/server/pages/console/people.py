@@ -5,10 +5,10 @@ from starlette.responses import Response
 from tactful.engine.tokens import Tokens
 from tactful.model.calls.queries import About
 from tactful.model.errors import NotFound
-from tactful.model.shape import shown
+from tactful.model.input import shown
 from tactful.server.pages.console.records import leaf
 from tactful.server.pages.visit import Visit
-from tactful.store import browsing
+from tactful.store.reports import browsing
 
 _RECENT = 10
 _BORROWED_LINK_LIFE = 3600.0

@@ -8,15 +8,15 @@ from starlette.responses import Response
 
 from tactful.engine.calls.reports import task_report
 from tactful.model.calls.queries import Lookup
-from tactful.model.envelope import message_number
 from tactful.model.errors import NotFound
-from tactful.model.shape import shown
+from tactful.model.input import shown
+from tactful.model.queue import message_number
 from tactful.model.words import MessageState
 from tactful.server.pages.visit import Visit
-from tactful.store import backlog, browsing
-from tactful.store import events as stored_events
-from tactful.store import tasks as stored_tasks
-from tactful.store.transaction import Transaction
+from tactful.store.drivers.transaction import Transaction
+from tactful.store.reports import backlog, browsing
+from tactful.store.tables import events as stored_events
+from tactful.store.tables import tasks as stored_tasks
 
 _PAGE = 50
 _RECIPIENTS_PER_PAGE = 20

@@ -9,10 +9,10 @@ from starlette.responses import HTMLResponse, Response
 from tactful.content.templates.preview import preview
 from tactful.engine.templates import newest
 from tactful.model.errors import ComposeError, InvalidInput, NotFound
+from tactful.model.input import shown
 from tactful.model.message import Message, TemplateVersion
 from tactful.model.names import OWNER
 from tactful.model.recipient import Recipient
-from tactful.model.shape import shown
 from tactful.model.words import parse_locale
 from tactful.server.pages.visit import Visit
 

@@ -1,0 +1,80 @@
+"""Small routines that run beside a worker."""
+
+import asyncio
+import logging
+import os
+import socket
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from tactful.engine.core import Engine
+from tactful.model.errors import StorageError
+from tactful.model.event import new_id
+from tactful.store.tables import workers
+
+log = logging.getLogger("tactful")
+
+# Runs beside the worker until it is cancelled.
+BackgroundJob = Callable[[], Awaitable[None]]
+
+
+async def keep_running(job: BackgroundJob) -> None:
+    """A job that fails is started again, and never stops delivery."""
+    pause = 0.1
+    while True:
+        try:
+            return await job()
+        except StorageError as error:
+            log.debug("the database failed; retrying: %s", error)
+        except Exception:
+            log.exception("a part of the worker failed, and starts again")
+        await asyncio.sleep(pause := min(2 * pause, 5.0))
+
+
+class Heartbeat:
+    """Lets callers, `doctor` and the console see that a worker is alive."""
+
+    def __init__(self, engine: Engine, delivers: bool, kinds: list[str]) -> None:
+        self._engine = engine
+        self._id = new_id("worker")
+        self._facts = socket.gethostname(), os.getpid(), int(delivers), ",".join(kinds)
+
+    async def __call__(self) -> None:
+        try:
+            while True:
+                await asyncio.to_thread(self._beat)
+                await asyncio.sleep(workers.HEARTBEAT_PAUSE)
+        except asyncio.CancelledError:
+            with suppress(StorageError):
+                await asyncio.to_thread(self._engine.write, lambda work: workers.leave(work.tx, self._id))
+            raise
+
+    def _beat(self) -> None:
+        self._engine.write(
+            lambda work: workers.beat(work.tx, workers.WorkerRow(self._id, *self._facts, work.now, work.now))
+        )
+
+
+async def free_stalled_locks(engine: Engine) -> None:
+    while True:
+        await asyncio.sleep(workers.HEARTBEAT_PAUSE)
+        await asyncio.to_thread(engine.database.end_stalled)
+
+
+async def watch(engine: Engine, on_change: Callable[[], None]) -> None:
+    """Passes on the database's hints that another process wrote. `on_change` is called on a thread."""
+    stop = threading.Event()
+
+    def keep_watching() -> None:
+        while not stop.is_set():
+            with suppress(StorageError):  # polling goes on meanwhile
+                engine.database.watch(stop, on_change)
+            stop.wait(1)
+
+    # A daemon, and not the loop's executor, whose threads a program waits for before it can exit.
+    threading.Thread(target=keep_watching, name="tactful-watch", daemon=True).start()
+    try:
+        await asyncio.Event().wait()
+    finally:
+        stop.set()

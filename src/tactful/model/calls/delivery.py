@@ -1,0 +1,19 @@
+"""Calls about what happened after a provider took a message."""
+
+from typing import Annotated, Any
+
+from pydantic import StrictStr
+
+from tactful.model.calls.base import Call
+from tactful.model.names import Name
+from tactful.model.words import AnyCase, ReportStatus
+
+
+class Report(Call):
+    do = "report"
+
+    channel: Name
+    address: Any
+    status: Annotated[ReportStatus, AnyCase]
+    message: Name | None = None
+    detail: StrictStr | None = None

@@ -1,0 +1,77 @@
+"""The base of all checked input, and the wording of its errors."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from tactful.model import limits
+from tactful.model.errors import InvalidInput
+
+
+class InputModel(BaseModel):
+    # Validators are built on first use, so a command pays only for the calls it makes.
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_not_flooded(cls, fields: object) -> object:
+        # Each unknown key would become an error object of its own, at a hundred times its size.
+        if isinstance(fields, dict) and len(fields) > limits.FIELDS:
+            raise ValueError(f"has more than {limits.FIELDS:,} fields")
+        return fields
+
+    @classmethod
+    def parse(cls, fields: object) -> Self:
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            # A misspelt key also makes the right one missing; the misspelling is the news.
+            first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+            raise invalid_input(first, cls.model_fields if len(first["loc"]) == 1 else ()) from None
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """Those of the named fields that the caller set, `None` included."""
+        return {name: getattr(self, name) for name in names if name in self.model_fields_set}
+
+
+def invalid_input(error: ErrorDetails | Mapping[str, Any], known_keys: Iterable[str] = ()) -> InvalidInput:
+    field = "".join(_step(step) for step in error["loc"] if step != "[key]").removeprefix(".")
+    match error["type"]:
+        case "extra_forbidden":
+            cause = _unknown_key(str(error["loc"][-1]), list(known_keys))
+        case "missing":
+            cause = "is required"
+        case "value_error":
+            cause = str(error["ctx"]["error"])
+        case "model_type" | "dict_type" | "model_attributes_type":
+            cause = "should be an object with named fields"
+        case _:
+            cause = error["msg"].removeprefix("Input ")
+    return InvalidInput(cause, field or None)
+
+
+def _unknown_key(key: str, known: list[str]) -> str:
+    if hint := suggestion(key, known):
+        return f"unknown key{hint}"
+    nearest_first = get_close_matches(key[:100], known, n=len(known) or 1, cutoff=0)
+    return "unknown key" + (f"; the valid ones, nearest first, are {', '.join(nearest_first)}" if known else "")
+
+
+def _step(step: int | str) -> str:
+    if isinstance(step, int):
+        return f"[{step}]"
+    return f".{step}" if step.isprintable() and 0 < len(step) <= 60 else f".{shown(step)}"
+
+
+def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    nearest = get_close_matches(word[:100], list(known), n=1, cutoff=cutoff)
+    return f"; did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def shown(value: object) -> str:
+    """A caller's value as an error quotes it: short, and with control characters escaped."""
+    text = repr(value)
+    return text if len(text) <= 60 else text[:59] + "…"

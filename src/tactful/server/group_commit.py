@@ -1,0 +1,50 @@
+"""Group commit: what arrives during one transaction shares the next."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from tactful.model.errors import StorageError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_MOST_AT_ONCE = 500
+
+
+class GroupCommit(Generic[T, R]):
+    """Nothing waits for company, so a lone caller loses no time."""
+
+    def __init__(self, store: Callable[[list[T]], list[R]]) -> None:
+        """`store` blocks, and is all or nothing."""
+        self._store = store
+        self._waiting: list[tuple[T, asyncio.Future[R | Exception]]] = []
+        self._committing: asyncio.Task[None] | None = None
+
+    async def __call__(self, entry: T) -> R:
+        """Returns once `entry` is committed."""
+        answer: asyncio.Future[R | Exception] = asyncio.get_running_loop().create_future()
+        self._waiting.append((entry, answer))
+        if self._committing is None or self._committing.done():
+            self._committing = asyncio.create_task(self._commit_all())
+        if isinstance(result := await answer, Exception):
+            raise result
+        return result
+
+    async def _commit_all(self) -> None:
+        while group := self._waiting[:_MOST_AT_ONCE]:
+            del self._waiting[:_MOST_AT_ONCE]
+            results = await asyncio.to_thread(self._store_each, [entry for entry, _ in group])
+            for (_, answer), result in zip(group, results, strict=True):
+                if not answer.done():
+                    answer.set_result(result)
+
+    def _store_each(self, entries: list[T]) -> list[R | Exception]:
+        """Halves a group that is refused, until those at fault stand alone."""
+        try:
+            return list(self._store(entries))
+        except Exception as error:
+            if len(entries) == 1 or isinstance(error, StorageError):
+                return [error] * len(entries)
+        half = len(entries) // 2
+        return self._store_each(entries[:half]) + self._store_each(entries[half:])

@@ -1,0 +1,1 @@
+"""Connections, transactions and the two dialects of SQL."""

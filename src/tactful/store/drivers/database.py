@@ -1,0 +1,67 @@
+"""A database that runs functions in transactions, and sets itself up on first use."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Literal, TypeVar
+
+from tactful.model.errors import MissingExtra
+from tactful.store import schema
+from tactful.store.drivers.transaction import Transaction
+
+T = TypeVar("T")
+
+# "statement" writes without BEGIN and COMMIT, for work that is one statement and safe to repeat.
+Mode = Literal["read", "write", "statement"]
+
+
+class Database(ABC):
+    _is_ready = False
+
+    def run(self, mode: Mode, work: Callable[[Transaction], T]) -> T:
+        """`work` may run again after a deadlock or a lost connection, so it must change nothing else."""
+        if not self._is_ready:
+            self.prepare()
+        return self._run(mode, work)
+
+    def prepare(self) -> None:
+        if not self._run("read", schema.is_current):
+            self._run("write", schema.migrate)
+        self._is_ready = True
+
+    @abstractmethod
+    def _run(self, mode: Mode, work: Callable[[Transaction], T]) -> T: ...
+
+    @abstractmethod
+    def borrow(self, connection: object, work: Callable[[Transaction], T]) -> T:
+        """Runs `work` in the transaction of a driver's connection, which the caller goes on to commit."""
+
+    @abstractmethod
+    def now(self) -> float:
+        """The database's clock, on which all nodes agree."""
+
+    @abstractmethod
+    def watch(self, stop: threading.Event, on_change: Callable[[], None]) -> None:
+        """Blocks until `stop`, reporting other processes' writes. Only a hint: it may miss some."""
+
+    def hint(self) -> None:  # noqa: B027 - SQLite's watchers see every commit anyway
+        """Tells other processes' watchers that there is work."""
+
+    def end_stalled(self) -> None:  # noqa: B027 - SQLite cannot take a lock from a living process
+        """Rolls back Tactful's own transactions whose process has been silent for a lease."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+def open_database(url: str, lease: float, *, durable: bool = True) -> Database:
+    """Connects to nothing yet. Only a throw-away database may give up `durable`."""
+    if url.startswith("sqlite:///"):
+        from tactful.store.drivers.sqlite import SQLite
+
+        return SQLite(url.removeprefix("sqlite:///"), durable)
+    try:
+        from tactful.store.drivers.postgres import Postgres
+    except ImportError:
+        raise MissingExtra("PostgreSQL", "postgres") from None
+    return Postgres(url, lease)

@@ -1,0 +1,1 @@
+"""Queries that only read, and span several tables."""

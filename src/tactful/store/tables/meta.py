@@ -1,0 +1,18 @@
+"""Named values that belong to the whole installation."""
+
+from tactful.store.drivers.transaction import Transaction
+
+
+def get(tx: Transaction, name: str) -> str | None:
+    value: str | None = tx.value("SELECT value FROM tactful_meta WHERE name = ?", name)
+    return value
+
+
+def put(tx: Transaction, name: str, value: str) -> None:
+    tx.insert("tactful_meta", "name, value", [(name, value)], "(name) DO UPDATE SET value = excluded.value")
+
+
+def keep(tx: Transaction, name: str, value: str) -> str:
+    """Stores the value unless another process was first. Returns the one that stands."""
+    tx.insert("tactful_meta", "name, value", [(name, value)], "DO NOTHING")
+    return get(tx, name) or value
