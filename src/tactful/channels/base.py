@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from tactful.config.channels.base import ChannelSettings
 from tactful.model.message import Message, Outcome
@@ -24,7 +24,12 @@ class ChannelContext:
 
 
 class Channel(ABC, Generic[S]):
-    """Making one does no I/O and needs no event loop. All its coroutines then run on one loop."""
+    """One way of sending. Making one does no I/O, and all its coroutines then run on one event loop."""
+
+    # Whether `send` ends by itself within the channel's `timeout`. Otherwise the caller has to time it.
+    enforces_timeout: ClassVar[bool] = False
+    # Whether `send` passes on a message's attachments. They are loaded only for such a channel.
+    sends_attachments: ClassVar[bool] = False
 
     def __init__(self, settings: S, context: ChannelContext) -> None:
         self.settings = settings
@@ -36,7 +41,7 @@ class Channel(ABC, Generic[S]):
 
     @abstractmethod
     async def send(self, message: Message, address: Address) -> Outcome:
-        """Sends a fitted message. The caller enforces `timeout`, and takes an exception as a retry."""
+        """Sends a fitted message. The caller takes an exception as a retry."""
 
     async def check(self) -> str | None:
         """Tries the settings and the login without sending. Returns what is wrong and how to mend it."""
