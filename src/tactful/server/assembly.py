@@ -1,6 +1,6 @@
 """Putting the ASGI application together."""
 
-from fastapi import FastAPI
+from starlette.applications import Starlette
 
 from tactful.app.awaited import AsyncTactful
 from tactful.app.calls import Tactful
@@ -10,20 +10,20 @@ from tactful.server.embedded_worker import EmbeddedWorker
 from tactful.server.key import api_key
 from tactful.server.pages import add_pages
 from tactful.server.problems import add_problem_handlers
-from tactful.server.public import add_public
+from tactful.server.public import public_routes
 
 
-def create_app(app: Tactful | AsyncTactful | None = None, *, worker: bool = True) -> FastAPI:
+def create_app(app: Tactful | AsyncTactful | None = None, *, worker: bool = True) -> Starlette:
     """The API, the live inbox and the pages, to run as they are or to mount under any prefix."""
     app = app.sync if isinstance(app, AsyncTactful) else app or Tactful()
     key = api_key(app.settings.folder).value
     resident = EmbeddedWorker(app) if worker else None
-    api = FastAPI(title="Tactful", openapi_url=None, lifespan=resident.lifespan if resident else None)
+    api = Starlette(lifespan=resident.lifespan if resident else None)
     if resident:
         api.add_middleware(resident.middleware)
     add_problem_handlers(api)
     api.state.backend = backend = Backend(app, key)
     api.router.routes.extend(api_routes(backend))
-    add_public(api, app.engine)
+    api.router.routes.extend(public_routes(app))
     add_pages(api, app, key)
     return api

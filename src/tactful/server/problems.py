@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from http import HTTPStatus
 
-from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
 
 from tactful.model.errors import ConfigError, InvalidInput, KeyConflict, NotFound, StorageError, TactfulError
-from tactful.model.input import invalid_input
 
 log = logging.getLogger("tactful")
 
@@ -62,18 +62,15 @@ class Problem:
     type: str = "about:blank"
 
 
-def add_problem_handlers(api: FastAPI) -> None:
+def add_problem_handlers(api: Starlette) -> None:
     async def handle(request: Request, error: Exception) -> Response:
         return problem_response(error)
 
-    for kind in (TactfulError, HTTPException, RequestValidationError, Exception):
+    for kind in (TactfulError, HTTPException, Exception):
         api.add_exception_handler(kind, handle)
 
 
 def problem_response(error: Exception) -> Response:
-    if isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        error = invalid_input({**first, "loc": first["loc"][1:]})
     if isinstance(error, HTTPException) and error.status_code == 404:
         error = NotFound("nothing has this path; /docs lists those of the API")
     if isinstance(error, HTTPException):

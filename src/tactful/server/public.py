@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from fastapi import FastAPI, Request, Response
-from fastapi.responses import HTMLResponse, JSONResponse
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 
-from tactful.engine.core import Engine
+from tactful.app.calls import Tactful
 from tactful.server.api import openapi, reference
 from tactful.store import schema
 
@@ -20,28 +21,30 @@ _SCRIPT_HEADERS = {
 }
 
 
-def add_public(api: FastAPI, engine: Engine) -> None:
+def public_routes(app: Tactful) -> list[Route]:
     scripts = StaticFiles(directory=_HERE / "inbox")
 
-    @api.api_route("/healthz", methods=["GET", "HEAD"])
-    def healthz() -> Response:
-        engine.read(lambda work: schema.is_current(work.tx))
+    def healthz(request: Request) -> Response:
+        app.engine.read(lambda work: schema.is_current(work.tx))
         return JSONResponse({"status": "ok"}, headers={"Cache-Control": "no-store"})
 
-    @api.get("/openapi.json")
-    def openapi_json(request: Request) -> Response:
-        return JSONResponse(openapi.document() | {"servers": [{"url": request.scope.get("root_path") or "/"}]})
-
-    @api.get("/docs")
-    def docs() -> Response:
-        return HTMLResponse(reference.page(), headers={"Content-Security-Policy": _REFERENCE_POLICY})
-
-    @api.get("/inbox.js")
-    async def inbox_js(request: Request) -> Response:
-        return await script(request, "loader.js")
-
-    @api.get("/inbox/{name}")
-    async def script(request: Request, name: str) -> Response:
-        response = await scripts.get_response(name, request.scope)
+    async def script(request: Request) -> Response:
+        response = await scripts.get_response(request.path_params.get("name", "loader.js"), request.scope)
         response.headers.update(_SCRIPT_HEADERS)
         return response
+
+    return [
+        Route("/healthz", healthz),
+        Route("/openapi.json", _openapi_json),
+        Route("/docs", _docs),
+        Route("/inbox.js", script),
+        Route("/inbox/{name}", script),
+    ]
+
+
+def _openapi_json(request: Request) -> Response:
+    return JSONResponse(openapi.document() | {"servers": [{"url": request.scope.get("root_path") or "/"}]})
+
+
+def _docs(request: Request) -> Response:
+    return HTMLResponse(reference.page(), headers={"Content-Security-Policy": _REFERENCE_POLICY})

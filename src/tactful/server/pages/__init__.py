@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fastapi import FastAPI
+from starlette.applications import Starlette
 from starlette.staticfiles import StaticFiles
 
 from tactful.app.calls import Tactful
@@ -44,9 +44,9 @@ _CONSOLE: dict[str, View] = {
 }
 
 
-def add_pages(api: FastAPI, app: Tactful, api_key: str) -> None:
+def add_pages(api: Starlette, app: Tactful, api_key: str) -> None:
     """Serves the pages from `api`. Every link in them is relative, so they work under any prefix."""
     for route, view in (_SELF_GUARDED | {route: session.required(view) for route, view in _CONSOLE.items()}).items():
         method, path = route.split()
-        api.add_route(path, endpoint(app, api_key, path, view), [method], include_in_schema=False)
+        api.add_route(path, endpoint(app, api_key, path, view), [method])
     api.mount("/assets", StaticFiles(directory=Path(__file__).with_name("assets")))
