@@ -1,7 +1,7 @@
 """SQLite's dialect of the queries. One writer at a time makes every lock implicit."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import ClassVar
 
@@ -15,6 +15,8 @@ class SQLiteTransaction(Transaction):
         "name": "TEXT",
         "time": "REAL",
         "number": "INTEGER",
+        "serial": "INTEGER PRIMARY KEY",
+        "blob": "BLOB",
         "clustered": "WITHOUT ROWID",
     }
 
@@ -44,8 +46,11 @@ class SQLiteTransaction(Transaction):
         last = self.value("UPDATE tactful_ids SET last_value = last_value + ? RETURNING last_value", count)
         return range(last - count + 1, last + 1)
 
-    def lock(self, name: str, *, wait: bool = True) -> bool:
+    def lock(self, name: str, *, wait: bool = True, shared: bool = False) -> bool:
         return True
+
+    def lock_shards(self, name: str, numbers: Iterable[int], *, wait: bool = True) -> list[int]:
+        return sorted(set(numbers))
 
     def locking(self, alias: str, *, skip: bool = False) -> str:
         return ""

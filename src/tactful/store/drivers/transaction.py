@@ -1,7 +1,8 @@
 """What the queries ask of a dialect."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar, TypeVar
 
 import msgspec
@@ -51,6 +52,18 @@ class Transaction(ABC):
         self.run("COMMIT")
         return result
 
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """Undoes what the block wrote if it raises, and leaves the transaction usable."""
+        self.run("SAVEPOINT tactful")
+        try:
+            yield
+        except BaseException:
+            self.run("ROLLBACK TO tactful")
+            self.run("RELEASE tactful")
+            raise
+        self.run("RELEASE tactful")
+
     @abstractmethod
     def insert(self, table: str, columns: str, rows: Sequence[Row], on_conflict: str = "") -> int: ...
 
@@ -66,8 +79,12 @@ class Transaction(ABC):
         """Numbers that are larger than all drawn before."""
 
     @abstractmethod
-    def lock(self, name: str, *, wait: bool = True) -> bool:
-        """Takes a named lock until the transaction ends."""
+    def lock(self, name: str, *, wait: bool = True, shared: bool = False) -> bool:
+        """Takes a named lock until the transaction ends. Shared holders keep out only those who do not share."""
+
+    @abstractmethod
+    def lock_shards(self, name: str, numbers: Iterable[int], *, wait: bool = True) -> list[int]:
+        """Takes numbered locks in ascending order until the transaction ends, and returns the numbers that it got."""
 
     @abstractmethod
     def locking(self, alias: str, *, skip: bool = False) -> str:
