@@ -5,8 +5,8 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from pydantic import TypeAdapter
-from pydantic.json_schema import JsonSchemaMode
+import msgspec
+from pydantic.json_schema import models_json_schema
 
 from tactful.model import limits
 from tactful.model.calls import Notify
@@ -41,14 +41,14 @@ def document() -> Schema:
 
 
 def _schemas() -> tuple[dict[Any, Schema], dict[str, Schema]]:
-    """By type, and the named ones that they refer to."""
+    """By type, and the named ones that they refer to. Pydantic reads the requests, and msgspec writes the answers."""
     answers = [problems.Problem, *(each.gives for each in OPERATIONS if each.gives not in (None, EventStream))]
-    modes: dict[Any, JsonSchemaMode] = dict.fromkeys((each.takes for each in OPERATIONS), "validation")
-    modes.update(dict.fromkeys(answers, "serialization"))
-    schemas, named = TypeAdapter.json_schemas(
-        [(kind, mode, TypeAdapter(kind)) for kind, mode in modes.items()], ref_template="#/components/schemas/{model}"
+    of_answers, in_answers = msgspec.json.schema_components(answers, ref_template="#/components/schemas/{name}")
+    of_requests, in_requests = models_json_schema(
+        [(each.takes, "validation") for each in OPERATIONS], ref_template="#/components/schemas/{model}"
     )
-    return {kind: schema for (kind, _), schema in schemas.items()}, named["$defs"]
+    schemas: dict[Any, Schema] = {model: schema for (model, _), schema in of_requests.items()}
+    return schemas | dict(zip(answers, of_answers, strict=True)), in_requests["$defs"] | in_answers
 
 
 def _describe(operation: Operation, schemas: dict[Any, Schema], definitions: dict[str, Schema]) -> Schema:
