@@ -7,11 +7,11 @@ from tactful.model.errors import ConfigError
 ALERTS = 'msgid "{count} new alert"\nmsgid_plural "{count} new alerts"\n'
 
 
-@pytest.mark.parametrize("locale", ["en", "ar", "de", "es", "fr", "pt", "ja", "zh"])
+@pytest.mark.parametrize("locale", ["en", "ar", "de", "es", "fr", "pt", "he", "ja", "zh", "zh-Hant"])
 def test_a_built_in_catalogue_is_whole_and_counts_as_its_language_does(locale):
     catalogue = read_catalogue(BUILT_IN / f"{locale}.po", locale)
     assert set(catalogue.forms) == set(PHRASES)
-    pairs = {(catalogue.form_for(count), Locale(locale).plural_form(count)) for count in range(1200)}
+    pairs = {(catalogue.form_for(count), Locale.parse(locale, sep="-").plural_form(count)) for count in range(1200)}
     assert len(pairs) == len(dict(pairs)) == len(catalogue.forms[NEW_ALERTS[0]])
 
 
@@ -22,6 +22,10 @@ def test_a_built_in_catalogue_is_whole_and_counts_as_its_language_does(locale):
         ("ar-SA", 11, "11 تنبيهًا جديدًا"),
         ("pt-BR", 3, "3 novos alertas"),
         ("zh-Hans-CN", 3, "3 条新通知"),
+        ("zh-TW", 3, "3 則新通知"),
+        ("zh-HK", 3, "3 則新通知"),
+        ("zh-SG", 3, "3 条新通知"),
+        ("iw", 3, "3 התראות חדשות"),
         ("en-GB", 3, "3 new alerts"),
         ("fi", 3, "3 neue Benachrichtigungen"),
     ],

@@ -1,11 +1,13 @@
 """The few phrases that Tactful says by itself, from gettext catalogues. The message ids are the English."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import chain
 from pathlib import Path
 
+from tactful.content.locale_matching import closest_first
 from tactful.model.errors import ConfigError
 from tactful.model.words import parse_locale
 
@@ -14,9 +16,15 @@ BUILT_IN = Path(__file__).with_name("locales")
 NEW_ALERTS = ("{count} new alert", "{count} new alerts")
 AND_MORE = ("…and {count} more", "…and {count} more")
 AND_OTHERS = ("{names} and {count} other", "{names} and {count} others")
-DIGESTS = {"daily": "Daily digest: {alerts}", "weekly": "Weekly digest: {alerts}"}
+DIGESTS = {
+    "hourly": "Hourly digest: {alerts}",
+    "daily": "Daily digest: {alerts}",
+    "weekdays": "Daily digest: {alerts}",
+    "weekly": "Weekly digest: {alerts}",
+}
 SEVERITIES = {"warning": "Warning", "critical": "Urgent"}
 OPEN = "Open"
+ACKNOWLEDGE = "Acknowledge"
 PREFERENCES = "Notification settings"
 UNSUBSCRIBE = "Unsubscribe"
 PHRASES = (
@@ -26,6 +34,7 @@ PHRASES = (
     *DIGESTS.values(),
     *SEVERITIES.values(),
     OPEN,
+    ACKNOWLEDGE,
     PREFERENCES,
     UNSUBSCRIBE,
 )
@@ -35,6 +44,8 @@ _PLACEHOLDER = re.compile(r"\{(\w*)\}|%(?:\(\w+\))?[sd]")
 
 @dataclass(frozen=True)
 class Catalogue:
+    """The translations of one file."""
+
     locale: str
     forms: dict[str, tuple[str, ...]]  # by message id
     form_for: Callable[[int], int]
@@ -61,32 +72,34 @@ class Wording:
 
 
 class Wordings:
-    """The user's catalogues over the built-in ones. A faulty one raises `ConfigError` at the start."""
+    """The user's catalogues in `folder` over the built-in ones. A faulty one raises `ConfigError` at the start.
 
-    def __init__(self, folder: Path, default_locale: str) -> None:
+    `built_in` and `phrases` serve other sets of phrases than those of messages. A phrase with a plural is named
+    by its singular.
+    """
+
+    def __init__(
+        self, folder: Path, default_locale: str, built_in: Path = BUILT_IN, phrases: tuple[str, ...] = PHRASES
+    ) -> None:
         found = [(path.stem, path) for path in folder.glob("[!.]*.po")]
         found += [(path.parts[-3], path) for path in folder.glob("*/LC_MESSAGES/tactful.po")]
-        self._own = [read_catalogue(path, locale) for locale, path in sorted(found)]
+        self._own = [own for locale, path in sorted(found) if (own := read_catalogue(path, locale, phrases)).forms]
+        self._built_in = {path.stem: path for path in built_in.glob("*.po")}
+        self._phrases = phrases
         self._default_locale = default_locale
-        self.get = lru_cache(maxsize=1024)(self._gather)
+        self.get = lru_cache(maxsize=1024)(lambda locale: Wording(list(self._catalogues(locale))))
 
-    def _gather(self, locale: str) -> Wording:
-        catalogues = []
-        for each in (*widening(locale), *widening(self._default_locale), "en"):
-            catalogues += [own for own in self._own if own.locale == each and own.forms]
-            if each == "en":
-                break
-            catalogues += _built_in(each)
-        return Wording(catalogues)
-
-
-def widening(locale: str) -> list[str]:
-    """`pt-BR`, then `pt`."""
-    parts = locale.split("-")
-    return ["-".join(parts[:length]) for length in range(len(parts), 0, -1)]
+    def _catalogues(self, locale: str) -> Iterator[Catalogue]:
+        available = {"en", *self._built_in, *(own.locale for own in self._own)}
+        for each in chain(closest_first(locale, available), closest_first(self._default_locale, available), ["en"]):
+            yield from (own for own in self._own if own.locale == each)
+            if each == "en":  # the message ids are the English
+                return
+            if each in self._built_in:
+                yield _read_built_in(self._built_in[each], each, self._phrases)
 
 
-def read_catalogue(path: Path, locale: str) -> Catalogue:
+def read_catalogue(path: Path, locale: str, phrases: tuple[str, ...] = PHRASES) -> Catalogue:
     from gettext import c2py
     from io import StringIO
 
@@ -98,7 +111,7 @@ def read_catalogue(path: Path, locale: str) -> Catalogue:
         # The locale gives the plural rule to a file whose header has none.
         entries = read_po(StringIO(source), locale.replace("-", "_"), abort_invalid=True)
         forms = {_as_tuple(entry.id)[0]: _as_tuple(entry.string or "") for entry in entries if not entry.fuzzy}
-        used = {id: forms[id] for id in PHRASES if all(forms.get(id, [""]))}
+        used = {id: forms[id] for id in phrases if all(forms.get(id, [""]))}
         for id, translations in used.items():
             _check_placeholders(id, translations)
         return Catalogue(locale, used, c2py(entries.plural_expr))
@@ -110,10 +123,7 @@ def read_catalogue(path: Path, locale: str) -> Catalogue:
         raise ConfigError(f"{path}: {error}") from None
 
 
-@cache
-def _built_in(locale: str) -> list[Catalogue]:
-    path = BUILT_IN / f"{locale}.po"
-    return [read_catalogue(path, locale)] if path.is_file() else []
+_read_built_in = cache(read_catalogue)
 
 
 def _as_tuple(text: str | Iterable[str]) -> tuple[str, ...]:

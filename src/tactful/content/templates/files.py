@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tactful.content.wording import widening
+from tactful.content.locale_matching import widening
 from tactful.model.errors import InvalidInput
 from tactful.model.words import parse_locale
 

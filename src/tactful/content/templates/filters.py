@@ -13,8 +13,9 @@ from babel import Locale, UnknownLocaleError, dates, numbers
 from babel.lists import format_list
 from markupsafe import Markup
 
+from tactful.content.locale_matching import widening
 from tactful.content.templates.budget import Refused
-from tactful.content.wording import AND_OTHERS, Wording, widening
+from tactful.content.wording import AND_OTHERS, Wording
 
 _STYLES = ("short", "medium", "long", "full")
 
