@@ -35,6 +35,7 @@ def test_headers():
         "Date": NOW.strftime("%a, %d %b %Y %H:%M:%S +0000"),
         "Message-ID": "<msg_1@acme.example>",
         "Auto-Submitted": "auto-generated",
+        "X-Auto-Response-Suppress": "OOF, AutoReply, RN, NRN",
         "Content-Language": "de",
         "Reply-To": "help@acme.example",
         "MIME-Version": "1.0",

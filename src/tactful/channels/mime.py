@@ -3,22 +3,28 @@
 import re
 from base64 import b64encode, encodebytes
 from binascii import b2a_qp
+from collections.abc import Sequence
 from email.utils import format_datetime
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
+from tactful.channels.mail_ids import message_id_header, thread_reference
 from tactful.content.cut import cut_bytes, one_line
 from tactful.content.email_text import text_part
-from tactful.model.mailbox import parse_mailbox
-from tactful.model.message import Attachment, Message
+from tactful.content.plain import MOST_ITEMS
+from tactful.model.mailbox import envelope_address, parse_mailbox
+from tactful.model.message import Attachment, Item, Message
 
 _ENCODED_WORD_BYTES = 39  # keeps each line within the 76 characters that RFC 2047 allows
 _CONTENT_TYPE = re.compile(r"(?!multipart/|message/)[\w.+-]+/[\w.+-]+(\s*;[ -~]*)?", re.ASCII | re.IGNORECASE)
+_CALENDAR_METHOD = re.compile(rb"^METHOD:([A-Z-]{1,40})\r?$", re.IGNORECASE | re.MULTILINE)
 _URL_CHARACTERS = "%/:?#[]@!$&'()*+,;="
 
 
 class Party(NamedTuple):
+    """A mailbox in the two forms that an email needs."""
+
     address: str  # for the envelope
     header: str
 
@@ -27,39 +33,81 @@ class Party(NamedTuple):
 def party(text: str) -> Party:
     """Raises `ValueError` for what is no mailbox."""
     mailbox = parse_mailbox(text)
-    domain, name = mailbox.domain, mailbox.display_name
-    if not domain.isascii():
-        import idna  # Python's own codec follows the old rules, under which faß.de is fass.de
-
-        domain = idna.encode(domain, uts46=True).decode()
-    address = f"{mailbox.username}@{domain}"
+    address, name = envelope_address(mailbox), mailbox.display_name
     if not name:
         return Party(address, address)
     phrase = _quoted(name) if _is_plain(name) else _encoded_words(name) + "\n"
     return Party(address, f"{phrase} <{address}>")
 
 
-def write_email(message: Message, sender: Party, recipient: Party) -> bytes:
+def extra_headers(message: Message, sender: Party, secret: str | None = None) -> dict[str, str]:
+    """The headers beside the parties, subject, date and content. Each value is one line of ASCII.
+
+    `secret` is `mail_secret`. Without it the Message-ID is not signed, so no bounce email is tied to it.
+    """
+    domain = sender.address.rpartition("@")[2]
+    headers = {
+        "Message-ID": message_id_header(message.id, domain, secret),
+        "Auto-Submitted": "auto-generated",
+        # Exchange ignores Auto-Submitted. "All" would also hold back its bounces.
+        "X-Auto-Response-Suppress": "OOF, AutoReply, RN, NRN",
+        "Content-Language": message.locale,
+    }
+    if thread := _shared_thread(message.items):
+        headers["In-Reply-To"] = headers["References"] = thread_reference(message.tenant, thread, secret or domain)
+    if message.unsubscribe_url and len(url := quote(message.unsubscribe_url, _URL_CHARACTERS)) < 970:
+        headers["List-Unsubscribe"] = f"<{url}>"
+        headers["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
+    return headers
+
+
+def attachment_type(attachment: Attachment) -> str:
+    """Its Content-Type, safe in a header, with the parameters that mail programs need to read it."""
+    kind = attachment.content_type
+    if len(kind) > 255 or not kind.isprintable() or not _CONTENT_TYPE.fullmatch(kind):
+        return "application/octet-stream"  # also for containers, which base64 may not carry
+    kind, stated = kind.rstrip("; "), kind.lower().replace(" ", "")
+    if stated.startswith("text/") and ";charset=" not in stated and _is_utf8(attachment.content):
+        kind += "; charset=utf-8"
+    is_calendar = stated.startswith("text/calendar")
+    if is_calendar and ";method=" not in stated and (method := _CALENDAR_METHOD.search(attachment.content)):
+        kind += f"; method={method[1].decode().upper()}"  # without which Outlook and Gmail show no invitation
+    return kind
+
+
+def write_email(message: Message, sender: Party, recipient: Party, secret: str | None = None) -> bytes:
     """Lines end in CRLF, and none is longer than 998 bytes."""
     headers = [
         f"From: {sender.header}",
         f"To: {recipient.header}",
         f"Subject: {_subject(message.title)}",
         f"Date: {format_datetime(message.time)}",
-        f"Message-ID: <{message.id}@{sender.address.rpartition('@')[2]}>",
-        "Auto-Submitted: auto-generated",
-        f"Content-Language: {message.locale}",
+        *map(": ".join, extra_headers(message, sender, secret).items()),
     ]
     if message.reply_to:
         headers.append(f"Reply-To: {party(message.reply_to).header}")
-    if message.unsubscribe_url and len(url := quote(message.unsubscribe_url, _URL_CHARACTERS)) < 970:
-        headers += [f"List-Unsubscribe: <{url}>", "List-Unsubscribe-Post: List-Unsubscribe=One-Click"]
     content = _quoted_printable("plain", text_part(message))
     if message.html:
         content = _multipart("alternative", [content, _quoted_printable("html", message.html)])
     if message.attachments:
         content = _multipart("mixed", [content, *map(_attachment_part, message.attachments)])
     return ("\n".join([*headers, "MIME-Version: 1.0\n"]).encode() + content).replace(b"\n", b"\r\n")
+
+
+def _shared_thread(items: Sequence[Item]) -> str | None:
+    """A large message is judged by its first items and its last, since the rest would be read from the database."""
+    thread = items[0].thread
+    if thread and all(item.thread == thread for item in items[:MOST_ITEMS]) and items[-1].thread == thread:
+        return thread
+    return None
+
+
+def _is_utf8(content: bytes) -> bool:
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return False
+    return b"\0" not in content  # as UTF-16 has
 
 
 def _quoted_printable(subtype: str, text: str) -> bytes:
@@ -70,12 +118,9 @@ def _quoted_printable(subtype: str, text: str) -> bytes:
 
 
 def _attachment_part(attachment: Attachment) -> bytes:
-    kind = attachment.content_type
-    if len(kind) > 255 or not kind.isprintable() or not _CONTENT_TYPE.fullmatch(kind):
-        kind = "application/octet-stream"  # also for containers, which base64 may not carry
     name = cut_bytes(one_line(attachment.filename), 255)
     filename = f"filename={_quoted(name)}" if _is_plain(name) else f"filename*=utf-8''{quote(name, '')}"
-    head = f"Content-Type: {kind}\nContent-Disposition: attachment;\n {filename}\n"
+    head = f"Content-Type: {attachment_type(attachment)}\nContent-Disposition: attachment;\n {filename}\n"
     return f"{head}Content-Transfer-Encoding: base64\n\n".encode() + encodebytes(attachment.content)
 
 

@@ -1,34 +1,93 @@
 """Email addresses, with or without a display name."""
 
 import re
-from email.errors import HeaderParseError
 from email.headerregistry import Address
 from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address
 from typing import Annotated
+from unicodedata import normalize
 
 from pydantic import AfterValidator
 
 from tactful.model.input import shown
 
-_NAMED = re.compile(r"([^<>]*)<([^<>]*)>")
-_LOCAL_PART = re.compile(r"[^\s@<>()\[\]\\,;:\".]+(?:\.[^\s@<>()\[\]\\,;:\".]+)*")
-_DOMAIN = re.compile(r"[^\W_][\w-]*(?:\.[\w-]+)*")
+_LONGEST_TEXT = 1000
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+_ATOM = r'[^\s@<>()\[\]\\,;:".]+'
+_ADDRESS = re.compile(rf"({_ATOM}(?:\.{_ATOM})*|{_QUOTED})@([^\s@<>]+)")
+_NAMED = re.compile(rf"({_QUOTED}\s*|[^<>]*)<(.*)>")
+_DOMAIN = re.compile(r"[^\W_][\w-]*(?:\.[\w-]+)*", re.ASCII)
+_LIST = re.compile(r"@\S*\s*[,;]")
+# Python calls these unprintable, yet names are spelled with them: joiners, direction marks and wide or fixed spaces.
+_PART_OF_SPELLING = dict.fromkeys(map(ord, "\u200c\u200d\u200e\u200f\xa0\u202f\u3000"))
 
 
 @lru_cache(maxsize=1024)
 def parse_mailbox(text: str) -> Address:
     """One mailbox: `ada@example.com` or `Ada <ada@example.com>`."""
-    named = _NAMED.fullmatch(text := text.strip())
-    name, address = (named[1].strip().strip('"'), named[2].strip()) if named else ("", text)
-    local, _, domain = address.rpartition("@")
-    fits = len(local.encode(errors="replace")) <= 64 and len(address) <= 254 and len(name) <= 200
-    is_list = re.search(r"@\S*\s*[,;]", name[:200])  # "bob@example.com, Ada <…>" must not lose bob
-    if fits and not is_list and text.isprintable() and _LOCAL_PART.fullmatch(local) and _DOMAIN.fullmatch(domain):
-        try:
-            return Address(name, local, domain)
-        except (ValueError, HeaderParseError):
-            pass
-    raise ValueError(f"{shown(text)} is not an email address")
+    try:
+        return _parse(text.strip())
+    except ValueError:
+        raise ValueError(f"{shown(text.strip())} is not an email address") from None
+
+
+def ascii_domain(domain: str) -> str:
+    """The domain as DNS spells it. Python's own codec follows the old rules, under which faß.de is fass.de."""
+    if domain.isascii():
+        return domain
+    import idna
+
+    labels = idna.uts46_remap(domain, std3_rules=False).split(".")
+    return ".".join(label if label.isascii() else idna.alabel(label).decode() for label in labels)
+
+
+def envelope_address(mailbox: Address) -> str:
+    """The address as it travels: with no name, and with its domain in punycode."""
+    return f"{mailbox.addr_spec.rpartition('@')[0]}@{ascii_domain(mailbox.domain)}"
+
+
+def mailbox_identity(text: str) -> str:
+    """The same for every spelling of one mailbox. Text that is no mailbox stands for itself."""
+    try:
+        return envelope_address(parse_mailbox(text)).lower()
+    except ValueError:
+        return text.strip().lower()
+
+
+def _parse(text: str) -> Address:
+    if len(text) > _LONGEST_TEXT or not (text.isprintable() or text.translate(_PART_OF_SPELLING).isprintable()):
+        raise ValueError
+    named = _NAMED.fullmatch(text) if text.endswith(">") else None
+    name, address = (_display_name(named[1].strip()), named[2].strip()) if named else ("", text)
+    if not (parts := _ADDRESS.fullmatch(normalize("NFC", address))):
+        raise ValueError
+    local, domain = _unquoted(parts[1]), _checked_domain(parts[2])
+    # A local part that is quoted only for its dots would lose its quotes in `Address`, and be invalid.
+    has_stray_dot = "" in local.split(".")
+    if has_stray_dot or not local.isprintable() or len(local.encode()) > 64 or len(address) > 254 or len(name) > 200:
+        raise ValueError
+    return Address(name, local, domain)
+
+
+def _display_name(phrase: str) -> str:
+    if re.fullmatch(_QUOTED, phrase):
+        return _unquoted(phrase)
+    if _LIST.search(phrase):  # "bob@example.com, Ada <…>" must not lose bob
+        raise ValueError
+    return phrase.strip('"') if phrase.count('"') % 2 else phrase
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r"\\(.)", r"\1", text[1:-1]) if text.startswith('"') else text
+
+
+def _checked_domain(domain: str) -> str:
+    if domain.startswith("[") and domain.endswith("]") and "%" not in domain:
+        literal = domain[1:-1].lower()
+        return f"[IPv6:{IPv6Address(literal[5:])}]" if literal.startswith("ipv6:") else f"[{IPv4Address(literal)}]"
+    if not _DOMAIN.fullmatch(in_ascii := ascii_domain(domain)) or len(in_ascii) > 253:
+        raise ValueError
+    return domain
 
 
 def _check(text: str) -> str:

@@ -3,7 +3,7 @@
 from typing import ClassVar, Literal
 
 from tactful.config.channels.base import ChannelSettings
-from tactful.model.mailbox import Mailbox, parse_mailbox
+from tactful.model.mailbox import Mailbox, mailbox_identity, parse_mailbox
 from tactful.model.recipient import Address
 
 
@@ -21,4 +21,4 @@ class EmailSettings(ChannelSettings):
         return address.strip()
 
     def identify(self, address: Address) -> str:
-        return str(address).rpartition("<")[2].rstrip(">").strip().lower()
+        return mailbox_identity(str(address))

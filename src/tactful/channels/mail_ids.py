@@ -1,0 +1,39 @@
+"""The ids in an email's headers.
+
+Anyone can write a bounce, and a message's id can be guessed, so a Message-ID carries a signature of that id.
+"""
+
+import hmac
+import re
+import secrets
+from collections.abc import Callable
+
+_SIGNED = re.compile(r"<([A-Za-z0-9_]{1,64})@([0-9a-f]{20})\.")
+
+
+def mail_secret(kept_secret: Callable[[str, Callable[[], str]], str]) -> str:
+    """The one secret of all email channels. It blocks."""
+    return kept_secret("mail", secrets.token_urlsafe)
+
+
+def message_id_header(id: str, domain: str, secret: str | None) -> str:
+    """The signature is a label of the domain, which leaves the part before the `@` to the message's own id."""
+    domain = "tactful.invalid" if domain.startswith("[") else domain
+    return f"<{id}@{_signature(secret, 'message', id)}.{domain}>" if secret else f"<{id}@{domain}>"
+
+
+def verified_id(text: str, secret: str) -> str | None:
+    """The id of our message, from the first Message-ID in `text` whose signature is right."""
+    for found in _SIGNED.finditer(text):
+        if hmac.compare_digest(found[2], _signature(secret, "message", found[1])):
+            return found[1]
+    return None
+
+
+def thread_reference(tenant: str | None, thread: str, key: str) -> str:
+    """The id of an email that was never sent, to which all of a thread reply. It does not show the thread's name."""
+    return f"<thread.{_signature(key, 'thread', tenant or '', thread)}@tactful.invalid>"
+
+
+def _signature(secret: str, *words: str) -> str:
+    return hmac.digest(secret.encode(), "\0".join(words).encode(), "sha256")[:10].hex()
