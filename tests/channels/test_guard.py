@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from tactful.channels import client
+from tactful.channels.curl import route
 from tests.support.channels import message, opened
 from tests.support.fakes.certificates import ca_file
 from tests.support.fakes.http import HttpRecorder
@@ -68,8 +68,8 @@ async def test_no_spelling_of_a_private_host_is_reached(inside, kind, host):
 
 
 async def test_a_public_host_is_reached_unless_it_also_has_a_private_address(inside, resolver, monkeypatch):
-    monkeypatch.setattr(client, "is_public", lambda ip: ip == "127.0.0.1")
-    monkeypatch.setattr(client, "check_public", lambda scheme, host: None)  # the certificate is for localhost
+    monkeypatch.setattr(route, "is_public", lambda ip: ip == "127.0.0.1")
+    monkeypatch.setattr(route, "check_public", lambda scheme, host: None)  # the certificate is for localhost
     assert (await attempt("webhook", f"https://localhost:{inside.port}/")).status == "sent"
     resolver.append("127.0.0.2")
     assert (await attempt("webhook", f"https://localhost:{inside.port}/")).status == "failed"
@@ -77,7 +77,7 @@ async def test_a_public_host_is_reached_unless_it_also_has_a_private_address(ins
 
 
 async def test_plain_http_is_refused_even_to_a_public_host(monkeypatch):
-    monkeypatch.setattr(client, "is_public", lambda ip: True)
+    monkeypatch.setattr(route, "is_public", lambda ip: True)
     with HttpRecorder() as plain:
         outcome = await attempt("webhook", f"http://hooks.acme.example:{plain.port}/")
     assert (outcome.status, plain.connections) == ("failed", 0)

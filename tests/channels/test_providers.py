@@ -122,8 +122,7 @@ async def test_apprise_names_a_url_that_it_does_not_know():
         assert (await send(channel, "ops")).status == "failed"
 
 
-@pytest.mark.parametrize(("kind", "package", "extra"), [("apns", "h2", "mobile"), ("apprise", "apprise", "apprise")])
-def test_a_missing_extra_is_named(kind, package, extra):
-    program = f"import sys; sys.modules[{package!r}] = None; import tactful.channels.{kind}"
+def test_a_missing_extra_is_named():
+    program = "import sys; sys.modules['apprise'] = None; import tactful.channels.apprise"
     errors = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
-    assert f"pip install 'tactful[{extra}]'" in errors.splitlines()[-1]
+    assert "pip install 'tactful[apprise]'" in errors.splitlines()[-1]

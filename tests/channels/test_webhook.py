@@ -4,7 +4,7 @@ from email.utils import formatdate
 import pytest
 from standardwebhooks import Webhook
 
-from tactful.channels import client
+from tactful.channels.curl import pool
 from tests.support.channels import deliver, message, opened, send
 from tests.support.fakes.certificates import ca_file
 from tests.support.fakes.http import Answer, HttpRecorder
@@ -30,7 +30,9 @@ async def test_the_body_has_the_message_and_its_items():
     text = {"title": "New bill", "body": "84.20 EUR", "link": "https://acme.example/1"}
     item = {"id": "n_1", "topic": "bill.new", "key": None, "thread": None, "severity": "info", "actor": None}
     item |= text | {"data": {"n": 1}, "created_at": "2027-01-04T09:00:00Z"}
+    item |= {"tenant": None, "actions": [], "actor_name": None, "actor_avatar_url": None, "ack_url": None}
     data = {"id": "msg_1", "recipient": "ada", "channel": "out", **text, "count": 1, "items": [item]}
+    data |= {"tenant": None, "ack_url": None}
     assert request.json == {"type": "tactful.message", "timestamp": "2027-01-04T09:00:00Z", "data": data}
 
 
@@ -107,7 +109,7 @@ async def test_an_endless_reply_is_not_read_to_its_end(receiver):
 
 
 async def test_a_reply_whose_body_never_comes_still_counts(receiver, monkeypatch):
-    monkeypatch.setattr(client, "SLOWEST_REPLY", 0.01)
+    monkeypatch.setattr(pool, "SLOWEST_REPLY", 0.01)
     receiver.accepted = Answer(headers={"Content-Length": "2"})
     assert (await post(receiver.url)).status == "sent"
 

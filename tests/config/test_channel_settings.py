@@ -149,7 +149,7 @@ def test_settings_load_no_transport_and_a_transport_no_other(request):
     program = f"""
 import sys
 from tests.support.channels import open_channel, settings_of, context
-def loaded(): return sorted(sys.modules.keys() & ("aiohttp", "aiosmtplib", "cryptography", "httpx"))
+def loaded(): return sorted(sys.modules.keys() & ("pycurl", "aiosmtplib", "cryptography"))
 settings = [settings_of(table) for table in {[SMTP, PUSH, HOOK, NTFY]}]
 print(loaded())
 open_channel(settings[0], context())

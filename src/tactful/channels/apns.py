@@ -6,8 +6,6 @@ from uuid import NAMESPACE_OID, uuid5
 import jwt
 
 from tactful.channels.base import ChannelContext
-from tactful.channels.client import Client
-from tactful.channels.client_http2 import Http2Client
 from tactful.channels.fitting import fit_payload, seconds_to_live
 from tactful.channels.http import HttpChannel, Refusal, to_json
 from tactful.channels.reply import Reply
@@ -28,9 +26,6 @@ class ApnsChannel(HttpChannel[ApnsSettings]):
         self._url = settings.url.get_secret_value() if settings.url else apple
         self._key = jwt.Key.load(load_p256_key(settings.private_key.get_secret_value()), "ES256")
         self._token, self._renew_at = "", 0.0
-
-    def new_client(self) -> Client:
-        return Http2Client(self.settings)
 
     def fit(self, message: Message) -> Message:
         return fit_payload(message, lambda each: len(_payload(each)), _BYTES)
@@ -65,6 +60,7 @@ class ApnsChannel(HttpChannel[ApnsSettings]):
 
     async def _push(self, device: str, headers: dict[str, str], body: bytes, token: str) -> Reply:
         common = {
+            "content-type": "application/json",
             "authorization": f"bearer {token}",
             "apns-topic": self.settings.bundle_id,
             "apns-push-type": "alert",

@@ -1,99 +1,125 @@
-"""The HTTP client, with the address guard. It follows no redirect, keeps no cookie and reads little."""
+"""The HTTP client of every channel. It follows no redirect, keeps no cookie and reads little."""
 
 import asyncio
-import socket
+import re
+import string
+import time
 from collections.abc import Mapping
-from contextlib import suppress
-from functools import lru_cache
+from urllib.parse import quote
 
-import aiohttp
-from aiohttp.abc import ResolveResult
-from yarl import URL
+import pycurl
 
-from tactful.channels.outcomes import Undelivered, network_trouble
-from tactful.channels.reply import LONGEST_REPLY, SLOWEST_REPLY, Reply
-from tactful.channels.tls import tls_context
-from tactful.config.channels.urls import HttpSettings, check_public, is_public, origin
+from tactful.channels.curl.handle import Failure, Handle, Request
+from tactful.channels.curl.pool import Pool
+from tactful.channels.curl.route import Route, Routes, unusable_url
+from tactful.channels.outcomes import Undelivered
+from tactful.channels.reply import Reply
+from tactful.config.channels.urls import HttpSettings, origin
 from tactful.model.message import Outcome
 
-
-class PublicResolver(aiohttp.ThreadedResolver):
-    """The connection goes to the very addresses checked here, so a name cannot change in between."""
-
-    async def resolve(
-        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
-    ) -> list[ResolveResult]:
-        found = await super().resolve(host, port, family)
-        if not all(is_public(each["host"]) for each in found):
-            raise _refusal(f"{host} resolves to a private address, which needs allow_private = true")
-        return found
+_SERVER_AND_PATH = re.compile(r"([^/?#]*//[^/?#]*)([^#]*)")
+_LARGE_BODY = 1024 * 1024  # from here on libcurl would ask the server first, and wait a second for its answer
+_STEADY_SUCCESSES = 32
 
 
 class Client:
-    def __init__(self, settings: HttpSettings) -> None:
-        self._ca_file = settings.ca_file
+    """Makes one channel's requests, each within the channel's `timeout`.
+
+    Reading a reply's headers costs a call into Python per line. Without `needs_headers`, they are left unread while
+    all goes well, and the refusal that ends such a run has only its `Retry-After`.
+    """
+
+    def __init__(self, settings: HttpSettings, needs_headers: bool = True) -> None:
+        self._settings = settings
+        self._needs_headers = needs_headers
+        self._successes = 0
         self._trusts_every_url = settings.trusts_every_url()
         self._own_paths = {url.partition("?")[0] for url in settings.own_urls()}
-        # By whether it is guarded: a trusted URL's connections and DNS answers never serve another.
-        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+        # Both are by whether the address guard applies: a trusted URL's connections never serve another.
+        self._routes = {guarded: Routes(settings, guarded) for guarded in (False, True)}
+        self._pools: dict[bool, Pool] = {}
+        self._retired: list[Pool] = []
 
     async def request(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None) -> Reply:
         """Raises `Undelivered` if there is no reply."""
         guarded = not (self._trusts_every_url or url.partition("?")[0] in self._own_paths)
-        session = self._sessions.get(guarded) or self._open(guarded)
-        target = _target(url, guarded)
+        server, path = _split(url)
+        routes = self._routes[guarded]
+        if (route := routes.known(server)) is not None:
+            return await self._exchange(guarded, route, method, path, headers, body)
         try:
-            response = await session.request(method, target, headers=headers, data=body, allow_redirects=False)
-        except (aiohttp.ClientError, OSError, ValueError) as error:
-            if isinstance(error, ValueError) and not isinstance(error, OSError):  # a bad certificate is both
-                raise _refusal("the URL cannot be requested") from None
-            raise Undelivered(Outcome("retry", f"{origin(url)}: {network_trouble(error)}")) from None
-        try:
-            return Reply(response.status, response.headers, await _read_some(response.content))
-        finally:
-            response.release()
+            # Looking up a recipient's host is the one step that libcurl does not time.
+            async with asyncio.timeout(self._settings.timeout if guarded else None):
+                return await self._exchange(guarded, await routes.find(server), method, path, headers, body)
+        except TimeoutError:
+            raise self._undelivered(origin(url), Failure("it did not answer in time")) from None
+
+    async def connect(self, url: str) -> None:
+        """Connects to a URL from the configuration, and requests nothing. Raises `Undelivered`."""
+        route = await self._routes[False].find(_split(url)[0])
+        handle, unused = Handle(self._settings.timeout), asyncio.get_running_loop().create_future()
+        handle.prepare(Request("GET", route.origin.encode(), [], None, route, False, unused))
+        handle.setopt(pycurl.CONNECT_ONLY, 1)
+        if failure := await asyncio.to_thread(handle.run_once):
+            raise self._undelivered(route.origin, failure)
 
     async def close(self) -> None:
-        while self._sessions:
-            await self._sessions.popitem()[1].close()
+        pools = [*self._pools.values(), *self._retired]
+        self._pools, self._retired = {}, []
+        for routes in self._routes.values():
+            routes.close()
+        await asyncio.gather(*(pool.close() for pool in pools))
 
-    def _open(self, guarded: bool) -> aiohttp.ClientSession:
-        resolver = PublicResolver() if guarded else aiohttp.ThreadedResolver()
-        session = self._sessions[guarded] = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, resolver=resolver, ssl=tls_context(self._ca_file)),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(),  # the caller keeps the deadline
-            auto_decompress=False,
-            headers={"User-Agent": "Tactful", "Accept-Encoding": "identity"},
-        )
-        return session
-
-
-@lru_cache(maxsize=4096)
-def _target(url: str, guarded: bool) -> URL:
-    try:
-        target = URL(url, encoded=url.isascii())  # as given: a signed query must not be quoted anew
-        host = target.raw_host or ""
-    except ValueError:
-        raise _refusal("the URL cannot be requested") from None
-    if guarded:
+    async def _exchange(
+        self, guarded: bool, route: Route, method: str, path: str, headers: Mapping[str, str], body: bytes | None
+    ) -> Reply:
+        pool = self._pools.get(guarded)
+        if pool is None or not pool.is_alive():
+            pool = self._pools[guarded] = Pool(self._settings.concurrency, self._settings.timeout)
+        reads_headers = self._needs_headers or self._successes < _STEADY_SUCCESSES
+        target, lines = (route.origin + path).encode(), _header_lines(headers, route, body)
+        request = Request(method, target, lines, body, route, reads_headers, pool.loop.create_future())
+        pool.submit(request)
+        started = time.monotonic()
         try:
-            check_public(target.scheme.lower(), host.lower())  # an IP address never meets the resolver
-        except ValueError as error:
-            raise _refusal(f"the address {error}") from None
-    return target
+            result = await request.result
+        except asyncio.CancelledError:
+            pool.cancel(request)
+            if time.monotonic() - started > self._settings.timeout / 2:  # the caller's own timeout came first
+                self._retire(guarded, pool)
+            raise
+        if isinstance(result, Reply):
+            self._successes = self._successes + 1 if result.status < 300 else 0
+            return result
+        if result.suspects_connection:
+            self._retire(guarded, pool)
+        raise self._undelivered(route.origin, result)
+
+    def _retire(self, guarded: bool, pool: Pool) -> None:
+        """Later requests get new connections. libcurl would keep a silent HTTP/2 connection for ever."""
+        if self._pools.get(guarded) is pool:
+            self._pools.pop(guarded).retire()
+            self._retired = [each for each in [*self._retired, pool] if each.is_alive()]
+
+    def _undelivered(self, server: str, failure: Failure) -> Undelivered:
+        is_down = not failure.was_sent and self._settings.has_one_provider()
+        return Undelivered(Outcome("retry", f"{server}: {failure.words}", concerns="provider" if is_down else None))
 
 
-async def _read_some(content: aiohttp.StreamReader) -> bytes:
-    body = b""
-    with suppress(aiohttp.ClientError, OSError):  # the status has come, and it is what counts
-        if content.is_eof():
-            return content.read_nowait(LONGEST_REPLY)
-        async with asyncio.timeout(SLOWEST_REPLY):
-            while not content.at_eof() and len(body) < LONGEST_REPLY:
-                body += await content.read(LONGEST_REPLY - len(body))
-    return body
+def _split(url: str) -> tuple[str, str]:
+    """The server, and the path with its query. What is ASCII stays as given, since a query may be signed."""
+    if (found := _SERVER_AND_PATH.match(url)) is None or " " in url or not url.isprintable():
+        raise unusable_url()
+    server, path = found.groups()
+    return server, path if path.isascii() else quote(path, string.punctuation)
 
 
-def _refusal(detail: str) -> Undelivered:
-    return Undelivered(Outcome("failed", detail))
+def _header_lines(headers: Mapping[str, str], route: Route, body: bytes | None) -> list[bytes]:
+    if route.login is not None:
+        headers = {"Authorization": route.login, **headers}
+    lines = "\n".join([f"{name}: {value}" for name, value in headers.items()]).encode().splitlines()
+    if len(lines) != len(headers):  # libcurl would send the rest of the value as a header of its own
+        raise Undelivered(Outcome("failed", "a header of the request has a line break"))
+    if body is not None and len(body) >= _LARGE_BODY:
+        lines.append(b"Expect:")
+    return lines

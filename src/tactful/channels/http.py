@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from base64 import b64encode
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import msgspec
 
@@ -19,6 +19,7 @@ H = TypeVar("H", bound=HttpSettings)
 
 JSON = {"Content-Type": "application/json"}
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+LOGIN_PAUSE = 60.0  # the least seconds between tries of a refused login, which could lock the account
 to_json = msgspec.json.Encoder().encode
 
 
@@ -28,15 +29,21 @@ class Refusal(NamedTuple):
     status: Status
     words: object = None
     pause: object = None
+    concerns: Literal["provider", "message"] | None = None
+    gone_since: float | None = None
 
 
 class HttpChannel(Channel[H]):
+    """A channel that makes a request in `post`, and reads a refusal in `judge`."""
+
+    # The client times each request, so a subclass that makes several for one send sets this to false.
+    enforces_timeout: ClassVar[bool] = True
+    # Whether the headers of a successful reply matter. See `Client`.
+    needs_headers: ClassVar[bool] = True
+
     def __init__(self, settings: H, context: ChannelContext) -> None:
         super().__init__(settings, context)
-        self.client = self.new_client()
-
-    def new_client(self) -> Client:
-        return Client(self.settings)
+        self.client = Client(settings, self.needs_headers)
 
     @abstractmethod
     async def post(self, message: Message, address: Address) -> Reply: ...
@@ -60,9 +67,12 @@ class HttpChannel(Channel[H]):
         if reply.ok:
             given = self.provider_id(reply)
             return Outcome("sent", provider_id=given) if given else SENT
-        status, words, pause = self.judge(reply)
+        status, words, stated, concerns, gone_since = self.judge(reply)
         detail = self.quote(reply, words, self.settings.secrets_in(address))
-        return Outcome(status, detail, reply.pause(pause) if status in ("retry", "paused") else None)
+        pause = reply.pause(stated) if status in ("retry", "paused") else None
+        if status == "paused" and reply.status in (401, 403):
+            pause = max(pause or 0, LOGIN_PAUSE)
+        return Outcome(status, detail, pause, concerns=concerns, gone_since=gone_since)
 
     async def check(self) -> str | None:
         try:

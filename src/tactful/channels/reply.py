@@ -16,6 +16,8 @@ Status = Literal["sent", "retry", "failed", "gone", "paused"]
 
 
 class Reply(msgspec.Struct):
+    """A server's answer, with the first `LONGEST_REPLY` bytes of its body."""
+
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -39,7 +41,7 @@ class Reply(msgspec.Struct):
         return value
 
     def usual_meaning(self) -> Status:
-        return "retry" if self.status in (408, 425, 429) or self.status >= 500 else "failed"
+        return "retry" if self.status in (407, 408, 425, 429) or self.status >= 500 else "failed"
 
     def pause(self, stated: object = None) -> float | None:
         """The seconds that the provider asks for: `stated` in its body, or in `Retry-After`."""

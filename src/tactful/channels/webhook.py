@@ -1,23 +1,23 @@
 """Standard Webhooks: a signed POST of the whole message."""
 
-import asyncio
 import hmac
 import time
 from binascii import b2a_base64
-from urllib.parse import urlsplit
 
 from tactful.channels.base import ChannelContext
 from tactful.channels.http import HttpChannel, Refusal, to_json
-from tactful.channels.outcomes import network_trouble
+from tactful.channels.outcomes import Undelivered
 from tactful.channels.reply import Reply
-from tactful.channels.tls import tls_context
-from tactful.config.channels.urls import origin
 from tactful.config.channels.webhook import WebhookSettings, signing_keys
 from tactful.model.message import Message
 from tactful.model.recipient import Address
 
 
 class WebhookChannel(HttpChannel[WebhookSettings]):
+    """Posts to the channel's one URL, or to each recipient's own."""
+
+    needs_headers = False
+
     def __init__(self, settings: WebhookSettings, context: ChannelContext) -> None:
         super().__init__(settings, context)
         self._url = settings.url.get_secret_value() if settings.url else None
@@ -44,15 +44,11 @@ class WebhookChannel(HttpChannel[WebhookSettings]):
 
     async def probe(self) -> str | None:
         """Only connects, since any request could count as a delivery."""
-        if self._url is None:
-            return None
-        url = urlsplit(self._url)
-        tls = tls_context(self.settings.ca_file) if url.scheme == "https" else None
         try:
-            _, writer = await asyncio.open_connection(url.hostname, url.port or (443 if tls else 80), ssl=tls)
-        except OSError as error:
-            return f"{origin(self._url)}: {network_trouble(error)}; check url"
-        writer.transport.abort()
+            if self._url is not None:
+                await self.client.connect(self._url)
+        except Undelivered as error:
+            return f"{error.outcome.detail}; check url"
         return None
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import re
 import time
 import uuid
@@ -18,7 +19,10 @@ from tests.support.fakes.base import Delivery, require
 from tests.support.fakes.certificates import ca_file
 from tests.support.fakes.http import Answer, HttpRecorder, Request
 
+logging.getLogger("hpack").setLevel(logging.INFO)  # below that, the fake itself would log the login
+
 _FCM_ERROR = "type.googleapis.com/google.firebase.fcm.v1.FcmError"
+_OTHER_HOST = {"Connection": "close"}  # Google's token service shares no connection with FCM
 
 
 def pem(key):
@@ -66,7 +70,7 @@ class FakeFcm(HttpRecorder):
             return Answer(400, {"error": "invalid_grant", "error_description": "account not found"})
         self.logins += 1
         self.access_token = f"access-token-{self.logins}"
-        return Answer(body={"access_token": self.access_token, "expires_in": 3599})
+        return Answer(body={"access_token": self.access_token, "expires_in": 3599}, headers=_OTHER_HOST)
 
     def read(self, request):
         require(request.path == "/v1/projects/acme/messages:send", "the path")

@@ -6,7 +6,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Annotated, ClassVar
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, FilePath, SecretStr
+from pydantic import AfterValidator, BeforeValidator, FilePath, SecretStr
 
 from tactful.config.channels.base import ChannelSettings, masked
 from tactful.model.recipient import Address
@@ -16,7 +16,7 @@ _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 
 
-def parse_url(value: object) -> str:
+def parse_url(value: object, schemes: tuple[str, ...] = ("https", "http")) -> str:
     url = value.strip() if isinstance(value, str) else ""
     if len(url) > _LONGEST:
         raise ValueError(f"is longer than {_LONGEST} characters")
@@ -24,11 +24,11 @@ def parse_url(value: object) -> str:
         raise ValueError("has a space, a backslash or a control character, which no URL has")
     try:
         parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+        if parts.scheme in schemes and parts.hostname and parts.port != 0:
             return url
     except ValueError:
         raise ValueError("is a URL with a broken host or port") from None
-    raise ValueError("should be a URL that starts with https:// or http://")
+    raise ValueError(f"should be a URL that starts with {' or '.join(f'{scheme}://' for scheme in schemes)}")
 
 
 def is_public(ip: str) -> bool:
@@ -78,14 +78,26 @@ def _strip_slash(url: SecretStr) -> SecretStr:
     return SecretStr(url.get_secret_value().rstrip("/"))
 
 
+def _parse_proxy(value: object) -> str:
+    """`false` and an empty text, as from an unset variable, both mean a direct connection."""
+    return "" if value is False or value == "" else parse_url(value, ("http", "https", "socks5", "socks5h"))
+
+
 SecretUrl = Annotated[SecretStr, AfterValidator(_parse_secret_url)]
 BaseUrl = Annotated[SecretUrl, AfterValidator(_strip_slash)]
 
 
 class HttpSettings(ChannelSettings):
+    """The keys of every type that sends over HTTP."""
+
     file_keys: ClassVar[tuple[str, ...]] = ("ca_file",)
 
     ca_file: FilePath | None = None
+    proxy: Annotated[SecretStr, BeforeValidator(_parse_proxy)] | None = None
+
+    def has_one_provider(self) -> bool:
+        """False where each address names its own server."""
+        return True
 
     def secrets_in(self, address: Address) -> list[str]:
         """The parts of an address that a provider's reply must not carry into a log."""
@@ -119,6 +131,9 @@ class UrlAddressSettings(HttpSettings):
 
     def host_of(self, address: Address) -> str | None:
         return origin(self.identify(address))
+
+    def has_one_provider(self) -> bool:
+        return False
 
     def secrets_in(self, address: Address) -> list[str]:
         return [part for part in re.split("[/?&=]", self.identify(address))[3:] if len(part) > 7]

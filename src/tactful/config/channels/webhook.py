@@ -74,5 +74,8 @@ class WebhookSettings(UrlAddressSettings):
     def host_of(self, address: Address) -> str | None:
         return super().host_of(address) if self.url is None else None
 
+    def has_one_provider(self) -> bool:
+        return self.url is not None
+
     def trusts_every_url(self) -> bool:
         return self.allow_private or self.url is not None
