@@ -11,6 +11,7 @@ NOW = datetime(2027, 1, 4, 23, 30, tzinfo=UTC)
 CHANNELS = {
     "email": {"type": "smtp", "host": "smtp.acme.example", "sender": "Acme <hello@acme.example>"},
     "push": {"type": "webpush", "subject": "mailto:ops@acme.example"},
+    "sms": {"type": "twilio", "account_sid": "AC" + "0" * 32, "auth_token": "t", "sender": "+15005550006"},
     "hook": {"type": "webhook", "url": "https://acme.example/hook"},
 }
 

@@ -30,6 +30,11 @@ def test_a_digest_is_a_list_even_of_one(compose):
     assert (message.title, message.body) == ("Weekly digest: 1 new alert", "• A")
 
 
+@pytest.mark.parametrize(("digest", "title"), [("hourly", "Hourly"), ("weekdays", "Daily")])
+def test_a_digest_is_titled_by_its_cadence(compose, digest, title):
+    assert compose(item("A"), digest=digest).title == f"{title} digest: 1 new alert"
+
+
 def test_text_shows_a_hundred_items(compose):
     items = [item(str(number)) for number in range(112)]
     assert compose(*items[:100]).body.endswith("• 99")
@@ -63,6 +68,7 @@ def test_the_envelope_passes_through(compose):
         "unread": 4,
         "unsubscribe_url": "https://acme.example/u",
         "locale": "de",
+        "collapse_key": "c1",
     }
     message = compose(item("A"), **fields)
     assert {name: getattr(message, name) for name in fields} == fields
@@ -73,6 +79,6 @@ def test_plain_english_loads_no_heavy_library(pytestconfig):
 import pathlib, sys
 from tests.content.drafts import *
 composer(pathlib.Path("absent"), {}).compose(draft(item("A"), item("B"), channel="email"))
-print(sorted({"jinja2", "babel", "mrml", "regex"} & sys.modules.keys()))
+print(sorted({"jinja2", "babel", "mrml", "regex", "langcodes", "selectolax"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True, cwd=pytestconfig.rootpath) == "[]\n"

@@ -2,7 +2,9 @@ import re
 from pathlib import Path
 
 from tactful.content.templates.folder import read_folder
-from tests.content.drafts import composer, draft, item
+from tactful.content.templates.preview import preview
+from tactful.model.message import TemplateVersion
+from tests.content.drafts import composer, draft, item, settings
 
 PAGE = Path(__file__).parents[2] / "docs" / "templates.md"
 
@@ -20,3 +22,6 @@ def test_the_files_in_the_manual_work(tmp_path):
     assert compose(draft(*comments)).body == "Ada: Hi\nBob: Hi"
     assert "<title>Welcome, Ada</title>" in compose(draft(item(topic="welcome"), channel="email")).html
     assert compose(draft(item("A"), item("B"))).title == "2 updates"
+
+    first = TemplateVersion("order.shipped", 1, read_folder(tmp_path / "templates")["order.shipped"], 0)
+    assert preview(settings(tmp_path), first, [{"data": {}}]).title == "Order [number] is on its way"

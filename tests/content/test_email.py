@@ -51,9 +51,35 @@ def test_a_digest_is_grouped_by_label_or_topic(email):
     assert found == ["Bills &amp; fees", "A", "C", "chat", "B"]
 
 
-def test_arabic_runs_right_to_left(email):
-    assert '<html lang="ar" dir="rtl">' in email(item("A"), locale="ar-EG").html
-    assert '<html lang="en" dir="ltr">' in email(item("A")).html
+@pytest.mark.parametrize(
+    ("locale", "root"),
+    [
+        ("ar-EG", 'lang="ar" dir="rtl"'),
+        ("iw", 'lang="he" dir="rtl"'),
+        ("fa", 'lang="fa" dir="rtl"'),
+        ("ur-IN", 'lang="ur-IN" dir="rtl"'),
+        ("zh-TW", 'lang="zh-Hant" dir="ltr"'),
+        (None, 'lang="en" dir="ltr"'),
+    ],
+)
+def test_direction_follows_the_readers_script(email, locale, root):
+    assert f"<html {root}>" in email(item("A"), locale=locale).html
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize(
+    ("body", "links"),
+    [
+        ("See https://a.example/?a=1&b=abc_.", ["https://a.example/?a=1&amp;b=abc_"]),
+        ("(https://a.example/Go_(game)), <http://b.example>", ["https://a.example/Go_(game)", "http://b.example"]),
+        ('https://a.example/"onclick="x\nhttps://b.example/a。続き', ["https://a.example/", "https://b.example/a"]),
+        ("javascript://a.example/%0Aalert(1) and https:// alone", []),
+        ("x" * 71_980 + " https://a.example/" + "cut" * 20, []),
+    ],
+    ids=["sentence", "brackets", "quotes", "no link", "cut"],
+)
+def test_urls_in_a_body_are_links(email, count, body, links):
+    assert re.findall('href="([^"]*)"', email(*[item("A", body)] * count).html) == links * count
 
 
 @pytest.mark.parametrize("count", [1, 3, 100, 1000])

@@ -4,6 +4,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
+from tactful.model.message import Action
+from tactful.model.tenant import Tenant
 from tests.content.drafts import composer, draft, item
 
 CHROMIUM = shutil.which("chromium")
@@ -15,7 +17,10 @@ def test_the_default_email_fits_a_phone_and_is_legible_in_light_and_dark(tmp_pat
         item("x" * 200, "y" * 200, link="https://acme.example/1", severity=severity)
         for severity in ("warning", "critical")
     ]
+    items[0].actions, items[0].ack_url = [Action("z" * 80, "https://acme.example/2")], "https://a.example/ack"
+    items[1].body = "https://acme.example/" + "y" * 200
     fields = {"digest": "daily", "sender": "Acme <a@acme.example>", "unsubscribe_url": "https://a.example/"}
+    fields["tenant"] = Tenant("t", name="n" * 100, color="#ffdd00")
     html = composer(tmp_path, {}).compose(draft(*items, channel="email", **fields)).html
     cards = []
     with sync_playwright() as playwright:

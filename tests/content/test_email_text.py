@@ -11,10 +11,10 @@ def email(tmp_path):
     return lambda *items, **fields: composer(tmp_path, {}).compose(draft(*items, channel="email", **fields))
 
 
-def test_links_come_between_the_words_and_the_footer(email):
+def test_each_link_of_a_list_follows_its_item(email):
     message = email(item("A", "a", link=ONE), item("B", link=TEN), item("C", link=ONE), unsubscribe_url="https://u/")
     assert message.body == "• A\na\n\n• B\n\n• C"
-    assert text_part(message) == f"{message.body}\n\n{ONE}\n{TEN}\n\nUnsubscribe: https://u/"
+    assert text_part(message) == f"• A\na\n{ONE}\n\n• B\n{TEN}\n\n• C\n{ONE}\n\nUnsubscribe: https://u/"
 
 
 def test_with_no_body_the_title_is_the_words(email):

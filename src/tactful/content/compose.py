@@ -1,70 +1,99 @@
 """From a draft to the message that a channel sends."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+
+from msgspec.structs import replace
 
 from tactful.config.settings import Settings
-from tactful.content import email, plain
-from tactful.content.email_text import Email, footer_links
-from tactful.content.templates.files import TemplateFailed, Words
+from tactful.content import email, email_text, plain
+from tactful.content.actions import offered
+from tactful.content.email_frame import frame_for
+from tactful.content.email_text import Email
+from tactful.content.links import app_url_of
+from tactful.content.overview import Overview, overview_of
+from tactful.content.templates.files import INBOX, TemplateFailed
 from tactful.content.templates.library import Library
-from tactful.content.wording import Wordings
+from tactful.content.wording import PREFERENCES, UNSUBSCRIBE, Wording, Wordings
 from tactful.model.errors import ComposeError
-from tactful.model.message import Draft, Item, Message, TemplateVersion
-
-_SEVERITY_RANK = {"info": 0, "warning": 1, "critical": 2}
+from tactful.model.message import Action, Draft, Item, Message, TemplateVersion
+from tactful.model.recipient import Recipient
+from tactful.model.tenant import Tenant
 
 
 class Composer:
-    """Make one and keep it, for it compiles each template once. Raises `ConfigError` for a bad catalogue."""
+    """Words messages. Make one and keep it, for it compiles each template once; threads may share it.
+
+    Raises `ConfigError` for a bad catalogue.
+    """
 
     def __init__(self, settings: Settings, versions: Iterable[TemplateVersion] = ()) -> None:
         self._settings = settings
         self._styles = {name: channel.style for name, channel in settings.channels.items()}
+        self._sms_channels = {name for name, channel in settings.channels.items() if channel.type == "twilio"}
         self._wordings = Wordings(settings.locales, settings.locale)
-        self._library = Library(settings, versions, self._wordings)
+        self._library = Library(settings, versions)
 
     def compose(self, draft: Draft) -> Message:
         """Raises `ComposeError` if the template fails and the events have no text to fall back to."""
-        style = self._styles.get(draft.channel, "text")
-        message = self._envelope(draft, Email if style == "email" else Message)
-        items, words = draft.items, None
-        try:
-            words = self._library.word_message(draft, message, style)
-            if words is None and (len(items) > 1 or draft.digest):
-                items = self._library.word_items(draft, message, style)
-        except TemplateFailed as failure:
-            if not draft.has_own_text:
-                raise ComposeError(str(failure)) from None
-            message.note = f"{failure}; the plain message was used"
+        style = self._styles.get(draft.channel)
+        wording = self._wording(draft)
+        overview = overview_of(draft.items, with_actors=self._library.is_in_use)
+        message = self._envelope(draft, overview, wording, Email if style == "email" else Message)
+        is_list = overview.count > 1 or draft.digest is not None
+        words = None
+        if self._library.is_in_use:
+            try:
+                words = self._library.word_message(draft, overview, message, wording)
+                if is_list and not words:
+                    self._word_listed_items(draft, overview, message, wording)
+            except TemplateFailed as failure:
+                if not draft.has_own_text:
+                    raise ComposeError(str(failure)) from None
+                message.note = f"{failure}; the plain message was used"
 
-        is_list = words is None and (len(items) > 1 or draft.digest is not None)
         if words:
-            message.title, message.body = words.title, words.text
+            message.title, message.body, message.html, message.template = words
         elif is_list:
-            wording = self._wordings.get(message.locale)
-            message.title = plain.combined_title(len(items), draft.digest, wording)
-            message.body = (plain.push_body if style == "push" else plain.combined_body)(items, wording)
+            body = plain.push_body if style == "push" else plain.combined_body
+            message.title = plain.combined_title(overview.count, draft.digest, wording)
+            message.body = body(overview.first, overview.count, wording)
         if isinstance(message, Email):
-            self._finish_email(draft, message, words, items if is_list else None)
+            self._finish_email(draft, overview, message, wording, is_list and not words)
         return message
 
-    def _envelope(self, draft: Draft, kind: type[Message]) -> Message:
+    def word_item(self, item: Item, recipient: Recipient, tenant: Tenant | None) -> Item:
+        """The item as the inbox shows it: worded by its template if it has no text and that succeeds."""
+        if _has_text(item) or not self.uses_template(item.topic, INBOX):
+            return item
+        draft = Draft(id=item.id, channel=INBOX, recipient=recipient, items=[item], time=item.created_at, tenant=tenant)
+        try:
+            return self._worded(item, draft, self._wording(draft))[0]
+        except TemplateFailed:
+            return item
+
+    def uses_template(self, topic: str, channel: str) -> bool:
+        """Whether composing for this topic and channel may run a template, which can take up to a second."""
+        return self._library.has_files_for(topic, channel)
+
+    def _wording(self, draft: Draft) -> Wording:
+        wording = self._wordings.get(draft.recipient.locale or self._settings.locale)
+        return wording.for_sms if draft.channel in self._sms_channels else wording
+
+    def _envelope(self, draft: Draft, overview: Overview, wording: Wording, kind: type[Message]) -> Message:
         """The message with its first item's words."""
-        first = draft.items[0]
-        link, severity = first.link, first.severity
-        if len(draft.items) > 1:
-            link = link if all(item.link == link for item in draft.items) else None
-            severity = max((item.severity for item in draft.items), key=_SEVERITY_RANK.__getitem__)
+        first = overview.first[0]
+        own_actions = first.actions if overview.count == 1 else []
         return kind(
             id=draft.id,
             recipient=draft.recipient.id,
             channel=draft.channel,
             title=first.title,
             body=first.body or "",
-            link=link or self._settings.app_url,
+            link=overview.link or app_url_of(draft.tenant, self._settings),
             items=draft.items,
             time=draft.time,
-            severity=severity,
+            tenant=draft.tenant.id if draft.tenant else first.tenant,
+            severity=overview.severity,
             locale=draft.recipient.locale or self._settings.locale,
             sender=draft.sender,
             reply_to=draft.reply_to,
@@ -72,18 +101,56 @@ class Composer:
             expires_at=draft.expires_at,
             unread=draft.unread,
             unsubscribe_url=draft.unsubscribe_url,
+            actions=offered(own_actions, overview.ack_url, wording) if own_actions or overview.ack_url else [],
+            ack_url=overview.ack_url,
+            collapse_key=draft.collapse_key,
         )
 
-    def _finish_email(self, draft: Draft, message: Email, words: Words | None, listed: Sequence[Item] | None) -> None:
-        wording = self._wordings.get(message.locale)
-        message.footer = footer_links(draft, wording)
-        if words and words.html:
-            message.html = email.around_template(words.html, message, wording)
-        elif listed:
-            content = email.several_items(message, listed, wording, self._label if draft.digest else None)
-            message.html = email.framed(content, message, wording)
+    def _word_listed_items(self, draft: Draft, overview: Overview, message: Message, wording: Wording) -> None:
+        """In a list with no template of its own, items that came without text get it from theirs."""
+        worded = [(item, None) if _has_text(item) else self._worded(item, draft, wording) for item in overview.first]
+        overview.first = [item for item, _ in worded]
+        message.template = ", ".join(sorted({template for _, template in worded if template})) or None
+        for item in overview.first:
+            if item.ack_url:
+                overview.acknowledgements[item.ack_url] = item.title
+
+    def _worded(self, item: Item, draft: Draft, wording: Wording) -> tuple[Item, str | None]:
+        """The item with the words that it would have alone, and the template that gave them."""
+        alone, overview = replace(draft, items=[item], digest=None), overview_of([item], with_actors=True)
+        words = self._library.word_message(alone, overview, self._envelope(alone, overview, wording, Message), wording)
+        return (replace(item, title=words.title, body=words.text or None), words.template) if words else (item, None)
+
+    def _finish_email(self, draft: Draft, overview: Overview, message: Email, wording: Wording, is_list: bool) -> None:
+        """Gives the message its text part, and the default design unless a template made a whole document."""
+        frame = frame_for(message, draft.tenant, wording)
+        shown, count = overview.first, overview.count
+        # Among several items, one "Acknowledge" button would not say which it is for.
+        actions, acknowledgements = (message.actions, {}) if count == 1 else ([], overview.acknowledgements)
+        if is_list:
+            more_link = app_url_of(draft.tenant, self._settings) or message.link
+            text = email_text.listed(shown, count, more_link, wording)
+            group_of = self._label if draft.digest else None
+            content = email.several_items(message, shown, count, more_link, frame, group_of)
         else:
-            message.html = email.framed(email.one_item(message, wording), message, wording)
+            links = email_text.item_links(shown, titled=count > 1) + actions
+            text = email_text.with_links(message.body or message.title, links)
+            html = message.html
+            content = email.fragment(html, actions, frame) if html else email.one_item(message, actions, frame)
+        if acknowledgements:
+            text = email_text.with_links(text, email_text.acknowledgement_links(acknowledgements, wording))
+            content += email.remaining_acknowledgements(content, acknowledgements, wording)
+
+        pages = (PREFERENCES, draft.preferences_url), (UNSUBSCRIBE, draft.unsubscribe_url)
+        footer = [Action(wording.say(label), url) for label, url in pages if url]
+        message.text = email_text.with_links(text, footer) if footer else text
+        if not (message.html and email.is_document(message.html)):
+            message.html = frame.around(content, message, footer)
 
     def _label(self, topic: str) -> str:
         return self._settings.topics.get(topic).label or topic
+
+
+def _has_text(item: Item) -> bool:
+    """An event with no title has its topic for one."""
+    return item.title != item.topic or bool(item.body)

@@ -7,8 +7,14 @@ from html import escape
 from tactful.content.cut import cut_characters, cut_to_fit, one_line
 
 LONGEST_LINK = 8000
+LINK_STYLE = 'class="link" style="color:#3451d1"'
 
+_MOST_BYTES_A_CHARACTER = 13  # four of UTF-8, each tripled, and their share of the line ends
 _WEB_OR_MAIL = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_COLOR = re.compile("#[0-9a-fA-F]{6}")
+# Chinese, Japanese and Arabic put no space between a URL and the punctuation after it.
+_URL = re.compile('(https?://[^\\s<>"“”«»\u060c\u061b\u061f\u200b-\u200f\u3001-\u303f\uff01-\uff20]+)', re.IGNORECASE)
+_AFTER_A_URL = ".,;:!?'*\u2019"
 
 
 def sent_size(html: str) -> int:
@@ -21,10 +27,16 @@ def safe_link(link: str | None) -> str | None:
     return link if link and _WEB_OR_MAIL.match(link) and link.isprintable() else None
 
 
+def safe_color(color: str | None) -> str | None:
+    """The colour, if it may stand in a style."""
+    return color if color and _COLOR.fullmatch(color) else None
+
+
 def href(link: str | None) -> str | None:
     """The link as an attribute's value, unless it is unsafe or longer than web servers accept."""
-    value = escape(safe_link(link) or "")
-    return value if 0 < sent_size(value) <= LONGEST_LINK else None
+    if not (link := safe_link(link)):
+        return None
+    return value if _fits(value := escape(link), LONGEST_LINK) else None
 
 
 def line(text: str, most_characters: int = 300) -> str:
@@ -32,11 +44,34 @@ def line(text: str, most_characters: int = 300) -> str:
 
 
 def paragraphs(text: str, most_bytes: int) -> str:
+    """The text with its line breaks, and with its URLs as links."""
     text = cut_characters(text.strip(), most_bytes)
-    if sent_size(whole := _with_breaks(text)) <= most_bytes:
+    if _fits(whole := _as_html(text), most_bytes):
         return whole
-    return _with_breaks(cut_to_fit(text, lambda start: sent_size(_with_breaks(start)) <= most_bytes))
+    return _as_html(cut_to_fit(text, lambda start: _fits(_as_html(start), most_bytes)))
 
 
-def _with_breaks(text: str) -> str:
-    return "<br>\n".join(map(one_line, escape(text, quote=False).splitlines()))
+def _fits(html: str, most_bytes: int) -> bool:
+    return len(html) * _MOST_BYTES_A_CHARACTER <= most_bytes or sent_size(html) <= most_bytes
+
+
+def _as_html(text: str) -> str:
+    if "://" in text:
+        parts = _URL.split(text)
+        html = "".join(_linked(part) if n % 2 else escape(part, quote=False) for n, part in enumerate(parts))
+    else:
+        html = escape(text, quote=False)
+    return html if html.isprintable() else "<br>\n".join(map(one_line, html.splitlines()))
+
+
+def _linked(found: str) -> str:
+    """The punctuation of the sentence stays outside the link. A URL that was cut short is no link."""
+    if found.endswith("…") or not href(found):
+        return escape(found, quote=False)
+    unopened = {closing: found.count(closing) - found.count(opening) for opening, closing in ("()", "[]", "{}")}
+    end = len(found)
+    while (last := found[end - 1]) in _AFTER_A_URL or unopened.get(last, 0) > 0:
+        unopened[last] = unopened.get(last, 0) - 1
+        end -= 1
+    url = found[:end]
+    return f'<a dir="ltr" {LINK_STYLE} href="{escape(url)}">{escape(url, quote=False)}</a>{found[end:]}'

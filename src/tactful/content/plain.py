@@ -1,6 +1,4 @@
-"""The title and body of a message that has no template."""
-
-from collections.abc import Sequence
+"""The title and body of a list that has no template."""
 
 from tactful.content.cut import cut_characters, one_line
 from tactful.content.wording import AND_MORE, DIGESTS, NEW_ALERTS, Wording
@@ -15,19 +13,21 @@ def combined_title(count: int, digest: str | None, wording: Wording) -> str:
     return wording.say(DIGESTS[digest], alerts=alerts) if digest else alerts
 
 
-def combined_body(items: Sequence[Item], wording: Wording) -> str:
-    entries = [f"{_bullet(item)}\n{item.body}" if item.body else _bullet(item) for item in items[:MOST_ITEMS]]
-    if len(items) > MOST_ITEMS:
-        entries.append(wording.say(AND_MORE, len(items) - MOST_ITEMS))
-    return "\n\n".join(entries)
+def combined_body(shown: list[Item], count: int, wording: Wording) -> str:
+    lines = []
+    for item in shown:
+        lines += [*filter(None, [headline(item, wording), item.body]), ""]
+    if count > len(shown):
+        lines += [wording.say(AND_MORE, count - len(shown)), ""]
+    return "\n".join(lines[:-1])
 
 
-def push_body(items: Sequence[Item], wording: Wording) -> str:
+def push_body(shown: list[Item], count: int, wording: Wording) -> str:
     """Everything if that fits a lock screen, else the titles, else as much of them as fits."""
-    if len(body := combined_body(items, wording)) <= PUSH_CHARACTERS:
+    if len(body := combined_body(shown, count, wording)) <= PUSH_CHARACTERS:
         return body
-    return cut_characters("\n".join(map(_bullet, items[:MOST_ITEMS])), PUSH_CHARACTERS, "...")
+    return cut_characters("\n".join(headline(item, wording) for item in shown), PUSH_CHARACTERS, "...")
 
 
-def _bullet(item: Item) -> str:
-    return f"• {one_line(item.title)}"
+def headline(item: Item, wording: Wording) -> str:
+    return f"{wording.bullet} {one_line(item.title)}"

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
 
+from tactful.content.gsm import in_gsm
 from tactful.content.locale_matching import closest_first
 from tactful.model.errors import ConfigError
 from tactful.model.words import parse_locale
@@ -49,22 +50,31 @@ class Catalogue:
     locale: str
     forms: dict[str, tuple[str, ...]]  # by message id
     form_for: Callable[[int], int]
+    is_built_in: bool = False
 
 
 class Wording:
     """The phrases for one reader, each from the first catalogue that has it."""
 
-    def __init__(self, catalogues: list[Catalogue]) -> None:
+    def __init__(self, catalogues: list[Catalogue], spell: Callable[[str], str] = str) -> None:
         self._catalogues = catalogues
         self.locale = catalogues[0].locale if catalogues else "en"
+        self.spell = spell  # for all text that is Tactful's own, and never for a user's
+        self.bullet = spell("•")
+
+    @cached_property
+    def for_sms(self) -> "Wording":
+        return Wording(self._catalogues, in_gsm)
 
     def say(self, phrase: str | tuple[str, str], count: int = 1, **values: str) -> str:
         english = (phrase, phrase) if isinstance(phrase, str) else phrase
-        text = english[count != 1]
         for catalogue in self._catalogues:
             if forms := catalogue.forms.get(english[0]):
                 text = forms[min(catalogue.form_for(count), len(forms) - 1)]
+                text = self.spell(text) if catalogue.is_built_in else text
                 break
+        else:
+            text = self.spell(english[count != 1])
         if "{" not in text:
             return text
         values["count"] = str(count)
@@ -123,7 +133,9 @@ def read_catalogue(path: Path, locale: str, phrases: tuple[str, ...] = PHRASES) 
         raise ConfigError(f"{path}: {error}") from None
 
 
-_read_built_in = cache(read_catalogue)
+@cache
+def _read_built_in(path: Path, locale: str, phrases: tuple[str, ...]) -> Catalogue:
+    return replace(read_catalogue(path, locale, phrases), is_built_in=True)
 
 
 def _as_tuple(text: str | Iterable[str]) -> tuple[str, ...]:

@@ -1,8 +1,12 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tactful.content.compose import Composer
 from tactful.model.errors import ComposeError
 from tactful.model.message import TemplateVersion
+from tactful.model.recipient import Recipient
+from tactful.model.tenant import Tenant
 from tests.content.drafts import composer, draft, item, settings, template
 
 PATHS = [
@@ -86,3 +90,62 @@ def test_a_failure_falls_back_and_says_where_without_quoting_the_event(tmp_path)
     )
     with pytest.raises(ComposeError, match="line 2: 'user' is missing"):
         compose(draft(item(key="a"), has_own_text=False))
+
+
+@pytest.mark.parametrize(
+    ("reader", "locales", "chosen"),
+    [
+        ("zh-TW", [".zh", ".zh-Hant", ""], ".zh-Hant"),
+        ("zh-CN", [".zh", ".zh-Hant", ""], ".zh"),
+        ("en-AU", [".en-GB", ""], ".en-GB"),
+        ("en-US", [".en-GB", ""], ""),
+        ("en-US", [".en", ""], ".en"),
+        ("nb", [".no", ""], ".no"),
+        ("ja", [".de", ".en-GB"], ".en-GB"),
+    ],
+)
+def test_the_closest_locale_is_used(tmp_path, reader, locales, chosen):
+    files = {f"news/default{locale}.txt": template(f"<{locale}>") for locale in locales}
+    assert composer(tmp_path, files).compose(draft(item(), locale=reader)).title == f"<{chosen}>"
+
+
+@pytest.mark.parametrize(
+    ("paths", "own_body", "body"),
+    [
+        (["news/hook.html"], None, "news/hook.html"),
+        (["news/hook.html"], "own", "news/hook.html"),
+        (["news/default.html"], None, "news/default.html"),
+        (["news/default.mjml", "default/default.txt"], None, "news/default.mjml"),
+        (["news/default.html"], "own", "own"),
+        (["news/hook.html", "news/default.txt"], None, "news/default.txt"),
+        (["news/email.html"], "own", "own"),
+    ],
+)
+def test_a_channel_without_html_gets_the_text_of_markup(tmp_path, paths, own_body, body):
+    message = composer(tmp_path, {path: template("T", path) for path in paths}).compose(draft(item("A", own_body)))
+    assert (message.body, message.html) == (body, None)
+
+
+def test_an_item_with_no_text_is_worded_for_the_inbox(tmp_path):
+    files = {
+        "order/inbox.de.txt": template("Bestellung {{ data.n }}", "{{ tenant.name }}"),
+        "order/default.txt": template("Order {{ data.n }}"),
+        "bill/email.txt": template("Bill"),
+    }
+    words = composer(tmp_path, files, topics={"lost": {"template": "absent"}})
+    order, tenant = item(topic="order", n=1), Tenant("t", name="Acme")
+    german = words.word_item(order, Recipient("ada", locale="de"), tenant)
+    assert (german.title, german.body, order.title) == ("Bestellung 1", "Acme", "order")
+    assert words.word_item(order, Recipient("ada"), None).title == "Order 1"
+    for same in item("Own", topic="order", n=1), item(topic="order"), item(topic="bill"), item(topic="lost"):
+        assert words.word_item(same, Recipient("ada"), None) is same
+    pairs = ("order.paid", "hook"), ("bill", "email"), ("bill", "hook"), ("chat", "email"), ("lost", "email")
+    assert [words.uses_template(*pair) for pair in pairs] == [True, True, False, False, False]
+
+
+def test_threads_share_a_composer(tmp_path):
+    body = "{% for n in range(200) %}{{ 1.5|number }}{% endfor %}"
+    compose = composer(tmp_path, {"news/default.txt": template("T", body)}).compose
+    with ThreadPoolExecutor(4) as pool:
+        messages = pool.map(compose, [draft(item(), locale=locale) for locale in ["de", "en"] * 10])
+    assert [message.body for message in messages] == ["1,5" * 200, "1.5" * 200] * 10

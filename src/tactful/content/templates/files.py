@@ -3,16 +3,19 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tactful.content.locale_matching import widening
+from tactful.content.locale_matching import closest_first, widening
 from tactful.model.errors import InvalidInput
 from tactful.model.words import parse_locale
 
 DEFAULT = "default"
+INBOX = "inbox"
 FORMATS = ("txt", "html", "mjml")
 KINDS = ("batch", "digest")
 
 
 class FileName(NamedTuple):
+    """The parts of the name of a file that words messages."""
+
     channel: str
     kind: str | None
     locale: str | None
@@ -31,9 +34,12 @@ class TemplateFailed(Exception):
 
 
 class Words(NamedTuple):
+    """What a template made of a message."""
+
     title: str
     text: str
     html: str | None
+    template: str  # as "name@3"
 
 
 def fault(path: str, line: int, cause: str) -> InvalidInput:
@@ -71,20 +77,52 @@ def widening_names(name: str) -> list[str]:
     return [*(".".join(parts[:length]) for length in range(len(parts), 0, -1)), DEFAULT]
 
 
+def file_names(paths: Iterable[str]) -> dict[FileName, str]:
+    return {parse_file_name(path): path for path in paths if not is_shared(path)}
+
+
 def choose(
-    paths: Iterable[str], channel: str, kind: str | None, locales: tuple[str, str], takes_markup: bool
+    files: dict[FileName, str], channel: str, kind: str | None, locales: tuple[str, str], is_email: bool, has_body: bool
 ) -> Choice | None:
-    """`locales` is the recipient's, then the configuration's. A text and its markup share a language."""
-    files = {parse_file_name(path): path for path in paths if not is_shared(path)}
+    """`locales` is the recipient's, then the configuration's.
+
+    Channels other than email take a text file. Failing that they take markup, to be made into text, if it is named
+    for them or the message would have no body without it.
+    """
+    files = {name: path for name, path in files.items() if name.kind == kind and name.channel in (channel, DEFAULT)}
+    if is_email:
+        return _best(files, channel, locales)
+    texts = {name: path for name, path in files.items() if not name.is_markup}
+    markup = {
+        name: path for name, path in files.items() if name.is_markup and (name.channel == channel or not has_body)
+    }
+    return _best(texts, channel, locales) or _best(markup, channel, locales)
+
+
+def _best(files: dict[FileName, str], channel: str, locales: tuple[str, str]) -> Choice | None:
+    """A text and its markup share a language."""
     for best_channel in channel, DEFAULT:
-        for locale in (*widening(locales[0]), None, *widening(locales[1])):
-            suitable: dict[bool, str] = {}
-            for each_channel in best_channel, DEFAULT:
-                for markup in (False, True) if takes_markup else (False,):
-                    if path := files.get(FileName(each_channel, kind, locale, markup)):
-                        suitable.setdefault(markup, path)
-                if not suitable:
-                    break
-            if suitable:
-                return Choice(list(suitable.values()), is_translated=locale in widening(locales[0]))
+        if found := _best_locale({name.locale for name in files if name.channel == best_channel}, *locales):
+            locale, is_translated = found
+            suitable = [name for name in files if name.locale == locale]
+            paths: dict[bool, str] = {}
+            for name in sorted(suitable, key=lambda name: (name.channel != best_channel, name.is_markup)):
+                paths.setdefault(name.is_markup, files[name])
+            return Choice(list(paths.values()), is_translated)
     return None
+
+
+def _best_locale(available: set[str | None], wanted: str, configured: str) -> tuple[str | None, bool] | None:
+    """The locale to use, and whether it is a translation for the reader.
+
+    A file with no locale counts as being in the configured one, so `en-US` takes it rather than `en-GB`.
+    """
+    named = {locale for locale in available if locale}
+    has_unnamed = None in available
+    if named:
+        competes = has_unnamed and named.isdisjoint(widening(wanted))
+        for locale in closest_first(wanted, named | {configured} if competes else named):
+            return (locale, True) if locale in named else (None, False)
+    if has_unnamed:
+        return None, False
+    return next(((locale, False) for locale in closest_first(configured, named)), None)

@@ -1,11 +1,11 @@
 """Dates, numbers, money and plurals as the recipient writes them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sized
 from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, date, datetime
 from decimal import Decimal, InvalidOperation
-from functools import lru_cache
+from functools import lru_cache, wraps
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -13,6 +13,7 @@ from babel import Locale, UnknownLocaleError, dates, numbers
 from babel.lists import format_list
 from markupsafe import Markup
 
+from tactful.content.gsm import ALPHABET, in_gsm
 from tactful.content.locale_matching import widening
 from tactful.content.templates.budget import Refused
 from tactful.content.wording import AND_OTHERS, Wording
@@ -21,25 +22,41 @@ _STYLES = ("short", "medium", "long", "full")
 
 
 class Reader(NamedTuple):
+    """What the filters know of the message that is being rendered."""
+
     locale: str
     timezone: str
     wording: Wording
     is_translated: bool  # whether the template's file is named for their language
+    actors: Mapping[str, str | None]  # the name by id
 
 
 reader: ContextVar[Reader] = ContextVar("reader")
 
 
+def _spelled(format: Callable[..., str]) -> Callable[..., str]:
+    """CLDR's formats have narrow spaces and other characters that must not reach an SMS."""
+
+    @wraps(format)
+    def spelled(*args: Any, **kwargs: Any) -> str:
+        return reader.get().wording.spell(format(*args, **kwargs))
+
+    return spelled
+
+
+@_spelled
 def format_date(value: Any, format: str = "medium") -> str:
     return dates.format_date(_moment(value), format, _locale())
 
 
+@_spelled
 def format_time(value: Any, format: str = "short") -> str:
     if not isinstance(moment := _moment(value), datetime):
         raise Refused("asks for the time of a date that has none")
     return dates.format_time(moment, format, locale=_locale())
 
 
+@_spelled
 def format_datetime(value: Any, format: str = "medium") -> str:
     if not isinstance(moment := _moment(value), datetime):
         return format_date(moment, format)
@@ -50,6 +67,7 @@ def format_datetime(value: Any, format: str = "medium") -> str:
     return pattern.replace("'", "").format(time, format_date(moment, format))
 
 
+@_spelled
 def format_number(value: Any, decimals: int | None = None) -> str:
     if decimals is None:
         return numbers.format_decimal(_number(value), locale=_locale())
@@ -60,19 +78,24 @@ def format_number(value: Any, decimals: int | None = None) -> str:
     return numbers.format_decimal(_number(value), pattern, _locale())
 
 
+@_spelled
 def format_percent(value: Any) -> str:
     return numbers.format_percent(_number(value), locale=_locale())
 
 
 def format_money(value: Any, currency: str) -> str:
-    return numbers.format_currency(_number(value), str(currency).upper(), locale=_locale())
+    code, spell = str(currency).upper(), reader.get().wording.spell
+    text = spell(numbers.format_currency(_number(value), code, locale=_locale()))
+    if spell is in_gsm and not ALPHABET.issuperset(symbol := spell(numbers.get_currency_symbol(code, _locale()))):
+        return " ".join(text.replace(symbol, f" {code} ").split())
+    return text
 
 
 def plural(value: Any, one: str | None = None, other: str | None = None, **forms: str) -> str:
     """The form for a number or for a list's length, with the number in place of `#`."""
     if other is None or not forms.keys() <= {"zero", "two", "few", "many"}:
         raise Refused("gives `plural` forms other than zero, one, two, few and many, or lacks `other`")
-    count = _number(len(value) if isinstance(value, list | tuple | dict) else value)
+    count = _number(len(value) if isinstance(value, Sized) and not isinstance(value, str) else value)
     if reader.get().is_translated or forms.keys() - {"zero"}:
         category = _locale().plural_form(count)
     else:  # an untranslated "1 comment" must not follow the rules of Japanese or Russian
@@ -84,12 +107,13 @@ def plural(value: Any, one: str | None = None, other: str | None = None, **forms
     return form.replace("#", format_number(count)) if "#" in form else form
 
 
-def people(names: Iterable[Any], shown: int = 1) -> str:
-    """`Ada`, `Ada and Bob`, `Ada and 3 others`."""
-    names = [str(name) for name in names]
-    if len(names) <= shown + 1:
-        return format_list(names, locale=_known_locale(reader.get().wording.locale))
-    return reader.get().wording.say(AND_OTHERS, len(names) - shown, names=", ".join(names[:shown]))
+def people(ids: Iterable[Any], shown: int = 1) -> str:
+    """`Ada`, `Ada and Bob`, `Ada and 3 others`. An actor of the message goes by their name, if they have one."""
+    wording, actors = reader.get().wording, reader.get().actors
+    names = [actors.get(id) or id for id in map(str, ids)]
+    if len(names) > shown + 1:
+        return wording.say(AND_OTHERS, len(names) - shown, names=", ".join(names[:shown]))
+    return wording.spell(format_list(["{}"] * len(names), locale=_known_locale(wording.locale))).format(*names)
 
 
 def line_breaks(text: Any) -> Markup:

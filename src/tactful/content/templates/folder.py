@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from tactful.content.templates.files import DEFAULT, FileName, is_shared, parse_file_name
+from tactful.content.templates.files import DEFAULT, INBOX, FileName, is_shared, parse_file_name
 from tactful.model.errors import InvalidInput
 from tactful.model.input import shown, suggestion
 
@@ -71,7 +71,7 @@ def _check_name(path: str, channels: Collection[str] | None) -> FileName:
         name = parse_file_name(path)
     except ValueError as error:
         raise InvalidInput(str(error), path) from None
-    if channels is not None and name.channel not in (known := [*channels, DEFAULT]):
+    if channels is not None and name.channel not in (known := [*channels, INBOX, DEFAULT]):
         raise InvalidInput(f"no channel is named {shown(name.channel)}{suggestion(name.channel, known)}", path)
     return name
 

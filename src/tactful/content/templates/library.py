@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from msgspec.structs import replace
-
 from tactful.config.settings import Settings
-from tactful.content.plain import MOST_ITEMS
-from tactful.content.templates.files import Choice, TemplateFailed, Words, choose, widening_names
-from tactful.content.wording import Wordings
-from tactful.model.message import Draft, Item, Message, TemplateVersion
+from tactful.content.overview import Overview
+from tactful.content.templates.files import DEFAULT, Choice, TemplateFailed, Words, choose, file_names, widening_names
+from tactful.content.templates.variables import variables
+from tactful.content.wording import Wording
+from tactful.model.message import Draft, Message, TemplateVersion
 
 if TYPE_CHECKING:
     from tactful.content.templates.render import Renderer
@@ -20,58 +19,48 @@ _RECORDED = re.compile(r"([^@]+)@([0-9]+)(?:, |$)")
 
 
 class Found(NamedTuple):
-    label: str  # "name@3"
+    """The files that word a message, and what renders them."""
+
     renderer: "Renderer"
     choice: Choice
 
 
 class Library:
-    def __init__(self, settings: Settings, versions: Iterable[TemplateVersion], wordings: Wordings) -> None:
+    """Every stored version of every template."""
+
+    def __init__(self, settings: Settings, versions: Iterable[TemplateVersion]) -> None:
         self._settings = settings
-        self._wordings = wordings
+        self._email_channels = {name for name, channel in settings.channels.items() if channel.style == "email"}
         self._versions: dict[str, dict[int, TemplateVersion]] = {}
         for each in versions:
             self._versions.setdefault(each.name, {})[each.version] = each
+        tables = [each for table in settings.topics.tables.values() for each in (table, *table.via.values())]
+        # A template that is named but not stored must be reported, so it counts as a use.
+        self.is_in_use = bool(self._versions) or any(table.template for table in tables)
         self._renderers: dict[str, Renderer] = {}
         self._find = lru_cache(maxsize=4096)(self._look_up)
+        self.has_files_for = lru_cache(maxsize=4096)(self._has_files_for)
 
-    def word_message(self, draft: Draft, message: Message, style: str) -> Words | None:
-        """The words for the whole message, if a template suits it. Records the version on the message."""
-        items = draft.items
-        kind = "digest" if draft.digest else "batch" if len(items) > 1 else None
-        topics = tuple(dict.fromkeys(item.topic for item in items)) if kind else (items[0].topic,)
-        if not (found := self._find(topics, draft.channel, kind, message.locale, style, draft.template)):
+    def word_message(self, draft: Draft, overview: Overview, message: Message, wording: Wording) -> Words | None:
+        """The words for the whole message, if a template suits it. Raises `TemplateFailed`."""
+        kind = "digest" if draft.digest else "batch" if overview.count > 1 else None
+        has_body = bool(kind or message.body)
+        if not (found := self._find(overview.topics, draft.channel, kind, message.locale, has_body, draft.template)):
             return None
-        words = self._render(found, draft, message, style)
-        message.template = found.label
-        return words
+        is_email = draft.channel in self._email_channels
+        seen = variables(self._settings, draft, overview, message, wording, is_email)
+        return found.renderer.render(found.choice, seen, overview.actors, wording, is_email)
 
-    def word_items(self, draft: Draft, message: Message, style: str) -> list[Item]:
-        """For a list with no template of its own: items that came without text get it from theirs."""
-        items, used = list(draft.items), set()
-        for position, item in enumerate(items[:MOST_ITEMS]):
-            if item.title != item.topic or item.body:
-                continue
-            if found := self._find((item.topic,), draft.channel, None, message.locale, style, draft.template):
-                alone = replace(message, link=item.link or self._settings.app_url, severity=item.severity)
-                words = self._render(found, replace(draft, items=[item], digest=None), alone, style)
-                items[position] = replace(item, title=words.title, body=words.text)
-                used.add(found.label)
-        message.template = ", ".join(sorted(used)) or None
-        return items
-
-    def _render(self, found: Found, draft: Draft, message: Message, style: str) -> Words:
-        wording = self._wordings.get(message.locale)
-        return found.renderer.render(found.choice, draft, message, wording, is_email=style == "email")
+    def _has_files_for(self, topic: str, channel: str) -> bool:
+        try:
+            candidates = self._candidates(topic, channel, {})
+        except TemplateFailed:
+            return False
+        files = (file for name, number in candidates for file in file_names(self._versions[name][number].files))
+        return any(file.channel in (channel, DEFAULT) for file in files)
 
     def _look_up(
-        self,
-        topics: tuple[str, ...],
-        channel: str,
-        kind: str | None,
-        locale: str,
-        style: str,
-        used: str | None,
+        self, topics: tuple[str, ...], channel: str, kind: str | None, locale: str, has_body: bool, used: str | None
     ) -> Found | None:
         """The first template that all the topics share and that has a suitable file."""
         earlier = {name: int(version) for name, version in _RECORDED.findall(used or "")}
@@ -79,8 +68,9 @@ class Library:
         shared = [each for each in first if all(each in candidates for candidates in others)]
         for name, number in sorted(shared, key=lambda each: each[0] not in earlier):
             version = self._versions[name][number]
-            if choice := choose(version.files, channel, kind, (locale, self._settings.locale), style == "email"):
-                return Found(label := f"{name}@{number}", self._renderer(label, version), choice)
+            locales, is_email = (locale, self._settings.locale), channel in self._email_channels
+            if choice := choose(file_names(version.files), channel, kind, locales, is_email, has_body):
+                return Found(self._renderer(version), choice)
         return None
 
     def _candidates(self, topic: str, channel: str, earlier: dict[str, int]) -> list[tuple[str, int]]:
@@ -97,9 +87,9 @@ class Library:
                 raise TemplateFailed(f"template {missing} is not stored; see `tactful templates list`")
         return candidates
 
-    def _renderer(self, label: str, version: TemplateVersion) -> "Renderer":
+    def _renderer(self, version: TemplateVersion) -> "Renderer":
         from tactful.content.templates.render import Renderer
 
-        if label not in self._renderers:
-            self._renderers[label] = Renderer(self._settings, label, version.files)
+        if (label := f"{version.name}@{version.version}") not in self._renderers:
+            self._renderers[label] = Renderer(label, version.files)
         return self._renderers[label]

@@ -3,20 +3,30 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import ConfigDict, Field
 
 from tactful.config.settings import Settings
 from tactful.config.topics import Topics, TopicTable
 from tactful.content.compose import Composer
-from tactful.content.links import completed
+from tactful.content.links import app_url_of, completed
+from tactful.content.templates.files import DEFAULT, INBOX, file_names
+from tactful.content.templates.sample_data import sample_data
 from tactful.model.errors import InvalidInput, NotFound
 from tactful.model.input import InputModel, shown, suggestion
-from tactful.model.message import Draft, Item, Message, TemplateVersion
+from tactful.model.message import Action, Draft, Item, Message, TemplateVersion
 from tactful.model.names import Name
 from tactful.model.recipient import Recipient
-from tactful.model.words import Severity
+from tactful.model.tenant import Tenant
+from tactful.model.words import DigestCadence, Severity
+
+
+class SampleAction(InputModel):
+    """A button of a sample event."""
+
+    label: str
+    link: str
 
 
 class Sample(InputModel):
@@ -33,6 +43,16 @@ class Sample(InputModel):
     severity: Severity = "info"
     actor: Name | None = None
     data: dict[str, Any] = Field(default_factory=dict)
+    tenant: Name | None = None
+    actions: list[SampleAction] | None = None
+    actor_name: str | None = None
+    actor_avatar_url: str | None = None
+    ack_url: str | None = None
+
+
+def sample_event(version: TemplateVersion) -> dict[str, Any]:
+    """An event with made-up values for all that the template reads, for a person to start from."""
+    return {"title": "A sample title", "body": "A sample body.", "actor": "Bob", "data": sample_data(version.files)}
 
 
 def preview(
@@ -42,41 +62,62 @@ def preview(
     *,
     channel: str | None = None,
     recipient: Recipient | None = None,
-    digest: Literal["daily", "weekly"] | None = None,
+    digest: DigestCadence | None = None,
+    tenant: Tenant | None = None,
 ) -> Message:
-    """Several events make a batch. The channel defaults to the first that one of the files suits.
+    """Renders the version that it is given, whichever one the topics pin.
 
-    Nothing falls back: a template that fails raises `ComposeError`, and one with no suitable file `NotFound`.
+    Several events make a batch, and one with no `data` gets made-up data. The channel defaults to the first that one
+    of the files suits. Nothing falls back: a template that fails raises `ComposeError`, and one with no suitable file
+    `NotFound`.
     """
-    if channel is not None and channel not in settings.channels:
-        cause = f"no channel is named {shown(channel)}{suggestion(channel, settings.channels)}"
-        raise InvalidInput(cause, "channel")
+    if channel is not None and channel not in (known := [*settings.channels, INBOX]):
+        raise InvalidInput(f"no channel is named {shown(channel)}{suggestion(channel, known)}", "channel")
     now = datetime.now(UTC)
     samples = [Sample.parse(event) for event in events or [{}]]
-    items = [_item(settings, version.name, number, sample, now) for number, sample in enumerate(samples, 1)]
+    if tenant is None and samples[0].tenant:
+        tenant = Tenant(samples[0].tenant)
+    made_up = {} if all(sample.data for sample in samples) else sample_data(version.files)
+    topic, app_url = _topic_using(settings, version.name), app_url_of(tenant, settings)
+    items = [_item(str(number), each, topic, made_up, app_url, now) for number, each in enumerate(samples, 1)]
     composer = Composer(_using(settings, version.name), [version])
-    for each in [channel] if channel else [*settings.channels, "default"]:
+    for each in [channel] if channel else _channels_to_try(settings, version):
         draft = Draft(
             id="preview",
             channel=each,
             recipient=recipient or Recipient("ada", name="Ada"),
             items=items,
             time=now,
+            tenant=tenant,
             digest=digest,
             has_own_text=False,
-            sender=getattr(settings.channels.get(each), "sender", None),
+            sender=(tenant and tenant.sender) or getattr(settings.channels.get(each), "sender", None),
         )
         if (message := composer.compose(draft)).template:
+            message.note = "an event with no `data` was given made-up data" if made_up else None
             return message
     kind = "a digest" if digest else "a batch" if len(items) > 1 else "one item"
     raise NotFound(f"template {version.name} has no file for {kind} on {channel or 'any configured channel'}")
 
 
-def _item(settings: Settings, name: str, number: int, sample: Sample, now: datetime) -> Item:
-    topic = sample.topic or _topic_using(settings, name)
-    link = completed(sample.link, settings.app_url)
-    fields: dict[str, Any] = dict(sample) | {"topic": topic, "title": sample.title or topic, "link": link}
-    return Item(id=str(number), created_at=now, **fields)
+def _channels_to_try(settings: Settings, version: TemplateVersion) -> list[str]:
+    """Markup suits any channel as text, but its author wants to see the email."""
+    names = list(settings.channels)
+    if any(file.is_markup and file.channel == DEFAULT for file in file_names(version.files)):
+        names.sort(key=lambda name: settings.channels[name].style != "email")
+    return [*names, DEFAULT, INBOX]
+
+
+def _item(id: str, sample: Sample, topic: str, data: dict[str, Any], app_url: str | None, now: datetime) -> Item:
+    topic = sample.topic or topic
+    fields: dict[str, Any] = dict(sample) | {
+        "topic": topic,
+        "title": sample.title or topic,
+        "link": completed(sample.link, app_url),
+        "data": sample.data or data,
+        "actions": [Action(each.label, completed(each.link, app_url) or "") for each in sample.actions or ()],
+    }
+    return Item(id=id, created_at=now, **fields)
 
 
 def _topic_using(settings: Settings, name: str) -> str:

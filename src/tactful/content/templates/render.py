@@ -1,55 +1,64 @@
 """Rendering the files of one version of a template."""
 
 from collections.abc import Mapping
+from functools import cache
 from html import unescape
 from traceback import walk_tb
 from typing import Any
 
 from jinja2 import UndefinedError
 from jinja2.exceptions import SecurityError
+from jinja2.runtime import Context
 
-from tactful.config.settings import Settings
 from tactful.content.cut import one_line
 from tactful.content.templates import budget
-from tactful.content.templates.convert import markup_to_text, mjml_to_html
+from tactful.content.templates.convert import mjml_to_html
 from tactful.content.templates.files import Choice, TemplateFailed, Words, is_markup
 from tactful.content.templates.filters import Reader, reader
+from tactful.content.templates.html_text import markup_to_text
 from tactful.content.templates.sandbox import Sandbox
-from tactful.content.templates.variables import variables
 from tactful.content.wording import Wording
-from tactful.model.message import Draft, Message
 
 
 class Renderer:
-    def __init__(self, settings: Settings, label: str, files: Mapping[str, str]) -> None:
-        self._settings = settings
+    """One version of a template, whose files are compiled when they are first used."""
+
+    def __init__(self, label: str, files: Mapping[str, str]) -> None:
         self._label = label
         self._files = files
         self._sandbox = Sandbox(files)
+        self._template = cache(self._sandbox.get_template)
 
-    def render(self, choice: Choice, draft: Draft, message: Message, wording: Wording, is_email: bool) -> Words:
+    def render(
+        self, choice: Choice, seen: dict[str, Any], actors: Mapping[str, str | None], wording: Wording, is_email: bool
+    ) -> Words:
         """Raises `TemplateFailed`."""
-        seen = variables(self._settings, draft, message, is_email)
-        reader.set(Reader(message.locale, seen["recipient"]["timezone"], wording, choice.is_translated))
+        recipient = seen["recipient"]
+        reader.set(Reader(recipient["locale"], recipient["timezone"], wording, choice.is_translated, actors))
         budget.start()
-        title, text, markup, html = "", None, "", None
-        for path in choice.paths:
-            try:
+        title, text, markup, html = "", "", "", None
+        try:
+            for path in choice.paths:
                 own_title, body = self._title_and_body(path, seen)
                 if not (title := title or own_title):
                     raise budget.Refused("gives an empty title")
-                if is_markup(path):
-                    markup, html = body, mjml_to_html(body) if path.lower().endswith(".mjml") else body
-                else:
+                if not is_markup(path):
                     text = body
-            except Exception as error:  # a template can raise anything that Python's operators can
-                where = _place(error) or path
-                raise TemplateFailed(f"template {self._label} failed: {where}: {self._cause(error)}") from None
-        return Words(title, markup_to_text(markup) if text is None else text, html)
+                    continue
+                markup = body
+                if is_email:
+                    html = mjml_to_html(body) if path.lower().endswith(".mjml") else body
+            if markup and not text:
+                text = markup_to_text(markup, wording.bullet)
+        except Exception as error:  # a template can raise anything that Python's operators can
+            where = _place(error) or path
+            raise TemplateFailed(f"template {self._label} failed: {where}: {self._cause(error)}") from None
+        return Words(title, text, html, self._label)
 
     def _title_and_body(self, path: str, seen: dict[str, Any]) -> tuple[str, str]:
-        template = self._sandbox.get_template(path)
-        context = template.new_context(self._sandbox.globals | seen, shared=True)
+        template = self._template(path)
+        # `new_context` would also gather the names of the globals, at more cost than a short template's render.
+        context = Context(self._sandbox, self._sandbox.globals | seen, path, template.blocks)
         # The body comes first: that run finds the layouts' blocks, and sets what the title may use.
         body = "".join(template.root_render_func(context)).strip()
         title = "".join(context.blocks["title"][0](context))

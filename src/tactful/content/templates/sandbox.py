@@ -14,6 +14,7 @@ from jinja2.utils import Cycler, Namespace
 from tactful.content.templates import budget
 from tactful.content.templates.files import is_markup
 from tactful.content.templates.filters import FILTERS
+from tactful.content.templates.paged_items import ItemReference
 from tactful.content.templates.rewrite import (
     CHARGE_FILTER,
     STEP_FILTER,
@@ -29,7 +30,7 @@ _TEXT_METHODS |= {"strip", "title", "upper"}
 _DATE_FIELDS = {"year", "month", "day", "hour", "minute", "second", "isoformat", "weekday"}
 _ATTRIBUTES: dict[type, set[str]] = {
     str: _TEXT_METHODS,
-    dict: {"get", "items", "keys", "values"},
+    Mapping: {"get", "items", "keys", "values"},
     list: {"count", "index"},
     tuple: {"count", "index", "grouper", "list"},
     date: _DATE_FIELDS,
@@ -54,6 +55,8 @@ class _Namespace(Namespace):
 
 
 class Sandbox(SandboxedEnvironment):
+    """The Jinja environment of one template's files."""
+
     intercepted_binops = frozenset({"+", "*", "**", "%"})
 
     def __init__(self, files: Mapping[str, str]) -> None:
@@ -81,7 +84,7 @@ class Sandbox(SandboxedEnvironment):
         return super().compile(metered, name, filename, *args, **kwargs)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
-        if type(obj) is dict and attribute in obj:  # so that `data.items` is the event's field
+        if type(obj) in (dict, ItemReference) and attribute in obj:  # so that `data.items` is the event's field
             return obj[attribute]
         return super().getattr(obj, attribute)
 

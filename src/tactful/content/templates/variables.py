@@ -1,40 +1,72 @@
 """What a template sees: plain values, and of the recipient nothing that is secret."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec.structs import asdict
 
 from tactful.config.settings import Settings
-from tactful.content.markup import safe_link
+from tactful.content.actions import offered
+from tactful.content.links import app_url_of
+from tactful.content.markup import safe_color, safe_link
+from tactful.content.overview import Overview
+from tactful.content.templates.paged_items import PagedItems
+from tactful.content.wording import Wording
 from tactful.model.message import Draft, Item, Message
+from tactful.model.tenant import Tenant
 
 
-def variables(settings: Settings, draft: Draft, message: Message, is_email: bool) -> dict[str, Any]:
+def variables(
+    settings: Settings, draft: Draft, overview: Overview, message: Message, wording: Wording, is_email: bool
+) -> dict[str, Any]:
     """The fields of an event are those of the newest item."""
-    items = [_fields(settings, item, draft.channel, is_email) for item in draft.items]
-    return items[-1] | {
+    tenant = draft.tenant
+
+    def fields_of(item: Item) -> dict[str, Any]:
+        fields = asdict(item)
+        params = settings.topics.get(item.topic, draft.channel).params
+        fields["params"] = params | tenant.params if tenant else params
+        if item.actions or item.ack_url:
+            fields["actions"] = list(map(asdict, offered(item.actions, item.ack_url, wording)))
+        if is_email:
+            fields["link"], fields["actor_avatar_url"] = safe_link(item.link), safe_link(item.actor_avatar_url)
+        return fields
+
+    items: Sequence[Any]
+    if overview.count == len(overview.first):
+        items = list(map(fields_of, overview.first))
+        newest = items[-1]
+    else:
+        items, newest = PagedItems(draft.items, fields_of), fields_of(overview.newest)
+    return {
+        **newest,
         "link": safe_link(message.link) if is_email else message.link,
         "severity": message.severity,
+        "actions": list(map(asdict, message.actions)),
+        "ack_url": message.ack_url,
         "recipient": {
             "id": draft.recipient.id,
             "name": draft.recipient.name,
             "locale": message.locale,
             "timezone": draft.recipient.timezone or settings.timezone,
         },
+        "tenant": tenant and _tenant_fields(tenant),
         "items": items,
-        "count": len(items),
-        "actors": list(dict.fromkeys(item.actor for item in draft.items if item.actor)),
+        "count": overview.count,
+        "actors": list(overview.actors),
         "digest": draft.digest,
         "now": draft.time,
-        "app_url": settings.app_url,
+        "app_url": app_url_of(tenant, settings),
         "unsubscribe_url": draft.unsubscribe_url,
         "preferences_url": draft.preferences_url,
     }
 
 
-def _fields(settings: Settings, item: Item, channel: str, is_email: bool) -> dict[str, Any]:
-    fields = asdict(item)
-    fields["params"] = settings.topics.get(item.topic, channel).params
-    if is_email:
-        fields["link"] = safe_link(item.link)
-    return fields
+def _tenant_fields(tenant: Tenant) -> dict[str, str | None]:
+    return {
+        "id": tenant.id,
+        "name": tenant.name,
+        "logo_url": safe_link(tenant.logo_url),
+        "color": safe_color(tenant.color),
+        "app_url": safe_link(tenant.app_url),
+    }

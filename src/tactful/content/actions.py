@@ -1,0 +1,13 @@
+"""The buttons of a notification."""
+
+from collections.abc import Iterable
+
+from tactful.content.markup import safe_link
+from tactful.content.wording import ACKNOWLEDGE, Wording
+from tactful.model.message import Action
+
+
+def offered(own: Iterable[Action], ack_url: str | None, wording: Wording) -> list[Action]:
+    """An event's own actions, and then acknowledging. None has a link that is unsafe to follow."""
+    actions = [*own, Action(wording.say(ACKNOWLEDGE), ack_url)] if ack_url else own
+    return [action for action in actions if safe_link(action.link)]
