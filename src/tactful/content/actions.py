@@ -9,5 +9,5 @@ from tactful.model.message import Action
 
 def offered(own: Iterable[Action], ack_url: str | None, wording: Wording) -> list[Action]:
     """An event's own actions, and then acknowledging. None has a link that is unsafe to follow."""
-    actions = [*own, Action(wording.say(ACKNOWLEDGE), ack_url)] if ack_url else own
+    actions = [*own, Action(wording.label(ACKNOWLEDGE), ack_url)] if ack_url else own
     return [action for action in actions if safe_link(action.link)]

@@ -142,7 +142,7 @@ class Composer:
             content += email.remaining_acknowledgements(content, acknowledgements, wording)
 
         pages = (PREFERENCES, draft.preferences_url), (UNSUBSCRIBE, draft.unsubscribe_url)
-        footer = [Action(wording.say(label), url) for label, url in pages if url]
+        footer = [Action(wording.label(label), url) for label, url in pages if url]
         message.text = email_text.with_links(text, footer) if footer else text
         if not (message.html and email.is_document(message.html)):
             message.html = frame.around(content, message, footer)

@@ -16,12 +16,12 @@ def cut_characters(text: str, limit: int, ellipsis: str = "…") -> str:
     """At most `limit` code points."""
     if len(text) <= limit:
         return text
-    return cut_to_fit(text, lambda candidate: len(candidate) <= limit, ellipsis)
+    return _whole_graphemes(text, limit - len(ellipsis)) + ellipsis if limit >= len(ellipsis) else ""
 
 
 def cut_bytes(text: str, limit: int, ellipsis: str = "…") -> str:
     """At most `limit` bytes of UTF-8."""
-    return cut_to_fit(text, lambda candidate: len(candidate.encode()) <= limit, ellipsis)
+    return cut_to_fit(text[: limit + 1], lambda candidate: len(candidate.encode()) <= limit, ellipsis)
 
 
 def cut_to_fit(text: str, fits: Callable[[str], bool], ellipsis: str = "…") -> str:
@@ -33,7 +33,10 @@ def cut_to_fit(text: str, fits: Callable[[str], bool], ellipsis: str = "…") ->
 
 
 def _whole_graphemes(text: str, length: int) -> str:
+    # One code point more than is kept shows whether the last grapheme goes on.
+    start = text[: length + 1]
+    if start.isascii() and not start.endswith("\r\n"):
+        return start[:-1]
     import regex  # slow to import, and most text is never cut
 
-    # One code point more than is kept shows whether the last grapheme goes on.
-    return "".join(regex.findall(r"\X", text[: length + 1])[:-1])
+    return "".join(regex.findall(r"\X", start)[:-1])

@@ -69,7 +69,7 @@ def several_items(
 
 def remaining_acknowledgements(content: str, titles_by_url: dict[str, str], wording: Wording) -> str:
     """Links for the items that the content leaves out. They are worth having the email clipped."""
-    label = line(wording.say(ACKNOWLEDGE))
+    label = line(wording.label(ACKNOWLEDGE))
     lines = [
         f'<div><a {LINK_STYLE} href="{url}">{label}</a>: <bdi>{line(title, 80)}</bdi></div>\n'
         for link, title in titles_by_url.items()
@@ -90,14 +90,14 @@ def _badge(severity: str, wording: Wording) -> str:
     if severity not in SEVERITIES:
         return ""
     style = f"{_BADGE_COLOURS[severity]};padding:3px 9px;border-radius:12px;font-size:12px;font-weight:600"
-    label = line(wording.say(SEVERITIES[severity]))
+    label = line(wording.label(SEVERITIES[severity]))
     return f'<span class="{severity}" style="{style};white-space:nowrap">{label}</span>'
 
 
 def _buttons(link: str | None, actions: list[Action], frame: Frame) -> str:
     """The first button has the brand's colour, and the others are outlined. "Open" comes after the actions."""
     if link and not (actions and any(action.link == link for action in actions)):
-        actions = [*actions, Action(frame.wording.say(OPEN), link)]
+        actions = [*actions, Action(frame.wording.label(OPEN), link)]
     for position, action in enumerate(actions):
         if url := href(action.link):
             before_url, before_label, end = _filled_button(frame.button_color, frame.label_color)

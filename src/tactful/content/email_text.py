@@ -36,7 +36,7 @@ def item_links(items: Iterable[Item], titled: bool = False) -> list[Action]:
 
 
 def acknowledgement_links(titles_by_url: dict[str, str], wording: Wording) -> list[Action]:
-    return [Action(f"{wording.say(ACKNOWLEDGE)} ({title})", url) for url, title in titles_by_url.items()]
+    return [Action(f"{wording.label(ACKNOWLEDGE)} ({title})", url) for url, title in titles_by_url.items()]
 
 
 def listed(shown: list[Item], count: int, more_link: str | None, wording: Wording) -> str:

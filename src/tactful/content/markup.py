@@ -40,7 +40,9 @@ def href(link: str | None) -> str | None:
 
 
 def line(text: str, most_characters: int = 300) -> str:
-    return escape(one_line(cut_characters(text, most_characters)), quote=False)
+    if len(text) > most_characters or not text.isprintable():
+        text = one_line(cut_characters(text, most_characters))
+    return escape(text, quote=False)
 
 
 def paragraphs(text: str, most_bytes: int) -> str:

@@ -61,6 +61,7 @@ class Wording:
         self.locale = catalogues[0].locale if catalogues else "en"
         self.spell = spell  # for all text that is Tactful's own, and never for a user's
         self.bullet = spell("•")
+        self.label = cache(self.say)  # for a phrase that has no values
 
     @cached_property
     def for_sms(self) -> "Wording":

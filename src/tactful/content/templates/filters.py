@@ -20,6 +20,11 @@ from tactful.content.wording import AND_OTHERS, Wording
 
 _STYLES = ("short", "medium", "long", "full")
 
+# Babel takes longer for one value than Jinja for a short template, and a group's members share their values.
+_format_day = lru_cache(maxsize=1024)(dates.format_date)
+_format_decimal = lru_cache(maxsize=1024)(numbers.format_decimal)
+_format_currency = lru_cache(maxsize=1024)(numbers.format_currency)
+
 
 class Reader(NamedTuple):
     """What the filters know of the message that is being rendered."""
@@ -46,7 +51,8 @@ def _spelled(format: Callable[..., str]) -> Callable[..., str]:
 
 @_spelled
 def format_date(value: Any, format: str = "medium") -> str:
-    return dates.format_date(_moment(value), format, _locale())
+    moment = _moment(value)
+    return _format_day(moment.date() if isinstance(moment, datetime) else moment, format, _locale())
 
 
 @_spelled
@@ -70,12 +76,12 @@ def format_datetime(value: Any, format: str = "medium") -> str:
 @_spelled
 def format_number(value: Any, decimals: int | None = None) -> str:
     if decimals is None:
-        return numbers.format_decimal(_number(value), locale=_locale())
+        return _format_decimal(_number(value), locale=_locale())
     if decimals not in range(16):
         raise Refused("asks for a number of decimals that is not between 0 and 15")
     whole = _locale().decimal_formats[None].pattern.partition(".")[0]
     pattern = f"{whole}.{'0' * decimals}".removesuffix(".")
-    return numbers.format_decimal(_number(value), pattern, _locale())
+    return _format_decimal(_number(value), pattern, _locale())
 
 
 @_spelled
@@ -85,7 +91,7 @@ def format_percent(value: Any) -> str:
 
 def format_money(value: Any, currency: str) -> str:
     code, spell = str(currency).upper(), reader.get().wording.spell
-    text = spell(numbers.format_currency(_number(value), code, locale=_locale()))
+    text = spell(_format_currency(_number(value), code, locale=_locale()))
     if spell is in_gsm and not ALPHABET.issuperset(symbol := spell(numbers.get_currency_symbol(code, _locale()))):
         return " ".join(text.replace(symbol, f" {code} ").split())
     return text

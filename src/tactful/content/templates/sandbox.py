@@ -110,6 +110,9 @@ class Sandbox(SandboxedEnvironment):
 
 @pass_eval_context  # which also keeps Jinja from working out constants while it compiles, with no budget
 def _printed(_: object, value: Any) -> Any:
+    if type(value) is str:
+        budget.spend(len(value))
+        return value
     if callable(value) and not isinstance(value, Undefined):
         raise budget.Refused("prints a method where a value is needed")
     return "" if value is None else budget.charged(value)
