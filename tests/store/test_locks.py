@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from tactful.model.errors import StorageError
-from tactful.store.drivers.database import open_database
+from tactful.store.drivers import open_database
 from tactful.store.tables import meta
 
 

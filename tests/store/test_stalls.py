@@ -11,7 +11,7 @@ FREEZE_IN_MID_ANSWER = """
 import os, signal, sys, tactful
 def freeze(work):
     work.tx.lock("fan-out")
-    work.tx._cursor.connection.pgconn.send_query(b"SELECT repeat('x', 1000000) FROM generate_series(1, 100)")
+    work.tx._executor.connection.pgconn.send_query(b"SELECT repeat('x', 1000000) FROM generate_series(1, 100)")
     print(flush=True)
     os.kill(os.getpid(), signal.SIGSTOP)
 tactful.Tactful({"lease": 1}, database=sys.argv[1]).engine.write(freeze)

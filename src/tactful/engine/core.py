@@ -8,7 +8,8 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from tactful.config.settings import Settings
 from tactful.model.errors import ConfigError
-from tactful.store.drivers.database import Database, Mode, open_database
+from tactful.store.drivers import open_database
+from tactful.store.drivers.database import Database, Mode
 from tactful.store.drivers.transaction import Transaction
 from tactful.store.tables import meta, tallies
 from tactful.store.tables.tallies import Tally

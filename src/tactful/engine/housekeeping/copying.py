@@ -7,7 +7,7 @@ from pathlib import Path
 from tactful.config.tables import database_url
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.model.errors import ConfigError, InvalidInput
-from tactful.store.drivers.database import open_database
+from tactful.store.drivers import open_database
 from tactful.store.drivers.transaction import Transaction
 from tactful.store.maintenance import copying
 from tactful.store.tables import workers

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Literal, TypeVar
 
-from tactful.model.errors import MissingExtra
+from tactful.model.errors import StorageError
 from tactful.store import schema
 from tactful.store.drivers.transaction import Transaction
 
@@ -15,14 +15,23 @@ T = TypeVar("T")
 Mode = Literal["read", "write", "statement"]
 
 
+class Contended(StorageError):
+    """Another transaction kept a lock for longer than the work would wait. The work was rolled back."""
+
+
 class Database(ABC):
+    """SQLite or PostgreSQL, behind one way to run work."""
+
     _is_ready = False
 
-    def run(self, mode: Mode, work: Callable[[Transaction], T]) -> T:
-        """`work` may run again after a deadlock or a lost connection, so it must change nothing else."""
+    def run(self, mode: Mode, work: Callable[[Transaction], T], *, impatient: bool = False) -> T:
+        """`work` may run again after a deadlock or a lost connection, so it must change nothing else.
+
+        On PostgreSQL, `impatient` work raises `Contended` once it has waited 50 ms for another transaction's lock.
+        """
         if not self._is_ready:
             self.prepare()
-        return self._run(mode, work)
+        return self._run(mode, work, impatient)
 
     def prepare(self) -> None:
         if not self._run("read", schema.is_current):
@@ -30,7 +39,7 @@ class Database(ABC):
         self._is_ready = True
 
     @abstractmethod
-    def _run(self, mode: Mode, work: Callable[[Transaction], T]) -> T: ...
+    def _run(self, mode: Mode, work: Callable[[Transaction], T], impatient: bool = False) -> T: ...
 
     @abstractmethod
     def borrow(self, connection: object, work: Callable[[Transaction], T]) -> T:
@@ -50,18 +59,11 @@ class Database(ABC):
     def end_stalled(self) -> None:  # noqa: B027 - SQLite cannot take a lock from a living process
         """Rolls back Tactful's own transactions whose process has been silent for a lease."""
 
+    def scrub(self) -> None:  # noqa: B027 - PostgreSQL's files are its operator's to vacuum
+        """Removes deleted text from the database's files: at once, or as soon as other transactions allow.
+
+        It is called after the transaction that deleted, or after `borrow`, and never from inside `run`.
+        """
+
     @abstractmethod
     def close(self) -> None: ...
-
-
-def open_database(url: str, lease: float, *, durable: bool = True) -> Database:
-    """Connects to nothing yet. Only a throw-away database may give up `durable`."""
-    if url.startswith("sqlite:///"):
-        from tactful.store.drivers.sqlite import SQLite
-
-        return SQLite(url.removeprefix("sqlite:///"), durable)
-    try:
-        from tactful.store.drivers.postgres import Postgres
-    except ImportError:
-        raise MissingExtra("PostgreSQL", "postgres") from None
-    return Postgres(url, lease)

@@ -1,5 +1,6 @@
-"""Connections to PostgreSQL. They rely on no session state, so they work behind a transaction pooler."""
+"""Running work on PostgreSQL, through lost connections, deadlocks, held locks and failovers."""
 
+import random
 import threading
 import time
 import weakref
@@ -9,20 +10,24 @@ from typing import Any, TypeVar
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.errors import DeadlockDetected, SerializationFailure
-from psycopg.pq import TransactionStatus
+from psycopg.errors import DeadlockDetected, LockNotAvailable, ReadOnlySqlTransaction, SerializationFailure
 
 from tactful.model.errors import ConfigError, InvalidInput, StorageError
-from tactful.store.drivers.database import Database, Mode
-from tactful.store.drivers.lending import Awaiting
-from tactful.store.drivers.pool import Pool
-from tactful.store.drivers.postgres_sql import AwaitingTransaction, Connection, PostgresTransaction
+from tactful.store.drivers.database import Contended, Database, Mode
+from tactful.store.drivers.pool import PATIENCE, FairSemaphore, Pool
+from tactful.store.drivers.postgres_connection import PostgresConnection, connect, stall_mark
+from tactful.store.drivers.postgres_executors import executor_for
+from tactful.store.drivers.postgres_sql import ColumnTypes, PostgresTransaction
 from tactful.store.drivers.transaction import Transaction
 from tactful.store.tables import meta
 
 T = TypeVar("T")
 
 _TRIES = 8
+_CONNECTIONS = 10
+_WAITING_CONNECTIONS = 6  # how many of them may wait long for a lock
+_SHORT_WAIT = 0.05
+_LONGEST_BACKOFF = 2.0
 _HINT_PAUSE = 0.02
 _CLOCK_CHECK_PAUSE = 60.0
 # Without these, a server that vanished would be waited for until the kernel gives up.
@@ -40,98 +45,112 @@ _END_STALLED = (
 
 
 class Postgres(Database):
+    """A PostgreSQL database, reached directly or through a transaction pooler."""
+
     def __init__(self, url: str, lease: float) -> None:
         try:
-            self._options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
+            self._options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url) | {"client_encoding": "utf8"}
         except psycopg.Error:  # whose text may quote the password
             raise ConfigError("database: is not a valid PostgreSQL URL") from None
-        self._pool = Pool(self._connect, 10)
-        self._warden = Pool(self._connect, 1)  # apart, since all the others may be waiting for a stalled lock
-        self._patience = max(lease, 5)
-        self._mark = f"tactful transaction, {self._patience:g} s"
-        # Queues swing between empty and huge, so statistics mislead the planner; every query here has an index.
-        # The timeout frees the locks of a process that stalls.
-        begin = (
-            "BEGIN ISOLATION LEVEL {}; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;"
-            "SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL enable_sort = off;"
-            f"SET LOCAL jit = off; SET LOCAL idle_in_transaction_session_timeout = {int(self._patience * 1000)};"
-            f"SET LOCAL application_name = '{self._mark}'"
-        )
-        self._begin = {"read": begin.format("REPEATABLE READ"), "write": begin.format("READ COMMITTED")}
+        if "," in self._options.get("host", ""):
+            self._options.setdefault("target_session_attrs", "read-write")
+        self._stall_limit = max(lease, 5)
+        self._pool = Pool(self._connect, _CONNECTIONS)
+        self._spare = Pool(self._connect, 1)  # for `end_stalled`, which must not queue behind what it would free
+        self._long_waits = FairSemaphore(_WAITING_CONNECTIONS)
+        self._column_types: ColumnTypes = {}
         self._lenders: weakref.WeakSet[object] = weakref.WeakSet()
         self._installation: str | None = None
         self._clock_offset = 0.0
         self._next_clock_check = self._next_hint = 0.0
 
-    def _connect(self) -> Connection:
-        # No prepared statements: a pooler loses them, and a plan made for an empty queue ruins a full one.
-        return psycopg.connect(**self._options, autocommit=True, prepare_threshold=None, client_encoding="utf8")
+    def _connect(self) -> PostgresConnection:
+        return PostgresConnection(self._options, self._stall_limit)
 
     def prepare(self) -> None:
         super().prepare()
+        self._column_types.clear()  # another thread or process may have migrated
         self._installation = self._run("read", lambda tx: meta.get(tx, "installation"))
 
-    def _run(self, mode: Mode, work: Callable[[Transaction], T]) -> T:
-        try:
-            for _ in range(_TRIES - 1):
-                with suppress(DeadlockDetected, SerializationFailure, _LostBeforeCommit):
-                    return self._try(mode, work)
-            return self._try(mode, work)
-        except psycopg.Error as error:
-            raise _storage_error(error) from None
-
-    def _try(self, mode: Mode, work: Callable[[Transaction], T]) -> T:
-        connection = self._pool.take()
-        try:
+    def _run(self, mode: Mode, work: Callable[[Transaction], T], impatient: bool = False) -> T:
+        """Only some callers wait for a lock at the server. The rest wait here, where they hold no connection."""
+        start = time.monotonic()
+        while True:
+            waits_long = not impatient and self._long_waits.acquire(timeout=0)
             try:
-                if time.monotonic() > self._next_clock_check:
-                    self._check_clock(connection)
-                if mode != "statement":
-                    connection.execute(self._begin[mode])
-                result = work(PostgresTransaction(connection))
+                return self._try_again_if_safe(mode, work, PATIENCE if waits_long else _SHORT_WAIT)
             except psycopg.Error as error:
-                if connection.broken:
-                    raise _LostBeforeCommit(str(error)) from None
-                raise
+                waited = time.monotonic() - start
+                if impatient or waited > PATIENCE or not isinstance(error, LockNotAvailable):
+                    raise _storage_error(error) from None
+            finally:
+                if waits_long:
+                    self._long_waits.release()
+            time.sleep(random.uniform(0, min(waited, _LONGEST_BACKOFF)))
+
+    def _try_again_if_safe(self, mode: Mode, work: Callable[[Transaction], T], lock_timeout: float) -> T:
+        with suppress(ReadOnlySqlTransaction):  # one new connection shows whether there is a new primary
+            for _ in range(_TRIES - 1):
+                with suppress(DeadlockDetected, SerializationFailure, _LostConnection):
+                    return self._try(mode, work, lock_timeout)
+        return self._try(mode, work, lock_timeout)
+
+    def _try(self, mode: Mode, work: Callable[[Transaction], T], lock_timeout: float) -> T:
+        connection = self._pool.take()
+        may_repeat = True
+        try:
+            tx = PostgresTransaction(connection.executor, self._column_types)
+            if time.monotonic() > self._next_clock_check:
+                self._check_clock(tx)
+            connection.begin(mode, lock_timeout)
+            result = work(tx)
+            may_repeat = mode != "write"  # a commit whose answer is lost may have happened
             connection.commit()
             return result
-        except BaseException:
+        except BaseException as error:
+            if isinstance(error, psycopg.Error) and connection.driver.broken and may_repeat:
+                raise _LostConnection(str(error)) from None
+            if isinstance(error, ReadOnlySqlTransaction):
+                connection.close()
             with suppress(psycopg.Error):
-                connection.rollback()
+                connection.driver.rollback()
             raise
         finally:
-            self._pool.give_back(connection, broken=connection.closed)
+            self._pool.give_back(connection, broken=connection.driver.closed)
 
     def borrow(self, connection: object, work: Callable[[Transaction], T]) -> T:
-        tx: PostgresTransaction
-        if isinstance(connection, Awaiting) and isinstance(connection.connection, psycopg.AsyncConnection):
-            tx, connection = AwaitingTransaction(connection), connection.connection
-        elif isinstance(connection, psycopg.Connection):
-            tx = PostgresTransaction(connection)
-        else:
-            raise InvalidInput("is not a psycopg 3 connection to Tactful's PostgreSQL database", "connection")
+        def checked(tx: Transaction) -> T:
+            self._check_lender(executor.connection, tx)
+            return work(tx)
+
         if self._installation is None:
             self.prepare()
+        executor = executor_for(connection)
+        tx = PostgresTransaction(executor, self._column_types)
         try:
-            if connection not in self._lenders:
-                if not tx.has_table("tactful_meta") or meta.get(tx, "installation") != self._installation:
-                    raise InvalidInput("is to another database than the one Tactful is set to use", "connection")
-                self._lenders.add(connection)
-            commits_each = connection.autocommit and connection.info.transaction_status == TransactionStatus.IDLE
-            return tx.atomically(work) if commits_each else work(tx)
-        except psycopg.Error as error:
+            return tx.atomically(checked) if executor.commits_each_statement() else checked(tx)
+        except executor.errors as error:
             raise _storage_error(error) from None
+
+    def _check_lender(self, connection: object, tx: Transaction) -> None:
+        if connection in self._lenders:
+            return
+        has_tables = tx.value("SELECT to_regclass('tactful_meta') IS NOT NULL")
+        if not has_tables or meta.get(tx, "installation") != self._installation:
+            raise InvalidInput("is to another database than the one Tactful is set to use", "connection")
+        with suppress(TypeError):  # asyncpg's connections cannot be remembered weakly, and are asked each time
+            self._lenders.add(connection)
 
     def now(self) -> float:
         if not self._next_clock_check:
             self._run("statement", lambda tx: None)
         return time.time() + self._clock_offset
 
-    def _check_clock(self, connection: Connection) -> None:
+    def _check_clock(self, tx: Transaction) -> None:
         samples = []
         for _ in range(3):
             before = time.time()
-            theirs = PostgresTransaction(connection).value("SELECT date_part('epoch', clock_timestamp())")
+            theirs = tx.value("SELECT date_part('epoch', clock_timestamp())")
             trip = time.time() - before
             samples.append((trip, theirs - before - trip / 2))
         trip, offset = min(samples)
@@ -149,7 +168,7 @@ class Postgres(Database):
 
     def watch(self, stop: threading.Event, on_change: Callable[[], None]) -> None:
         try:
-            with self._connect() as connection:
+            with connect(self._options) as connection:
                 connection.execute("LISTEN tactful")
                 while not stop.is_set():
                     if list(connection.notifies(timeout=0.25, stop_after=1)):
@@ -162,23 +181,28 @@ class Postgres(Database):
     def end_stalled(self) -> None:
         # The server's own timeout misses a client that froze in the middle of a statement or of its answer.
         try:
-            connection = self._warden.take()
+            connection = self._spare.take()
             try:
-                PostgresTransaction(connection).rows(_END_STALLED, self._mark, self._patience)
+                connection.executor.execute(_END_STALLED, (stall_mark(self._stall_limit), self._stall_limit))
             finally:
-                self._warden.give_back(connection, broken=connection.closed)
+                self._spare.give_back(connection, broken=connection.driver.closed)
         except psycopg.Error as error:
             raise _storage_error(error) from None
 
     def close(self) -> None:
         self._pool.close()
-        self._warden.close()
+        self._spare.close()
 
 
-class _LostBeforeCommit(psycopg.OperationalError):
-    """Nothing was stored, so the work can run again on a new connection."""
+class _LostConnection(psycopg.OperationalError):
+    """The connection broke at a point from which the work can safely run again on a new one."""
 
 
-def _storage_error(error: psycopg.Error) -> StorageError:
-    # Only the first line: the details may quote a row's content.
+def _storage_error(error: Exception) -> StorageError:
+    """Any driver's error, without the values that it may quote."""
+    state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
+    if state == LockNotAvailable.sqlstate:
+        return Contended("PostgreSQL: another open transaction holds a lock or a key that this call needs")
+    if state.startswith("22"):  # a data exception quotes the value in its first line
+        return StorageError(f"PostgreSQL: a value was refused ({type(error).__name__}, SQLSTATE {state})")
     return StorageError("PostgreSQL: " + str(error).partition("\n")[0])

@@ -4,16 +4,20 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, ClassVar
 
-import psycopg
-from psycopg.rows import tuple_row
+from tactful.store.drivers.postgres_executors import Executor
+from tactful.store.drivers.transaction import Row, Transaction, each_equal, equal_to_given
 
-from tactful.store.drivers.lending import Awaiting
-from tactful.store.drivers.transaction import Row, Transaction, to_json
+ColumnTypes = dict[str, dict[str, str]]  # by table and column
 
-Connection = psycopg.Connection[Any]
+_COLUMN_TYPES = (
+    "SELECT attname::text, format_type(atttypid, NULL) FROM pg_attribute "
+    "WHERE attrelid = ?::text::regclass AND attnum > 0 AND NOT attisdropped"
+)
 
 
 class PostgresTransaction(Transaction):
+    """A transaction on PostgreSQL, through any driver's executor."""
+
     dialect = "postgresql"
     schema_words: ClassVar = {
         "name": 'TEXT COLLATE "C"',  # sorts as Python and SQLite do
@@ -24,42 +28,60 @@ class PostgresTransaction(Transaction):
         "clustered": "",
     }
 
-    def __init__(self, connection: Connection) -> None:
-        self._cursor = psycopg.Cursor(connection, row_factory=tuple_row)
+    def __init__(self, executor: Executor, column_types: ColumnTypes) -> None:
+        self._executor = executor
+        self._column_types = column_types
 
     def execute(self, sql: str, *values: object) -> Any:
-        # A JSON list of numbers or names is an array literal but for its brackets, and far quicker to make.
-        given = ["{" + to_json(value)[1:-1] + "}" if isinstance(value, list) else value for value in values]
-        return self._cursor.execute(_translate(sql), given, prepare=False)
+        if sql.startswith(("ALTER", "CREATE", "DROP")):
+            self._forget_column_types()
+        return self._executor.execute(_with_arrays(sql), values)
 
     def insert(self, table: str, columns: str, rows: Sequence[Row], on_conflict: str = "") -> int:
-        ending = on_conflict and f"ON CONFLICT {on_conflict}"
-        if len(rows) == 1:  # as from `notify`, where planning the form below would cost more than the insert
-            marks = ", ".join("?" * len(rows[0]))
-            return self.run(f"INSERT INTO {table} ({columns}) VALUES ({marks}) {ending}", *rows[0])
-        return self._many(f"INSERT INTO {table} ({columns}) SELECT {columns} FROM $rows {ending}", table, columns, rows)
-
-    def update(self, table: str, columns: str, keys: str, rows: Sequence[Row], where: str = "TRUE") -> int:
-        changes = ", ".join(f"{column} = given.{column}" for column in columns.split(", "))
-        sql = f"UPDATE {table} t SET {changes} FROM $rows WHERE {_same(keys)} AND {where}"
-        return self._many(sql, table, f"{columns}, {keys}", rows)
-
-    def delete(self, table: str, keys: str, rows: Sequence[Row]) -> int:
-        # One lookup a row. Given a join, a planner that last saw the table empty walks all of it for each.
-        places = f"SELECT (SELECT ctid FROM {table} t WHERE {_same(keys)}) FROM $rows"
-        return self._many(f"DELETE FROM {table} WHERE ctid = ANY(ARRAY({places}))", table, keys, rows)
-
-    def _many(self, sql: str, table: str, columns: str, rows: Sequence[Row]) -> int:
-        """All rows travel as one JSON document, which takes its types from the table."""
         if not rows:
             return 0
-        names = columns.split(", ")
-        document = to_json([dict(zip(names, row, strict=True)) for row in rows])
-        return self.run(sql.replace("$rows", f"json_populate_recordset(NULL::{table}, ?) given"), document)
+        ending = on_conflict and f"ON CONFLICT {on_conflict}"
+        if len(rows) == 1:
+            marks = ", ".join("?" * len(rows[0]))
+            return self._run_one(f"INSERT INTO {table} ({columns}) VALUES ({marks}) {ending}", rows[0])
+        given = self._unnested(table, columns)
+        return self._run_many(f"INSERT INTO {table} ({columns}) SELECT * FROM {given} {ending}", rows)
+
+    def update(self, table: str, columns: str, keys: str, rows: Sequence[Row], where: str = "TRUE") -> int:
+        holds = f"({where}) IS TRUE"  # so that no index on its columns draws the planner away from the keys
+        if len(rows) <= 1:
+            sql = f"UPDATE {table} t SET {each_equal(columns, ', ')} WHERE {each_equal(keys, ' AND ')} AND {holds}"
+            return self._run_one(sql, rows[0]) if rows else 0
+        given = self._unnested(table, f"{columns}, {keys}")
+        changes, matching = ", ".join(equal_to_given(columns)), _lookup(keys, after=columns)
+        return self._run_many(f"UPDATE {table} t SET {changes} FROM {given} WHERE {matching} AND {holds}", rows)
+
+    def delete(self, table: str, keys: str, rows: Sequence[Row]) -> int:
+        if len(rows) <= 1:
+            return self._run_one(f"DELETE FROM {table} WHERE {each_equal(keys, ' AND ')}", rows[0]) if rows else 0
+        return self._run_many(f"DELETE FROM {table} t USING {self._unnested(table, keys)} WHERE {_lookup(keys)}", rows)
+
+    def _run_one(self, sql: str, row: Row) -> int:
+        return self.run(sql, *[int(value) if type(value) is bool else value for value in row])
+
+    def _run_many(self, sql: str, rows: Sequence[Row]) -> int:
+        return self.run(sql, *map(list, zip(*rows, strict=True)))
+
+    def _unnested(self, table: str, columns: str) -> str:
+        """The table `given`, made of one array for each column."""
+        names, types = columns.split(", "), self._column_types.get(table, {})
+        if not all(name in types for name in names):
+            types = self._column_types[table] = dict(self.rows(_COLUMN_TYPES, table))
+        # The subqueries hide the arrays' length, so that the planner starts from them, and not from the table.
+        arrays = ", ".join(f"(SELECT ?::{types.get(name, 'text')}[])" for name in names)
+        return f"unnest({arrays}) AS given ({', '.join(f'column{n + 1}' for n in range(len(names)))})"
+
+    def _forget_column_types(self) -> None:
+        self._column_types.clear()
+        self._column_types = {}  # what this transaction sees from now on may yet be rolled back
 
     def next_ids(self, count: int) -> Sequence[int]:
-        ids: list[int] = self.value("SELECT json_agg(nextval('tactful_ids')) FROM generate_series(1, ?)", count)
-        return ids or []
+        return self.column("SELECT nextval('tactful_ids') FROM generate_series(1, ?)", count)
 
     def lock(self, name: str, *, wait: bool = True, shared: bool = False) -> bool:
         function = ("pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock") + ("_shared" if shared else "")
@@ -81,27 +103,19 @@ class PostgresTransaction(Transaction):
         return bool(self.rows("SELECT 1 FROM pg_tables WHERE tablename = ? AND schemaname = current_schema()", name))
 
     def run_script(self, script: str) -> None:
-        self._cursor.execute(script)
+        self._forget_column_types()
+        self._executor.run_script(script)
 
 
-class AwaitingTransaction(PostgresTransaction):
-    """On the async connection of a caller, whose loop runs each statement."""
-
-    def __init__(self, lent: Awaiting) -> None:
-        self._cursor: Any = psycopg.AsyncCursor(lent.connection, row_factory=tuple_row)
-        self._wait = lent.wait
-
-    def execute(self, sql: str, *values: object) -> Any:
-        return self._wait(super().execute(sql, *values))
-
-    def rows(self, sql: str, *values: object) -> list[Row]:
-        return list(self._wait(self.execute(sql, *values).fetchall()))
+@lru_cache(maxsize=1024)
+def _with_arrays(sql: str) -> str:
+    return sql.replace(" NOT IN ?", " <> ALL(?)").replace(" IN ?", " = ANY(?)")
 
 
-@lru_cache(maxsize=512)
-def _translate(sql: str) -> str:
-    return sql.replace("%", "%%").replace("IN ?", "= ANY(?)").replace("?", "%s")
+def _lookup(keys: str, after: str = "") -> str:
+    """Joins `t` to `given` by one lookup for each row.
 
-
-def _same(keys: str) -> str:
-    return " AND ".join(f"t.{key} = given.{key}" for key in keys.split(", "))
+    Given a plain `=`, a planner that last saw the table empty walks its whole index, and compares each entry with all.
+    """
+    first, *others = equal_to_given(keys, after)
+    return " AND ".join([first.replace("= ", "= ANY(ARRAY[") + "])", *others])

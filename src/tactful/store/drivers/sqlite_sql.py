@@ -3,12 +3,18 @@
 import sqlite3
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import ClassVar
 
-from tactful.store.drivers.transaction import Row, Transaction, to_json
+from tactful.store.drivers.transaction import Row, Transaction, each_equal, equal_to_given, to_json
+
+CACHED_STATEMENTS = 512
+_MOST_ROWS = 256
 
 
 class SQLiteTransaction(Transaction):
+    """A transaction on a connection of `sqlite3`."""
+
     dialect = "sqlite"
     begin = "BEGIN IMMEDIATE"
     schema_words: ClassVar = {
@@ -30,17 +36,37 @@ class SQLiteTransaction(Transaction):
         return self._cursor.execute(sql, values)
 
     def insert(self, table: str, columns: str, rows: Sequence[Row], on_conflict: str = "") -> int:
-        return self._many(_insert_sql(table, columns, on_conflict), rows)
+        ending = on_conflict and f"ON CONFLICT {on_conflict}"
+        return self._run_many(f"INSERT INTO {table} ({columns}) $rows {ending}", rows)
 
     def update(self, table: str, columns: str, keys: str, rows: Sequence[Row], where: str = "TRUE") -> int:
-        matching = f"{_each_equal(keys, ' AND ')} AND {where}"
-        return self._many(f"UPDATE {table} AS t SET {_each_equal(columns, ', ')} WHERE {matching}", rows)
+        where = f"iif({where}, 1, 0)"  # so that no index on its columns draws the planner away from the keys
+        if len(rows) == 1:
+            changes, matching = each_equal(columns, ", "), each_equal(keys, " AND ")
+            return self.run(f"UPDATE {table} AS t SET {changes} WHERE {matching} AND {where}", *rows[0])
+        changes, matching = ", ".join(equal_to_given(columns)), " AND ".join(equal_to_given(keys, after=columns))
+        sql = f"UPDATE {table} AS t SET {changes} FROM ($rows) AS given WHERE {matching} AND {where}"
+        return self._run_many(sql, rows)
 
     def delete(self, table: str, keys: str, rows: Sequence[Row]) -> int:
-        return self._many(f"DELETE FROM {table} WHERE {_each_equal(keys, ' AND ')}", rows)
+        if "," not in keys:
+            return self._run_many(f"DELETE FROM {table} WHERE {keys} IN ($rows)", rows)
+        # Not `(a, b) IN`, which uses only a part of the index where the columns differ in type.
+        return self._run_many(f"DELETE FROM {table} WHERE $rows", rows, f"({each_equal(keys, ' AND ')})")
 
-    def _many(self, sql: str, rows: Sequence[Row]) -> int:
-        return self._cursor.executemany(sql, rows).rowcount if rows else 0
+    def _run_many(self, sql: str, rows: Sequence[Row], condition: str = "") -> int:
+        """Many rows to a statement, since `executemany` hands over the GIL for each row.
+
+        `$rows` stands for VALUES, or for `condition` once for each row.
+        The number of rows is a power of two, so that few statements fill the connection's cache.
+        """
+        changed = start = 0
+        while left := len(rows) - start:
+            count = min(_MOST_ROWS, 1 << left.bit_length() - 1)
+            values = list(chain.from_iterable(rows[start : start + count]))
+            changed += self._cursor.execute(_with_rows(sql, count, len(rows[0]), condition), values).rowcount
+            start += count
+        return changed
 
     def next_ids(self, count: int) -> Sequence[int]:
         last = self.value("UPDATE tactful_ids SET last_value = last_value + ? RETURNING last_value", count)
@@ -66,12 +92,8 @@ class SQLiteTransaction(Transaction):
                 statement = ""
 
 
-@lru_cache
-def _insert_sql(table: str, columns: str, on_conflict: str) -> str:
-    marks = ", ".join("?" for _ in columns.split(","))
-    return f"INSERT INTO {table} ({columns}) VALUES ({marks})" + (on_conflict and f" ON CONFLICT {on_conflict}")
-
-
-@lru_cache
-def _each_equal(columns: str, separator: str) -> str:
-    return separator.join(f"{column} = ?" for column in columns.split(", "))
+@lru_cache(maxsize=CACHED_STATEMENTS)
+def _with_rows(sql: str, count: int, width: int, condition: str) -> str:
+    if condition:
+        return sql.replace("$rows", " OR ".join([condition] * count))
+    return sql.replace("$rows", "VALUES " + ",".join([f"({','.join('?' * width)})"] * count))

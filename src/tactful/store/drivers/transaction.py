@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any, ClassVar, TypeVar
 
 import msgspec
@@ -15,6 +16,21 @@ def to_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
+@lru_cache(maxsize=256)
+def each_equal(columns: str, separator: str) -> str:
+    return separator.join(f"{column} = ?" for column in columns.split(", "))
+
+
+@lru_cache(maxsize=256)
+def equal_to_given(columns: str, after: str = "") -> tuple[str, ...]:
+    """Pairs each column with its place in `given`, a table of rows that start with the columns `after`.
+
+    The columns of `given` are numbered, as those of VALUES are.
+    """
+    first = after.count(",") + 2 if after else 1
+    return tuple(f"{name} = given.column{number}" for number, name in enumerate(columns.split(", "), first))
+
+
 class Transaction(ABC):
     """SQL marks parameters with `?`, and a list of values with `IN ?`. Columns are names with commas between."""
 
@@ -24,7 +40,7 @@ class Transaction(ABC):
 
     @abstractmethod
     def execute(self, sql: str, *values: object) -> Any:
-        """Returns the driver's cursor."""
+        """Returns a cursor, with `fetchall()` and `rowcount`."""
 
     def rows(self, sql: str, *values: object) -> list[Row]:
         rows: list[Row] = self.execute(sql, *values).fetchall()
@@ -47,7 +63,8 @@ class Transaction(ABC):
         try:
             result = work(self)
         except BaseException:
-            self.run("ROLLBACK")
+            with suppress(Exception):  # the first error says more, and may have ended the transaction already
+                self.run("ROLLBACK")
             raise
         self.run("COMMIT")
         return result
@@ -69,7 +86,7 @@ class Transaction(ABC):
 
     @abstractmethod
     def update(self, table: str, columns: str, keys: str, rows: Sequence[Row], where: str = "TRUE") -> int:
-        """Each row holds the new values and then the keys. In `where`, the table is `t`."""
+        """Each row holds the new values and then the keys. No two have the same keys. In `where`, the table is `t`."""
 
     @abstractmethod
     def delete(self, table: str, keys: str, rows: Sequence[Row]) -> int: ...
