@@ -2,13 +2,15 @@
 
 import email
 import email.policy
+import re
 from email.header import decode_header, make_header
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from tactful.channels.mime import party, write_email
+from tactful.channels.mime import attachment_type, extra_headers, party, write_email
 from tactful.content.cut import one_line
 from tactful.model.message import Attachment
 from tests.support.channels import NOW, message
@@ -91,3 +93,41 @@ def test_attachments_come_back_with_their_names():
         ("old.eml", "application/octet-stream", b"Subject: hi\r\n"),
     ]
     assert mail.get_body(["html"]).get_content() == "<p>Hi</p>"
+
+
+@pytest.mark.parametrize(
+    ("given", "content", "written"),
+    [
+        ("text/csv", "März".encode(), "text/csv; charset=utf-8"),
+        ("text/csv", "März".encode("latin-1"), "text/csv"),
+        ("text/csv", "May".encode("utf-16-le"), "text/csv"),
+        ("text/csv; Charset=latin-1", b"May", "text/csv; Charset=latin-1"),
+        ("text/calendar", b"BEGIN:VCALENDAR\r\nMETHOD:CANCEL\r\n", "text/calendar; charset=utf-8; method=CANCEL"),
+        ("text/calendar; method=REPLY", b"METHOD:CANCEL\n", "text/calendar; method=REPLY; charset=utf-8"),
+        ("text/calendar", b"BEGIN:VCALENDAR\r\n", "text/calendar; charset=utf-8"),
+        ("application/pdf", b"%PDF", "application/pdf"),
+    ],
+)
+def test_an_attachment_says_how_to_read_it(given, content, written):
+    assert attachment_type(Attachment("file", given, content)) == written
+
+
+def references(*threads, sender="hello@acme.example", **fields):
+    items = [replace(message().items[0], thread=thread) for thread in threads]
+    headers = extra_headers(message(items=items, **fields), party(sender), "secret")
+    assert headers.get("In-Reply-To") == headers.get("References")
+    return headers.get("References")
+
+
+def test_emails_of_one_thread_and_tenant_share_a_reference():
+    thread = "issue 7\r\nBcc: é@example.com"
+    reference = references(thread)
+    assert re.fullmatch(r"<[a-z0-9.]+@[a-z.]+>", reference)
+    assert references(*[thread] * 500, id="msg_2", sender="other@elsewhere.example") == reference
+    assert len({reference, references("issue 8"), references(thread, tenant="shop")}) == 3
+    assert [references(None), references(thread, "issue 8"), references(*[thread] * 500, None)] == [None] * 3
+
+
+@pytest.mark.parametrize("html", ["<p>a=3D</p>\n.\n", "x" * 900, "x" * 999, "a\n--=_alternative--\nb", "é", "a\0b"])
+def test_html_comes_back_whether_or_not_it_needs_encoding(html):
+    assert parsed(html=html).get_body(["html"]).get_content().replace("\r\n", "\n") == html

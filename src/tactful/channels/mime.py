@@ -19,6 +19,8 @@ from tactful.model.message import Attachment, Item, Message
 _ENCODED_WORD_BYTES = 39  # keeps each line within the 76 characters that RFC 2047 allows
 _CONTENT_TYPE = re.compile(r"(?!multipart/|message/)[\w.+-]+/[\w.+-]+(\s*;[ -~]*)?", re.ASCII | re.IGNORECASE)
 _CALENDAR_METHOD = re.compile(rb"^METHOD:([A-Z-]{1,40})\r?$", re.IGNORECASE | re.MULTILINE)
+_SAFE_UNENCODED = bytes([*b"\t\n", *range(32, 127)])
+_LONGEST_UNENCODED = 900  # Sendmail breaks a line at 990 bytes, short of the 998 that are allowed
 _URL_CHARACTERS = "%/:?#[]@!$&'()*+,;="
 
 
@@ -88,7 +90,7 @@ def write_email(message: Message, sender: Party, recipient: Party, secret: str |
         headers.append(f"Reply-To: {party(message.reply_to).header}")
     content = _quoted_printable("plain", text_part(message))
     if message.html:
-        content = _multipart("alternative", [content, _quoted_printable("html", message.html)])
+        content = _multipart("alternative", [content, _html_part(message.html)])
     if message.attachments:
         content = _multipart("mixed", [content, *map(_attachment_part, message.attachments)])
     return ("\n".join([*headers, "MIME-Version: 1.0\n"]).encode() + content).replace(b"\n", b"\r\n")
@@ -96,10 +98,10 @@ def write_email(message: Message, sender: Party, recipient: Party, secret: str |
 
 def _shared_thread(items: Sequence[Item]) -> str | None:
     """A large message is judged by its first items and its last, since the rest would be read from the database."""
-    thread = items[0].thread
-    if thread and all(item.thread == thread for item in items[:MOST_ITEMS]) and items[-1].thread == thread:
-        return thread
-    return None
+    threads = {item.thread for item in items[:MOST_ITEMS]}
+    if len(items) > MOST_ITEMS and len(threads) == 1 and None not in threads:
+        threads.add(items[len(items) - 1].thread)
+    return threads.pop() if len(threads) == 1 else None
 
 
 def _is_utf8(content: bytes) -> bool:
@@ -108,6 +110,14 @@ def _is_utf8(content: bytes) -> bool:
     except UnicodeDecodeError:
         return False
     return b"\0" not in content  # as UTF-16 has
+
+
+def _html_part(html: str) -> bytes:
+    """Encoding is the largest cost of an email, and most HTML can travel as it is."""
+    raw = html.encode()
+    if raw.translate(None, _SAFE_UNENCODED) or b"--=_" in raw or max(map(len, raw.split(b"\n"))) > _LONGEST_UNENCODED:
+        return _quoted_printable("html", html)
+    return b"Content-Type: text/html; charset=utf-8\nContent-Transfer-Encoding: 7bit\n\n" + raw
 
 
 def _quoted_printable(subtype: str, text: str) -> bytes:
@@ -125,7 +135,7 @@ def _attachment_part(attachment: Attachment) -> bytes:
 
 
 def _multipart(subtype: str, parts: list[bytes]) -> bytes:
-    boundary = b"=_" + subtype.encode()  # neither quoted-printable nor base64 can produce "=_"
+    boundary = b"=_" + subtype.encode()  # no part holds "--=_", which neither encoding can produce
     head = b'Content-Type: multipart/%b; boundary="%b"\n' % (subtype.encode(), boundary)
     return (b"\n--%b\n" % boundary).join([head, *parts]) + b"\n--%b--\n" % boundary
 

@@ -1,75 +1,79 @@
 """Email over a pool of SMTP connections, one recipient per message."""
 
-import re
+import asyncio
 
-from aiosmtplib import SMTPException, SMTPResponseException
+from aiosmtplib import SMTPConnectError, SMTPException
 from msgspec.structs import replace
 
 from tactful.channels.base import Channel, ChannelContext
-from tactful.channels.mime import party, write_email
-from tactful.channels.outcomes import SENT, Undelivered, network_trouble, redacted
-from tactful.channels.smtp_pool import Pool, RecipientRefused
+from tactful.channels.mail_ids import mail_secret
+from tactful.channels.mime import Party, party, write_email
+from tactful.channels.outcomes import Undelivered, network_trouble, redacted
+from tactful.channels.smtp_connection import Refused
+from tactful.channels.smtp_login import Login
+from tactful.channels.smtp_pool import Pool
+from tactful.channels.smtp_replies import Senders, judge, queue_id
 from tactful.config.channels.smtp import SmtpSettings
 from tactful.content.cut import cut_characters, one_line
 from tactful.model.message import Message, Outcome
 from tactful.model.recipient import Address
 
 _SUBJECT_CHARACTERS = 900
-_NO_SUCH_MAILBOX = re.compile(r"5\.(1\.1|1\.2|2\.1)\b")
-# Some servers hold back their verdict on the sender until RCPT, and then use the same codes.
-_ABOUT_THE_SENDER = re.compile(r"\bsender\b", re.IGNORECASE)
+_TROUBLE = (Undelivered, Refused, SMTPException, OSError)
 
 
 class SmtpChannel(Channel[SmtpSettings]):
+    """Email through a mail server."""
+
+    sends_attachments = True
+
     def __init__(self, settings: SmtpSettings, context: ChannelContext) -> None:
         super().__init__(settings, context)
-        self._pool = Pool(settings)
+        self._own_sender = party(settings.sender)
+        self._envelope_sender = settings.envelope_sender and party(settings.envelope_sender).address
+        self._login = Login(settings)
+        self._pool = Pool(settings, self._login)
+        self._secret: str | None = None
 
     def fit(self, message: Message) -> Message:
         return replace(message, title=cut_characters(one_line(message.title), _SUBJECT_CHARACTERS))
 
     async def send(self, message: Message, address: Address) -> Outcome:
+        self._secret = self._secret or await asyncio.to_thread(mail_secret, self.context.kept_secret)
         try:
-            sender, recipient = party(message.sender or self.settings.sender), party(str(address))
-            email = write_email(message, sender, recipient)
+            sender = party(message.sender) if message.sender else self._own_sender
+            recipient = party(str(address))
+            email = write_email(message, sender, recipient, self._secret)
         except ValueError as error:
             return Outcome("failed", f"the email cannot be addressed: {error}")
         try:
-            await self._pool.deliver(sender.address, recipient.address, email)
-        except (Undelivered, SMTPException, OSError) as error:
-            return self._judge(error)
-        return SENT
+            words = await self._pool.deliver(message, self._envelope_sender or sender.address, recipient.address, email)
+        except _TROUBLE as error:
+            return self._judge(error, sender)
+        return Outcome("sent", provider_id=queue_id(words))
 
     async def check(self) -> str | None:
         try:
-            await self._pool.try_sender(party(self.settings.sender).address)
-        except (Undelivered, SMTPException, OSError) as error:
-            return self._judge(error).detail
+            await self._pool.try_sender(self._envelope_sender or self._own_sender.address)
+        except _TROUBLE as error:
+            return self._judge(error, self._own_sender).detail
         return None
 
     async def close(self) -> None:
         await self._pool.close()
+        await self._login.close()
 
-    def _judge(self, error: Exception) -> Outcome:
+    def _judge(self, error: Exception, sender: Party) -> Outcome:
         if isinstance(error, Undelivered):
             return error.outcome
-        server = f"{self.settings.host}:{self.settings.chosen_port}"
-        if isinstance(error, SMTPResponseException):
-            return self._judge_reply(error)
-        if isinstance(error, OSError):
-            return Outcome("retry", f"{server}: {network_trouble(error)}")
-        return Outcome("failed", f"{server}: {self._quote(str(error))}")
-
-    def _judge_reply(self, reply: SMTPResponseException) -> Outcome:
-        detail = f"SMTP {reply.code}: {self._quote(reply.message)}"
-        if reply.code in (530, 534, 535):
-            return Outcome("failed", f"{detail}; check user, password and security")
-        if isinstance(reply, RecipientRefused) and reply.code >= 500:
-            if _NO_SUCH_MAILBOX.match(reply.message) and not _ABOUT_THE_SENDER.search(reply.message):
-                return Outcome("gone", detail)
-            if reply.code == 552:  # an old spelling of 452, and a full mailbox
-                return Outcome("retry", detail)
-        return Outcome("failed" if reply.code >= 500 else "retry", detail)
+        if isinstance(error, Refused):
+            is_own = sender.address.lower() == self._own_sender.address.lower()
+            senders = Senders(sender.address, is_own, is_own or bool(self._envelope_sender))
+            login_keys = "user, oauth" if self.settings.oauth else "user, password"
+            return judge(error, f"SMTP {error.code}: {self._quote(error.text)}", senders, login_keys)
+        cause = network_trouble(error) if isinstance(error, OSError) else self._quote(str(error))
+        detail = f"{self.settings.host}:{self.settings.chosen_port}: {cause}"
+        return Outcome("retry", detail, concerns="provider" if isinstance(error, SMTPConnectError) else None)
 
     def _quote(self, words: str) -> str:
-        return redacted(words, self.settings.secrets())
+        return redacted(words, self._login.secrets())

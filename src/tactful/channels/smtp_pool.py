@@ -4,96 +4,106 @@ import asyncio
 import socket
 import ssl
 from contextlib import suppress
-from dataclasses import dataclass
 from time import monotonic
 
-from aiosmtplib import SMTP, SMTPException, SMTPResponse, SMTPResponseException, SMTPServerDisconnected
+from aiosmtplib import SMTP, SMTPConnectError, SMTPResponseException, SMTPServerDisconnected
 
+from tactful.channels.mime import party
 from tactful.channels.outcomes import Undelivered
+from tactful.channels.smtp_connection import Connection, Refused
+from tactful.channels.smtp_login import Login
 from tactful.channels.tls import tls_context
 from tactful.config.channels.smtp import SmtpSettings
-from tactful.model.message import Outcome
+from tactful.model.message import Message, Outcome
 
 _LONGEST_IDLE = 30.0  # after which a firewall may have dropped the connection without a word
+_MOST_REFUSALS = 3  # in a row on one connection, since servers slow down a client that keeps making errors
 _GOODBYE_SECONDS = 1.0
 _LOGIN_NEEDS_TLS = "the login would travel in the clear, so use a port with TLS, or no login if the relay needs none"
 _PLAIN_RELAY = 'for a relay on a network you trust, set security = "none"'
 
 
-class RecipientRefused(SMTPResponseException):
-    pass
-
-
-@dataclass(slots=True)
-class _Connection:
-    smtp: SMTP
-    messages: int = 0
-    idle_since: float = 0.0
-
-
 class Pool:
-    """It grows to the number of sends at once, which the caller limits."""
+    """The open connections to one server. It grows to the number of sends at once, which the caller limits."""
 
-    def __init__(self, settings: SmtpSettings) -> None:
+    def __init__(self, settings: SmtpSettings, login: Login) -> None:
         self._settings = settings
-        self._idle: list[_Connection] = []
+        self._login = login
+        self._idle: list[Connection] = []
         self._tls: ssl.SSLContext | None = None
-        self._own_name: str | None = None
+        self._ehlo_name = settings.ehlo_name
 
-    async def deliver(self, sender: str, recipient: str, email: bytes) -> None:
-        """Returns once the server has accepted the email, whatever becomes of the connection after that."""
-        connection = await self._begin(sender, international=not email.isascii())
-        smtp = connection.smtp
-        try:
-            _expect(await smtp.execute_command(f"RCPT TO:<{recipient}>".encode()), 2, RecipientRefused)
-            _expect(await smtp.execute_command(b"DATA"), 3)
-            _expect(await _transfer(smtp, email), 2)
-        except BaseException:
-            smtp.close()
-            raise
-        connection.messages += 1
-        connection.idle_since = monotonic()
-        if connection.messages < self._settings.messages_per_connection:
-            self._idle.append(connection)
-        else:
-            _hang_up(smtp)
+    async def deliver(self, message: Message, sender: str, recipient: str, email: bytes) -> str:
+        """Returns the words with which the server accepted the email."""
+        if connection := self._take_idle():
+            try:
+                return await self._send(connection, sender, recipient, email)
+            except (Refused, SMTPServerDisconnected):
+                if connection.sender_was_accepted:
+                    raise
+                # The server may have tired of this connection, or its login may have run out.
+                connection.hang_up()
+        return await self._send(await self._connect(message), sender, recipient, email)
 
     async def try_sender(self, sender: str) -> None:
-        _hang_up((await self._begin(sender, international=not sender.isascii())).smtp)
+        connection = await self._connect(None)
+        try:
+            await connection.try_sender(sender)
+        finally:
+            connection.hang_up()
 
     async def close(self) -> None:
         idle, self._idle = self._idle, []
-        await asyncio.gather(*(_quit(connection.smtp) for connection in idle))
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_GOODBYE_SECONDS):
+                await asyncio.gather(*(connection.quit() for connection in idle))
 
-    async def _begin(self, sender: str, international: bool) -> _Connection:
-        """A connection on which MAIL was accepted."""
+    def _take_idle(self) -> Connection | None:
         while self._idle:
             connection = self._idle.pop()
-            if monotonic() - connection.idle_since > _LONGEST_IDLE:
-                _hang_up(connection.smtp)
-                continue
-            # The server may have tired of this connection. Nothing is sent yet, so another is safe to try.
-            with suppress(SMTPException, OSError):
-                await _mail(connection.smtp, sender, international)
+            if connection.is_open and monotonic() - connection.idle_since <= _LONGEST_IDLE:
                 return connection
-        smtp = await self._connect()
-        await _mail(smtp, sender, international)
-        return _Connection(smtp)
+            connection.hang_up()
+        return None
 
-    async def _connect(self) -> SMTP:
+    async def _send(self, connection: Connection, sender: str, recipient: str, email: bytes) -> str:
+        try:
+            utf8 = not (email.isascii() and sender.isascii())
+            if utf8 and not connection.takes_utf8:
+                raise Undelivered(Outcome("failed", "an address is not ASCII, and the server lacks SMTPUTF8"))
+            return await connection.send(sender, recipient, email, utf8)
+        finally:
+            if connection.emails < self._settings.messages_per_connection and connection.refusals < _MOST_REFUSALS:
+                connection.idle_since = monotonic()
+                self._idle.append(connection)
+            else:
+                connection.hang_up()
+
+    async def _connect(self, message: Message | None) -> Connection:
         settings, security = self._settings, self._settings.chosen_security
+        self._login.repeat_refusal(message)
         if security != "none":
             self._tls = self._tls or tls_context(settings.ca_file)
-        self._own_name = self._own_name or await asyncio.to_thread(socket.getfqdn)
+        self._ehlo_name = self._ehlo_name or await asyncio.to_thread(_default_ehlo_name, settings.sender)
         smtp = SMTP(
             hostname=settings.host,
             port=settings.chosen_port,
-            local_hostname=self._own_name,
+            local_hostname=self._ehlo_name,
             use_tls=security == "tls",
             start_tls=False,
             tls_context=self._tls,
             timeout=None,  # the caller keeps the deadline
         )
+        try:
+            await self._open(smtp)
+            await self._login.perform(smtp, message)
+            return Connection(smtp)
+        except BaseException:
+            smtp.close()
+            raise
+
+    async def _open(self, smtp: SMTP) -> None:
+        settings, security = self._settings, self._settings.chosen_security
         try:
             await smtp.connect()
             await _greet(smtp)
@@ -102,13 +112,12 @@ class Pool:
                 await _greet(smtp)
             elif security == "starttls":
                 advice = _LOGIN_NEEDS_TLS if settings.user else _PLAIN_RELAY
-                raise Undelivered(Outcome("retry", f"{settings.host} does not offer STARTTLS; {advice}"))
-            if settings.user and settings.password is not None:
-                await smtp.login(settings.user, settings.password.get_secret_value())
-        except BaseException:
-            smtp.close()
-            raise
-        return smtp
+                detail = f"{settings.host} does not offer STARTTLS; {advice}"
+                raise Undelivered(Outcome("retry", detail, concerns="provider"))
+        except SMTPResponseException as reply:
+            raise Refused("greeting", reply.code, reply.message) from None
+        except OSError as error:
+            raise SMTPConnectError("The server cannot be reached") from error
 
 
 async def _greet(smtp: SMTP) -> None:
@@ -117,42 +126,16 @@ async def _greet(smtp: SMTP) -> None:
     except SMTPResponseException as refusal:
         if refusal.code < 500:
             raise
-        await smtp.helo()
+        try:
+            await smtp.helo()
+        except SMTPServerDisconnected:
+            raise refusal from None
 
 
-async def _mail(smtp: SMTP, sender: str, international: bool) -> None:
-    try:
-        if international and smtp.is_connected and not smtp.supports_extension("smtputf8"):
-            raise Undelivered(Outcome("failed", "an address is not ASCII, and the server lacks SMTPUTF8"))
-        command = f"MAIL FROM:<{sender}> SMTPUTF8" if international else f"MAIL FROM:<{sender}>"
-        _expect(await smtp.execute_command(command.encode()), 2)
-    except BaseException:
-        smtp.close()
-        raise
-
-
-async def _transfer(smtp: SMTP, email: bytes) -> SMTPResponse:
-    """`SMTP.data`, without its two slow passes over line ends that are already right."""
-    if smtp.protocol is None:
-        raise SMTPServerDisconnected("Connection lost")
-    end = b".\r\n" if email.endswith(b"\r\n") else b"\r\n.\r\n"
-    smtp.protocol.write(email.replace(b"\n.", b"\n..") + end)
-    return await smtp.protocol.read_response()
-
-
-def _expect(reply: SMTPResponse, first_digit: int, error: type[Exception] = SMTPResponseException) -> None:
-    if reply.code // 100 != first_digit:
-        raise error(reply.code, reply.message)
-
-
-def _hang_up(smtp: SMTP) -> None:
-    """Says goodbye without waiting for the answer."""
-    if smtp.protocol is not None and smtp.is_connected:
-        smtp.protocol.write(b"QUIT\r\n")
-    smtp.close()
-
-
-async def _quit(smtp: SMTP) -> None:
-    with suppress(SMTPException, OSError):
-        await smtp.quit(timeout=_GOODBYE_SECONDS)
-    smtp.close()
+def _default_ehlo_name(sender: str) -> str:
+    """Relays refuse a name such as a container has."""
+    name = socket.getfqdn().rstrip(".").lower()
+    is_usable = "." in name and name.isascii() and not name.startswith("localhost.")
+    if is_usable and not name.endswith((".localhost", ".localdomain", ".arpa")):
+        return name
+    return party(sender).address.rpartition("@")[2]

@@ -5,6 +5,7 @@ import email
 import email.policy
 import logging
 import re
+from base64 import b64decode, b64encode
 
 from aiosmtpd.smtp import SMTP, AuthResult
 
@@ -23,14 +24,24 @@ logging.getLogger("mail.log").addFilter(lambda record: False)  # the server's si
 
 
 class FakeSmtp(Fake):
-    """`raw` is an `EmailMessage`. `trouble` also takes a reply to RCPT, or "accepted, dropped"."""
+    """`raw` is an `EmailMessage`. `trouble` also takes a reply to RCPT, or "accepted, dropped".
+
+    `replies` holds a lasting reply for "greeting", "EHLO", "MAIL" or "DATA". With `tokens`, a `FakeTokenServer`, the
+    login is XOAUTH2.
+    """
 
     address = "ada@example.com"
     secrets = (PASSWORD,)
 
-    def __init__(self, security="none", login=False, smtputf8=True, names=()):
+    def __init__(self, security="none", login=False, smtputf8=True, names=(), pipelining=True, tokens=None):
         super().__init__()
         self.security, self.login, self.smtputf8 = security, login, smtputf8
+        self.pipelining, self.tokens = pipelining, tokens
+        self.password = PASSWORD
+        self.replies = {}
+        self.logins = 0  # tried, with or without success
+        self.greeted_as = None
+        self.envelope_senders = []  # of each delivery
         self.sources = []  # each delivery's bytes
         self._tls = None if security == "none" else server_tls(*names)
 
@@ -38,6 +49,7 @@ class FakeSmtp(Fake):
         table = {"type": "smtp", "host": "127.0.0.1", "port": self.port, "security": self.security}
         table |= {"ca_file": ca_file()} if self._tls else {}
         table |= {"user": USER, "password": PASSWORD} if self.login else {}
+        table |= {"user": USER, "oauth": self.tokens.table()} if self.tokens else {}
         return table | {"sender": "Acme <hello@acme.example>"}
 
     def drop_connections(self):
@@ -50,6 +62,8 @@ class FakeSmtp(Fake):
 
     def new_connection(self):
         starttls = self.security == "starttls"
+        if "greeting" in self.replies:
+            return _Unwelcoming(self.replies["greeting"])
         return SMTP(
             self,
             hostname="mail.example",
@@ -57,9 +71,34 @@ class FakeSmtp(Fake):
             tls_context=self._tls if starttls else None,
             require_starttls=starttls,
             auth_required=self.login and starttls,
-            auth_require_tls=starttls or not self.login,
-            authenticator=_authenticate,
+            auth_require_tls=starttls or not (self.login or self.tokens),
+            authenticator=self._authenticate,
         )
+
+    async def handle_EHLO(self, server, session, envelope, hostname, lines):
+        if "EHLO" in self.replies:
+            return [self.replies["EHLO"]]
+        session.host_name = self.greeted_as = hostname
+        return [lines[0], *["250-PIPELINING"] * self.pipelining, *lines[1:]]
+
+    async def handle_HELO(self, server, session, envelope, hostname):
+        session.host_name = hostname
+        return self.replies.get("EHLO", "250 mail.example")
+
+    async def auth_XOAUTH2(self, server, words):
+        """As Gmail does it: a refusal is first a challenge, which the client answers with an empty line."""
+        self.logins += 1
+        login = re.fullmatch("user=(.+)\x01auth=Bearer (.+)\x01\x01", b64decode(words[1]).decode())
+        if login and login[1] == USER and self.tokens and login[2] in self.tokens.valid:
+            return AuthResult(success=True)
+        await server.challenge_auth(b64encode(b'{"status":"401"}'), encode_to_b64=False)
+        return AuthResult(success=False, handled=False)
+
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        if "MAIL" in self.replies:
+            return self.replies["MAIL"]
+        envelope.mail_from = address
+        return "250 OK"
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         envelope.trouble = trouble = self.next_trouble()
@@ -73,21 +112,38 @@ class FakeSmtp(Fake):
         return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
+        if self.replies.get("DATA", "250")[0] != "2":
+            return self.replies["DATA"]
         try:
             delivery = _read(envelope)
         except Violation as error:
             self.violations.append(str(error))
             return f"554 5.6.0 {error}"
         self.sources.append(envelope.content)
+        self.envelope_senders.append(envelope.mail_from)
         self.record(delivery)
         if envelope.trouble:
             server.transport.write(b"250 OK\r\n")
             server.transport.close()
-        return "250 OK"
+        return self.replies.get("DATA", "250 OK")
+
+    def _authenticate(self, server, session, envelope, mechanism, login):
+        self.logins += 1
+        is_right = (login.login.decode(), login.password.decode()) == (USER, self.password)
+        return AuthResult(success=is_right, handled=False)
 
 
-def _authenticate(server, session, envelope, mechanism, login):
-    return AuthResult(success=(login.login.decode(), login.password.decode()) == (USER, PASSWORD), handled=False)
+class _Unwelcoming(asyncio.Protocol):
+    """A connection that is refused in its greeting."""
+
+    transport = None
+
+    def __init__(self, greeting):
+        self._greeting = greeting
+
+    def connection_made(self, transport):
+        transport.write(f"{self._greeting}\r\n".encode())
+        transport.close()
 
 
 def _read(envelope):
