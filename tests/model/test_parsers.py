@@ -4,6 +4,7 @@ import re
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from email.utils import getaddresses
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given, settings
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 from tactful import InvalidInput
 from tactful.config.channels.base import ChannelSettings
-from tactful.model.calls import SetRecipient
+from tactful.model.calls import Notify, SetGroup, SetPreference, SetRecipient
 from tactful.model.calls.events import parse_position
 from tactful.model.mailbox import parse_mailbox
 from tactful.model.names import patterns_of
@@ -100,6 +101,61 @@ def test_what_is_wrong_or_ambiguous_is_refused_in_a_short_line(parse):
     for value in REFUSED[parse]:
         with pytest.raises(ValueError, match=r"^.{10,200}$"):
             parse(value)
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    {
+        "IST": ["Asia/Jerusalem", "Asia/Kolkata", "Europe/Dublin"],
+        "BST": ["Europe/London"],
+        "EDT": ["America/New_York"],
+        "W. Europe Standard Time": ["Europe/Berlin"],
+        "India Standard Time": ["Asia/Kolkata"],
+        "(UTC+05:30) Chennai, Kolkata": ["Asia/Kolkata"],
+        "São Paulo": ["America/Sao_Paulo"],
+        "Asia/Berlin": ["Europe/Berlin"],
+        "Germany": ["Europe/Berlin"],
+        "Australia/Sidney": ["Australia/Sydney"],
+        "Europe/Munich": [],
+        "Portland": [],
+        "XST": [],
+    }.items(),
+)
+def test_the_hint_for_a_zone_goes_by_meaning(text, meant):
+    assert sorted(zones_hinted(text)) == meant
+
+
+@pytest.mark.parametrize(("text", "hours"), [("GMT+2", 2), ("utc-05:00", -5), ("+0530", 5.5), ("UTC −8", -8)])
+def test_the_hint_for_an_offset_has_that_offset(text, hours):
+    winter = datetime.now(UTC).replace(month=1, day=15)
+    assert {winter.astimezone(ZoneInfo(zone)).utcoffset() for zone in zones_hinted(text)} == {timedelta(hours=hours)}
+
+
+def zones_hinted(text):
+    with pytest.raises(ValueError, match="is not a known time zone") as refused:
+        parse_zone(text)
+    return re.findall("'(.+?)'", str(refused.value))[1:]
+
+
+@pytest.mark.parametrize("typed", ["é q", "e\u0301 q", "\ufeffé\xa0q\u200b", "\u202ae\xad\u0301 q\u202c"])
+def test_groups_and_topics_that_look_alike_are_the_same(typed):
+    event = Notify.parse({"topic": typed, "to": [f"group:{typed}", "\u200bgroup:é q"]})
+    assert (event.topic, event.to) == ("é q", ["group:é q"])
+    assert SetGroup.parse({"name": typed}).name == "é q"
+    assert SetRecipient.parse({"id": "ada", "groups": [typed, "é q"]}).groups == ["é q"]
+    assert SetPreference.parse({"id": "ada", "topic": f"{typed}.*"}).topic == "é q.*"
+
+
+def test_ids_keys_threads_and_joiners_stay_exact():
+    exact, persian = "e\u0301\u200b", "می\u200cروم"
+    event = Notify.parse({"topic": persian, "to": exact, "key": exact, "thread": exact})
+    assert (event.topic, event.to, event.key, event.thread) == (persian, [exact], exact, exact)
+
+
+@pytest.mark.parametrize("to", ["group:", "group:\u200b", "group: a", "group:a\xa0", " ada", "a\x85b", ["ada", ""]])
+def test_an_audience_with_an_empty_or_padded_name_is_refused(to):
+    with pytest.raises(InvalidInput, match=r"^to: "):
+        Notify.parse({"topic": "a", "to": to})
 
 
 def test_a_position_is_the_same_however_it_is_written():

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator
 
-from tactful.model.input import shown, suggestion
+from tactful.model.input import shown
 
 DayName = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 DAY_NAMES: tuple[DayName, ...] = get_args(DayName)
@@ -96,8 +96,9 @@ def parse_zone(value: object) -> str:
     text = str(value).strip() if isinstance(value, str | ZoneInfo) else ""
     if zone := zones.get(text.lower().replace(" ", "_")):
         return zone
-    hint = suggestion(text, zones.values()) or ', such as "Europe/Berlin"'
-    raise ValueError(f"{shown(value)} is not a known time zone{hint}")
+    from tactful.model.zone_hints import zone_hint
+
+    raise ValueError(f"{shown(value)} is not a known time zone{zone_hint(text)}")
 
 
 def _refuse_number(value: object) -> object:
