@@ -1,5 +1,7 @@
 # Two servers and three workers on one PostgreSQL. Put the variables below into deploy/.env, then:
 #   docker compose -f deploy/compose.yaml up --build
+# After changing the files in deploy/templates:
+#   docker compose -f deploy/compose.yaml run --rm worker templates push
 name: tactful
 
 x-node: &node
@@ -10,11 +12,12 @@ x-node: &node
     TACTFUL_API_KEY: ${TACTFUL_API_KEY:?}
     HOOK_URL: ${HOOK_URL:?}
     HOOK_SECRET: ${HOOK_SECRET:?}
-  volumes: ["./tactful.toml:/data/tactful.toml:ro"]
+  volumes: ["./tactful.toml:/data/tactful.toml:ro", "./templates:/data/templates:ro", "./locales:/data/locales:ro"]
   depends_on:
     postgres: { condition: service_healthy }
   restart: unless-stopped
-  stop_grace_period: 60s # sends in flight finish, and so are not repeated
+  # Longer than any channel's timeout (60s for SMTP), so that sends in flight are recorded and not repeated.
+  stop_grace_period: 120s
 
 services:
   postgres:
