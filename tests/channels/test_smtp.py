@@ -101,6 +101,7 @@ REPLIES = [
     ("DATA", "554 Message rejected: Email address is not verified. These failed: hello@acme.example", "paused"),
     ("DATA", "554 Message rejected: Email address is not verified. These failed: ada@example.com", "failed"),
     ("DATA", "552 5.3.4 Message size exceeds fixed limit", "failed"),
+    ("DATA", "550 Outgoing message size limit exceeded", "failed"),
     ("DATA", "550 5.1.1 No such user", "failed"),
     ("DATA", "451 4.7.1 Greylisted", MESSAGE),
     ("greeting", "554 5.7.1 No service for you", "paused"),

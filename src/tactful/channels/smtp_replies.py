@@ -100,7 +100,8 @@ def judge(refusal: Refused, detail: str, senders: Senders, login_keys: str) -> O
 
 def _is_spent_quota(status: str, words: str) -> bool:
     is_about_the_mailbox = status[1:] in (".1.1", ".2.1", ".2.2", ".2.3") or _BUSY_MAILBOX.search(words)
-    return status == "5.4.5" or bool(_QUOTA.search(words) and not is_about_the_mailbox)
+    is_about_the_size = status[1:] == ".3.4" or "size" in words.lower()
+    return status == "5.4.5" or bool(_QUOTA.search(words) and not (is_about_the_mailbox or is_about_the_size))
 
 
 def _refused_sender(refusal: Refused, words: str, from_address: str) -> Literal["envelope", "from"] | None:
