@@ -7,7 +7,8 @@ import pytest
 from tactful.channels.curl import route
 from tests.support.channels import message, opened
 from tests.support.fakes.certificates import ca_file
-from tests.support.fakes.http import HttpRecorder
+from tests.support.fakes.http import Answer, HttpRecorder
+from tests.support.fakes.proxy import FakeProxy
 from tests.support.fakes.webpush import FakePushService
 
 TABLES = {
@@ -74,6 +75,53 @@ async def test_a_public_host_is_reached_unless_it_also_has_a_private_address(ins
     resolver.append("127.0.0.2")
     assert (await attempt("webhook", f"https://localhost:{inside.port}/")).status == "failed"
     assert len(inside.requests) == 1
+
+
+@pytest.fixture
+def one_public_address(monkeypatch):
+    """127.0.0.1 stands for a public address, and 127.0.0.2 for a private one."""
+    monkeypatch.setattr(route, "is_public", lambda ip: ip == "127.0.0.1")
+
+
+@pytest.fixture
+def outside(one_public_address):
+    with HttpRecorder(tls=True, names=["hooks.acme.example"]) as outside:
+        yield outside
+
+
+async def test_the_connection_goes_to_the_address_that_was_checked(outside, resolver, monkeypatch):
+    url = f"https://hooks.acme.example:{outside.port}/"  # only the fake resolver knows this name
+    monkeypatch.setattr(route, "_LOOKUP_LIFE", 0)
+    async with opened({"type": "webhook", "ca_file": ca_file()}) as channel:
+        assert (await channel.send(message(), url)).status == "sent"
+        resolver[:] = ["127.0.0.2"]
+        assert (await channel.send(message(), url)).status == "failed"
+    assert len(outside.requests) == 1
+
+
+async def test_an_address_that_escapes_the_lookup_is_still_not_connected_to(inside, monkeypatch):
+    async def lookup(*_):
+        return ["127.0.0.1"]
+
+    monkeypatch.setattr(route.Routes, "_public_addresses", lookup)
+    assert (await attempt("webhook", f"https://localhost:{inside.port}/")).status == "retry"
+    assert inside.connections == 0
+
+
+async def test_a_proxy_gets_only_checked_addresses(outside, resolver):
+    url = f"https://hooks.acme.example:{outside.port}/"
+    with FakeProxy(outside) as proxy:
+        assert (await attempt("webhook", url, proxy=proxy.url)).status == "sent"
+        resolver[:] = ["127.0.0.2"]
+        assert (await attempt("webhook", url, proxy=proxy.url)).status == "failed"
+    assert [tunnel.target for tunnel in proxy.received] == [f"127.0.0.1:{outside.port}"]
+    assert outside.received[0].headers["host"] == f"hooks.acme.example:{outside.port}"
+
+
+async def test_a_recipients_own_server_cannot_pause_discord_for_everyone(outside):
+    outside.trouble(Answer(429, {"global": True, "retry_after": 9999}))
+    outcome = await attempt("discord", f"https://hooks.acme.example:{outside.port}/")
+    assert (outcome.status, outcome.concerns) == ("retry", "message")
 
 
 async def test_plain_http_is_refused_even_to_a_public_host(monkeypatch):

@@ -6,7 +6,9 @@ import sys
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
+from tactful.channels.mentions import without_mentions
 from tests.support.channels import NOW, deliver, message, opened, send
 from tests.support.fakes.apprise import FakeAppriseService
 from tests.support.fakes.chat import FakeDiscord, FakeSlack, FakeTelegram
@@ -80,13 +82,89 @@ async def test_telegram_follows_a_group_to_its_new_id():
         assert (await deliver(telegram)).to == "-100777"
 
 
-@pytest.mark.parametrize("url", ["https://acme.example/a_b-c", "https://acme.example:8443/@ada/~x/1,2/a-b"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://acme.example:8443/@ada/~x/1,2/a-b",
+        "https://acme.example/reset?token=abc_",
+        "https://acme.example/w/A_(b)_c-#d*e?f[]=1|2",
+        "<https://acme.example/a_>",
+    ],
+)
 async def test_discord_keeps_the_thread_and_leaves_urls_whole(url):
     with FakeDiscord() as discord:
         async with opened(discord.table()) as channel:
             await send(channel, discord.address + "?thread_id=9", "Hi", f"see {url} *now*")
     assert discord.requests[0].query == {"thread_id": "9", "wait": "true"}
     assert discord.requests[0].json["content"] == f"**Hi**\nsee {url} \\*now\\*"
+
+
+async def test_discord_puts_no_backslash_at_the_end_of_a_url():
+    with FakeDiscord() as discord:
+        delivery = await deliver(discord, "Hi", "https://acme.example/a_<b>")
+    assert delivery.body == "https://acme.example/a_<b>"
+    assert "<https://acme.example/a_>" in delivery.raw["content"]
+
+
+async def test_telegram_leaves_a_url_with_an_at_sign_a_link():
+    with FakeTelegram() as telegram:
+        entities = (await deliver(telegram, "Hi", "https://acme.example/?u=@ada by @bob")).raw["entities"]
+    assert entities[1:] == [{"type": "code", "offset": 35, "length": 4}]
+
+
+@pytest.mark.parametrize(("address", "topic"), [("-100123:45", 45), ("-100123/45", 45), ("-100123:1", None)])
+async def test_telegram_reaches_a_forums_topic(address, topic):
+    with FakeTelegram() as telegram:
+        async with opened(telegram.table()) as channel:
+            await send(channel, address)
+    [delivery] = telegram.received
+    assert (delivery.to, delivery.raw.get("message_thread_id")) == ("-100123", topic)
+
+
+@pytest.mark.parametrize(
+    ("link", "shown"), [("https://acme.example/a b?c=1&d", "https://acme.example/a%20b?c=1&d"), ("app://x", "app://x")]
+)
+async def test_slack_shows_every_link_undamaged(link, shown):
+    with FakeSlack() as slack:
+        assert (await deliver(slack, "Hi", "", link=link)).body == shown
+
+
+@pytest.mark.parametrize(
+    ("severity", "data", "priority", "tags"),
+    [
+        ("info", [{"priority": 1, "tags": ["tada", "a,b"]}], 1, ["tada", "a", "b"]),
+        ("info", [{"priority": "2", "tags": "x, y"}, {"priority": 1, "tags": ["y", 7]}], 2, ["x", "y"]),
+        ("info", [{"priority": 1}, {}], 3, None),
+        ("info", [{"priority": 9, "tags": {"a": 1}}, {"priority": True}], 3, None),
+        ("critical", [{"priority": 1}], 5, None),
+        ("warning", [{"priority": 5, "tags": ["x" * 600, "y"]}], 5, ["y"]),
+    ],
+)
+async def test_ntfy_reads_tags_and_priority_from_the_data(severity, data, priority, tags):
+    items = [replace(message().items[0], data=each) for each in data]
+    with FakeNtfy() as ntfy:
+        sent = (await deliver(ntfy, severity=severity, items=items)).raw
+    assert (sent["priority"], sent.get("tags")) == (priority, tags)
+
+
+@pytest.mark.parametrize(
+    "mention",
+    ["@everyone", "hi@here", "<@123>", "<@&4>", "<!channel>", "@room", "@**all**", "<at>x</at>", "<users/all>", "@ada"],
+)
+async def test_through_apprise_no_text_becomes_a_mention(mention):
+    with HttpRecorder() as mattermost:
+        async with opened(
+            {"type": "apprise", "urls": {"ops": f"mmost://127.0.0.1:{mattermost.port}/token"}}
+        ) as channel:
+            await send(channel, "ops", mention, f"ada@acme.example {mention}")
+    text = mattermost.received[0].json["text"]
+    assert mention not in text
+    assert "ada@acme.example" in text
+    assert text.replace("\u200b", "").count(mention) == 2
+
+
+def test_a_url_loses_only_what_would_mention_everyone():
+    assert without_mentions("https://x.example/@ada/@everyone") == "https://x.example/@ada/%40everyone"
 
 
 @pytest.mark.parametrize("provider", [FakeSlack, FakeDiscord])

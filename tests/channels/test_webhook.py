@@ -75,7 +75,7 @@ async def test_a_recipients_own_secret_replaces_the_channels(receiver):
 
 
 @pytest.mark.parametrize(
-    ("status", "meaning"), [(204, "sent"), (307, "failed"), (401, "retry"), (404, "retry"), (410, "failed")]
+    ("status", "meaning"), [(204, "sent"), (307, "failed"), (401, "paused"), (404, "retry"), (410, "failed")]
 )
 async def test_statuses_from_the_shared_url(receiver, status, meaning):
     receiver.trouble(Answer(status, headers={"Location": "/elsewhere"}))

@@ -8,8 +8,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from tactful.channels.encryption import encrypt_with
 from tactful.channels.reply import Reply
 from tactful.channels.webpush import public_key
+from tactful.config.channels.base64url import from_base64url, to_base64url
 from tactful.config.channels.keys import load_p256_key
-from tactful.config.channels.webpush import from_base64url, to_base64url
 from tests.support.channels import NOW, context, deliver, opened, send, settings_of
 from tests.support.fakes.http import Answer
 from tests.support.fakes.mobile import pem

@@ -7,7 +7,7 @@ import jwt
 
 from tactful.channels.base import ChannelContext
 from tactful.channels.fitting import fit_payload, seconds_to_live
-from tactful.channels.http import HttpChannel, Refusal, to_json
+from tactful.channels.http import LOGIN_PAUSE, HttpChannel, Refusal, to_json
 from tactful.channels.reply import Reply
 from tactful.config.channels.keys import load_p256_key
 from tactful.config.channels.mobile import ApnsSettings
@@ -20,6 +20,10 @@ _NOBODY = "0" * 64
 
 
 class ApnsChannel(HttpChannel[ApnsSettings]):
+    """Pushes to one app's devices, logged in with a signed token."""
+
+    enforces_timeout = False  # an expired login takes a second request
+
     def __init__(self, settings: ApnsSettings, context: ChannelContext) -> None:
         super().__init__(settings, context)
         apple = "https://api.sandbox.push.apple.com" if settings.sandbox else "https://api.push.apple.com"
@@ -33,7 +37,7 @@ class ApnsChannel(HttpChannel[ApnsSettings]):
     async def post(self, message: Message, address: Address) -> Reply:
         headers = {
             "apns-id": str(uuid5(NAMESPACE_OID, message.id)),
-            "apns-collapse-id": message.id,
+            "apns-collapse-id": message.collapse_key or message.id,
             "apns-priority": "10",
             "apns-expiration": str(int(message.time.timestamp()) + seconds_to_live(message, self.settings.ttl)),
         }
@@ -42,14 +46,23 @@ class ApnsChannel(HttpChannel[ApnsSettings]):
             return await self._push(str(address), headers, _payload(message), self._login(refused=token))
         return reply
 
+    def provider_id(self, reply: Reply) -> str | None:
+        return reply.headers.get("apns-id")
+
     def judge(self, reply: Reply) -> Refusal:
-        reason = reply.field("reason")
-        if reason in (
-            "BadDeviceToken",
-            "DeviceTokenNotForTopic",
-        ):  # a wrong setting gives this for every device
-            return Refusal("failed", f"{reason}; do sandbox and bundle_id match the app's build?")
-        return Refusal("gone" if reason in ("Unregistered", "ExpiredToken") else reply.usual_meaning(), reason)
+        match reason := reply.field("reason"):
+            case "Unregistered" | "ExpiredToken":
+                since = reply.field("timestamp")  # in milliseconds
+                return Refusal("gone", reason, gone_since=since / 1000 if isinstance(since, int | float) else None)
+            case "BadDeviceToken" | "DeviceTokenNotForTopic":  # a wrong setting gives this for every device
+                return Refusal("failed", f"{reason}; do sandbox and bundle_id match the app's build?")
+            case "BadTopic" | "TopicDisallowed" | "TooManyProviderTokenUpdates":
+                return Refusal("paused", reason, max(reply.pause() or 0, LOGIN_PAUSE))
+            case "TooManyRequests":  # for this device
+                return Refusal("retry", reason, concerns="message")
+            case "IdleTimeout":
+                return Refusal("retry", reason)
+        return Refusal("paused" if reply.status == 403 else reply.usual_meaning(), reason)
 
     async def probe(self) -> str | None:
         """Pushes to a device that does not exist: being told so means that the login was accepted."""
@@ -79,4 +92,5 @@ def _payload(message: Message) -> bytes:
     aps: dict[str, object] = {"alert": {"title": message.title, "body": message.body}, "sound": "default"}
     if message.unread is not None:
         aps["badge"] = message.unread
-    return to_json({"aps": aps, "id": message.id} | ({"link": message.link} if message.link else {}))
+    extras = {"id": message.id, "link": message.link, "actions": message.actions}
+    return to_json({"aps": aps} | {name: value for name, value in extras.items() if value})

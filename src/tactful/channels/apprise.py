@@ -7,6 +7,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from tactful.channels.base import Channel, ChannelContext
+from tactful.channels.fitting import action_lines
+from tactful.channels.mentions import without_mentions
 from tactful.channels.outcomes import SENT, redacted
 from tactful.channels.threads import Threads
 from tactful.config.channels.apprise import AppriseSettings
@@ -17,6 +19,7 @@ from tactful.model.recipient import Address
 
 try:
     import apprise
+    from apprise.attachment.memory import AttachMemory
 except ImportError:
     raise MissingExtra("The apprise channel", "apprise") from None
 
@@ -25,6 +28,8 @@ _TYPES = {
     "warning": apprise.NotifyType.WARNING,
     "critical": apprise.NotifyType.FAILURE,
 }
+# The plugins, by their first scheme, whose services have no mentions. Those that send to phone numbers have none too.
+_WITHOUT_MENTIONS = {"json", "xml", "form", "mailto", "ntfy", "gotify", "pover", "pbul", "bark", "syslog"}
 
 # Set in the threads that work for a channel. The host program's own use of these loggers is left alone.
 _secrets: ContextVar[list[str] | None] = ContextVar("secrets", default=None)
@@ -43,6 +48,10 @@ for _name in "apprise", "urllib3.connection", "urllib3.connectionpool":
 
 
 class AppriseChannel(Channel[AppriseSettings]):
+    """Sends through the Apprise plugin of a URL in the configuration."""
+
+    sends_attachments = True
+
     def __init__(self, settings: AppriseSettings, context: ChannelContext) -> None:
         super().__init__(settings, context)
         self._urls = settings.urls_by_address()
@@ -75,26 +84,47 @@ class AppriseChannel(Channel[AppriseSettings]):
             return Outcome("failed", "the address is not among the names in the channel's urls")
         if (service := self._service(address)) is None:
             return Outcome("failed", _not_understood(address))
-        title, link = message.title, f"\n{message.link}" if message.link else ""
-        # A service without titles gets the title as the body's first line.
-        room = service.body_maxlen - len(link) - (0 if service.title_maxlen else len(title) + 2)
-        body = (cut_characters(message.body, max(room, 0)) + link).strip()
-        if not body:
-            title, body = "", cut_characters(title, service.body_maxlen)
+        title, body = _texts(message, service)
+        files = message.attachments if service.attachment_support else []
         result = apprise.Apprise(service).notify(
             body,
-            cut_characters(title, service.title_maxlen or len(title)),
+            title,
             _TYPES[message.severity],
             body_format=apprise.NotifyFormat.TEXT,
+            attach=[AttachMemory(each.content, each.filename, each.content_type) for each in files] or None,
             timeout=self.settings.timeout,
         )
         try:
             if result:
-                return SENT
+                return SENT if files == message.attachments else Outcome("sent", "this service takes no attachments")
             words = " ".join(entry.message for entry in result.logs()) or "the service refused it"
             return Outcome("retry", redacted(words, self.settings.secrets()))  # it never says if that is final
         finally:
             result.close()
+
+
+def _texts(message: Message, service: apprise.NotifyBase) -> tuple[str, str]:
+    """The title and body within the service's limits. The links end the body, whole or not at all."""
+    title, body, lines = message.title, message.body, [*filter(None, [message.link]), *action_lines(message.actions)]
+    if _has_mentions(service):
+        title, body, *lines = map(without_mentions, [title, body, *lines])
+    # A service without titles gets the title as the body's first line.
+    room = service.body_maxlen - (0 if service.title_maxlen else len(title) + 2)
+    links = ""
+    for line in lines:
+        if len(links) + len(line) < room:
+            links += f"\n{line}"
+    body = (cut_characters(body, max(room - len(links), 0)) + links).strip()
+    if not body:
+        return "", cut_characters(title, service.body_maxlen)
+    return cut_characters(title, service.title_maxlen or len(title)), body
+
+
+def _has_mentions(service: apprise.NotifyBase) -> bool:
+    """True also where it is not known. The rest get their text untouched, which keeps an SMS in its alphabet."""
+    schemes: str | tuple[str, ...] = service.protocol or service.secure_protocol or ""
+    scheme = schemes if isinstance(schemes, str) else schemes[0]
+    return scheme not in _WITHOUT_MENTIONS and "target_phone" not in service.template_tokens
 
 
 def _not_understood(address: str) -> str:

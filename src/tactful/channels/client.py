@@ -1,6 +1,7 @@
 """The HTTP client of every channel. It follows no redirect, keeps no cookie and reads little."""
 
 import asyncio
+import os
 import re
 import string
 import time
@@ -18,7 +19,6 @@ from tactful.config.channels.urls import HttpSettings, origin
 from tactful.model.message import Outcome
 
 _SERVER_AND_PATH = re.compile(r"([^/?#]*//[^/?#]*)([^#]*)")
-_LARGE_BODY = 1024 * 1024  # from here on libcurl would ask the server first, and wait a second for its answer
 _STEADY_SUCCESSES = 32
 
 
@@ -35,14 +35,25 @@ class Client:
         self._successes = 0
         self._trusts_every_url = settings.trusts_every_url()
         self._own_paths = {url.partition("?")[0] for url in settings.own_urls()}
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        """A forked child does this too, since it has none of its parent's threads and must spare its connections."""
+        self._process = os.getpid()
         # Both are by whether the address guard applies: a trusted URL's connections never serve another.
-        self._routes = {guarded: Routes(settings, guarded) for guarded in (False, True)}
+        self._routes = {guarded: Routes(self._settings, guarded) for guarded in (False, True)}
         self._pools: dict[bool, Pool] = {}
         self._retired: list[Pool] = []
 
+    def trusts(self, url: str) -> bool:
+        """Whether the configuration exempts this URL from the address guard."""
+        return self._trusts_every_url or url.partition("?")[0] in self._own_paths
+
     async def request(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None) -> Reply:
         """Raises `Undelivered` if there is no reply."""
-        guarded = not (self._trusts_every_url or url.partition("?")[0] in self._own_paths)
+        if self._process != os.getpid():
+            self._start_afresh()
+        guarded = not self.trusts(url)
         server, path = _split(url)
         routes = self._routes[guarded]
         if (route := routes.known(server)) is not None:
@@ -77,7 +88,7 @@ class Client:
         if pool is None or not pool.is_alive():
             pool = self._pools[guarded] = Pool(self._settings.concurrency, self._settings.timeout)
         reads_headers = self._needs_headers or self._successes < _STEADY_SUCCESSES
-        target, lines = (route.origin + path).encode(), _header_lines(headers, route, body)
+        target, lines = (route.origin + path).encode(), _header_lines(headers, route)
         request = Request(method, target, lines, body, route, reads_headers, pool.loop.create_future())
         pool.submit(request)
         started = time.monotonic()
@@ -114,12 +125,11 @@ def _split(url: str) -> tuple[str, str]:
     return server, path if path.isascii() else quote(path, string.punctuation)
 
 
-def _header_lines(headers: Mapping[str, str], route: Route, body: bytes | None) -> list[bytes]:
+def _header_lines(headers: Mapping[str, str], route: Route) -> list[bytes]:
     if route.login is not None:
         headers = {"Authorization": route.login, **headers}
     lines = "\n".join([f"{name}: {value}" for name, value in headers.items()]).encode().splitlines()
     if len(lines) != len(headers):  # libcurl would send the rest of the value as a header of its own
         raise Undelivered(Outcome("failed", "a header of the request has a line break"))
-    if body is not None and len(body) >= _LARGE_BODY:
-        lines.append(b"Expect:")
+    lines.append(b"Expect:")  # or libcurl would ask before it sends a large body, and wait a second for the answer
     return lines

@@ -3,23 +3,41 @@
 import re
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from msgspec.structs import replace
+
 from tactful.channels.fitting import fit_payload, utf16_length
 from tactful.channels.http import HttpChannel, Refusal
 from tactful.channels.reply import Reply
 from tactful.config.channels.chat import DiscordSettings
-from tactful.model.message import Message
+from tactful.config.channels.urls import origin
+from tactful.content.cut import one_line
+from tactful.model.message import Message, Outcome
 from tactful.model.recipient import Address
 
 _CHARACTERS = 2000
 _NO_PREVIEWS = 4
 _GONE = (10015, 50027)  # unknown webhook, wrong token
-# A backslash inside a URL would become part of it, so the first branch lets plain URLs through.
-_MARKUP = re.compile(r"(https?://[\w./?=&%#+:,;!~@-]*[^\W_]/?)|[\\*_~`|<>#@\[\]-]|(?<=\d)\.(?= )")
+_DISCORD = re.compile(r"https://(\w+\.)?discord(app)?\.com")
+# Discord reads a URL up to a space or "<", and would take a backslash inside it for a part of it.
+_URL_OR_MARKUP = re.compile(
+    r"(?P<bracketed><https?://[^\s<>]+>)|(?P<url>https?://[^\s<]+)(?P<cut_short>(?=<))?"
+    r"|[\\*_~`|<>#@\[\]-]|(?<=\d)\.(?= )"
+)
 
 
 class DiscordChannel(HttpChannel[DiscordSettings]):
+    """Posts to each recipient's webhook."""
+
     def fit(self, message: Message) -> Message:
         return fit_payload(message, lambda each: utf16_length(_content(each)), _CHARACTERS)
+
+    async def send(self, message: Message, address: Address) -> Outcome:
+        outcome = await super().send(message, address)
+        # Any other server that a recipient names could hold up everyone's messages by imitating the global limit.
+        url = str(address)
+        if outcome.status == "paused" and not (_DISCORD.fullmatch(origin(url)) or self.client.trusts(url)):
+            return replace(outcome, status="retry", concerns="message")
+        return outcome
 
     async def post(self, message: Message, address: Address) -> Reply:
         url = urlsplit(str(address))
@@ -27,9 +45,16 @@ class DiscordChannel(HttpChannel[DiscordSettings]):
         payload = {"content": _content(message), "allowed_mentions": {"parse": []}, "flags": _NO_PREVIEWS}
         return await self.post_json(url._replace(query=urlencode(query)).geturl(), payload)
 
+    def provider_id(self, reply: Reply) -> str | None:
+        return reply.id_at("id")
+
     def judge(self, reply: Reply) -> Refusal:
-        status = "gone" if reply.field("code") in _GONE else reply.usual_meaning()
-        return Refusal(status, reply.field("message"), reply.field("retry_after"))
+        words, pause = reply.field("message"), reply.field("retry_after")
+        if reply.status != 429:
+            return Refusal("gone" if reply.field("code") in _GONE else reply.usual_meaning(), words)
+        if reply.field("global") or reply.headers.get("x-ratelimit-global"):
+            return Refusal("paused", words, pause)
+        return Refusal("retry", words, pause, "message")
 
     async def probe(self) -> str | None:
         for url in self.settings.own_urls():
@@ -41,15 +66,19 @@ class DiscordChannel(HttpChannel[DiscordSettings]):
 
 
 def _content(message: Message) -> str:
-    link = message.link or ""
-    is_plain_url = re.fullmatch(r"https?://[^\s<>]+", link)
-    lines = [
-        f"**{_escaped(message.title)}**",
-        _escaped(message.body),
-        f"<{link}>" if is_plain_url else _escaped(link),
-    ]
+    actions = [f"{_escaped(one_line(each.label))}: {_link(each.link)}" for each in message.actions]
+    lines = [f"**{_escaped(message.title)}**", _escaped(message.body), _link(message.link or ""), *actions]
     return "\n".join(filter(None, lines))
 
 
+def _link(link: str) -> str:
+    return f"<{link}>" if re.fullmatch(r"https?://[^\s<>]+", link) else _escaped(link)
+
+
 def _escaped(text: str) -> str:
-    return _MARKUP.sub(lambda found: found[1] or "\\" + found[0], text)
+    def escape(found: re.Match[str]) -> str:
+        if found["cut_short"] is not None:  # the backslash of the "<" that follows would join the URL
+            return f"<{found['url'].replace('>', '%3E')}>"
+        return found["bracketed"] or found["url"] or "\\" + found[0]
+
+    return _URL_OR_MARKUP.sub(escape, text)

@@ -2,17 +2,19 @@
 
 import os
 import time
-from hmac import digest
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.hmac import HMAC
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
+from tactful.config.channels.base64url import to_base64url
 from tactful.config.channels.keys import P256, load_p256_key, load_p256_point
-from tactful.config.channels.webpush import to_base64url
 
 _RECORD_SIZE_AND_KEY_LENGTH = (4096).to_bytes(4) + bytes([65])
+_SHA256 = SHA256()
 _TOKEN_LIFE = 12 * 3600
 _MOST_TOKENS = 1024
 
@@ -26,10 +28,10 @@ def encrypt_with(key: ec.EllipticCurvePrivateKey, salt: bytes, plaintext: bytes,
     sender = _point(key)
     shared = key.exchange(ec.ECDH(), load_p256_point(receiver))
     # No output is longer than a hash, so each HKDF is one HMAC to extract and one to expand.
-    material = digest(digest(auth, shared, "sha256"), b"WebPush: info\0" + receiver + sender + b"\1", "sha256")
-    root = digest(salt, material, "sha256")
-    secret = digest(root, b"Content-Encoding: aes128gcm\0\1", "sha256")[:16]
-    nonce = digest(root, b"Content-Encoding: nonce\0\1", "sha256")[:12]
+    material = _hmac(_hmac(auth, shared), b"WebPush: info\0" + receiver + sender + b"\1")
+    root = _hmac(salt, material)
+    secret = _hmac(root, b"Content-Encoding: aes128gcm\0\1")[:16]
+    nonce = _hmac(root, b"Content-Encoding: nonce\0\1")[:12]
     return salt + _RECORD_SIZE_AND_KEY_LENGTH + sender + AESGCM(secret).encrypt(nonce, plaintext + b"\2", None)
 
 
@@ -38,6 +40,8 @@ def new_vapid_key() -> str:
 
 
 class Vapid:
+    """The key by which push services know this sender, and the tokens that it has signed."""
+
     def __init__(self, private_key: str, subject: str) -> None:
         key = load_p256_key(private_key)
         self._key = jwt.Key.load(key, "ES256")
@@ -55,6 +59,13 @@ class Vapid:
             header = f"vapid t={jwt.encode(claims, self._key, 'ES256')}, k={self.public_key}"
             self._headers[origin] = header, now + _TOKEN_LIFE / 2
         return header
+
+
+def _hmac(key: bytes, data: bytes) -> bytes:
+    """Unlike the standard library's `hmac.digest`, this keeps the GIL."""
+    signer = HMAC(key, _SHA256)
+    signer.update(data)
+    return signer.finalize()
 
 
 def _point(key: ec.EllipticCurvePrivateKey) -> bytes:

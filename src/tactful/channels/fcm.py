@@ -10,7 +10,7 @@ import msgspec
 
 from tactful.channels.base import ChannelContext
 from tactful.channels.fitting import fit_payload, seconds_to_live
-from tactful.channels.http import FORM, JSON, HttpChannel, Refusal, to_json
+from tactful.channels.http import FORM, JSON, LOGIN_PAUSE, HttpChannel, Refusal, to_json
 from tactful.channels.outcomes import Undelivered
 from tactful.channels.reply import Reply
 from tactful.config.channels.keys import load_rsa_key
@@ -25,6 +25,10 @@ _GRANT = "urn:ietf:params:oauth:grant-type:jwt-bearer"
 
 
 class FcmChannel(HttpChannel[FcmSettings]):
+    """Pushes to one Firebase project's devices, logged in as a service account."""
+
+    enforces_timeout = False  # the login is a request of its own
+
     def __init__(self, settings: FcmSettings, context: ChannelContext) -> None:
         super().__init__(settings, context)
         self._account = msgspec.json.decode(settings.credentials.get_secret_value(), type=ServiceAccount)
@@ -32,6 +36,7 @@ class FcmChannel(HttpChannel[FcmSettings]):
         self._url = f"{settings.url.get_secret_value()}/v1/projects/{project}/messages:send"
         self._headers: dict[str, str] = {}
         self._renew_at = 0.0
+        self._refusal: Outcome | None = None  # of the last login that failed
         self._renewing = asyncio.Lock()
 
     def fit(self, message: Message) -> Message:
@@ -45,12 +50,22 @@ class FcmChannel(HttpChannel[FcmSettings]):
             return await self.post_json(self._url, payload, await self._login(refused=headers))
         return reply
 
+    def provider_id(self, reply: Reply) -> str | None:
+        return reply.id_at("name")
+
     def judge(self, reply: Reply) -> Refusal:
-        code, words = _error_code(reply), reply.field("error", "message") or ""
-        # INVALID_ARGUMENT is also the answer to a bad payload, which is no fault of the token.
-        is_gone = code == "UNREGISTERED" or (code == "INVALID_ARGUMENT" and "registration token" in words)
+        code, said = _error_code(reply), str(reply.field("error", "message") or "")
+        words = f"{code or ''} {said}"
         pause = max(reply.pause() or 0, 60 if reply.status == 429 else 10)  # the least that Google asks for
-        return Refusal("gone" if is_gone else reply.usual_meaning(), f"{code or ''} {words}", pause)
+        # INVALID_ARGUMENT is also the answer to a bad payload, which is no fault of the token.
+        if code == "UNREGISTERED" or (code == "INVALID_ARGUMENT" and "registration token" in said):
+            return Refusal("gone", words)
+        # Apple's refusal of the project's key leaves Android working, and each device has a rate of its own.
+        if code == "THIRD_PARTY_AUTH_ERROR" or (reply.status == 429 and "device" in reply.text.lower()):
+            return Refusal("retry", words, pause, "message")
+        if reply.status == 429 or (code is None and reply.status in (401, 403)):
+            return Refusal("paused", words, pause)
+        return Refusal(reply.usual_meaning(), words, pause)
 
     async def probe(self) -> str | None:
         await self._login()
@@ -58,23 +73,32 @@ class FcmChannel(HttpChannel[FcmSettings]):
 
     def _content(self, message: Message) -> dict[str, Any]:
         ttl = seconds_to_live(message, min(self.settings.ttl, _LONGEST_TTL))
-        android: dict[str, object] = {"tag": message.id}
+        key = message.collapse_key or message.id
+        data = {
+            "id": message.id,
+            "link": message.link,
+            "actions": message.actions and to_json(message.actions).decode(),
+        }
+        android: dict[str, object] = {"tag": key}
         apns: dict[str, object] = {"sound": "default"}
         if message.unread is not None:
             android["notification_count"] = apns["badge"] = message.unread
         expiry = str(int(message.time.timestamp()) + ttl)
         return {
             "notification": {"title": message.title, "body": message.body},
-            "data": {"id": message.id, "link": message.link} if message.link else {"id": message.id},
+            "data": {name: value for name, value in data.items() if value},
             "android": {"ttl": f"{ttl}s", "priority": "high", "notification": android},
             "apns": {
-                "headers": {"apns-collapse-id": message.id, "apns-expiration": expiry},
+                "headers": {"apns-collapse-id": key, "apns-expiration": expiry},
                 "payload": {"aps": apns},
             },
         }
 
     async def _login(self, refused: dict[str, str] | None = None) -> dict[str, str]:
+        earlier = self._refusal
         async with self._renewing:
+            if self._refusal is not None and self._refusal is not earlier:  # sends that waited for it share its end
+                raise Undelivered(self._refusal)
             if self._headers is refused or time.time() >= self._renew_at:
                 await self._renew()
             return self._headers
@@ -87,12 +111,16 @@ class FcmChannel(HttpChannel[FcmSettings]):
         reply = await self.client.request("POST", account.token_uri, FORM, urlencode(form).encode())
         if not (token := reply.field("access_token")):
             words = self.quote(reply, reply.field("error_description") or reply.field("error"))
-            advice = "check credentials, and this machine's clock"
-            raise Undelivered(Outcome(reply.usual_meaning(), f"the login failed, {words}; {advice}", reply.pause()))
+            if reply.status >= 500:
+                raise Undelivered(Outcome("retry", f"the login failed, {words}", reply.pause(), concerns="provider"))
+            detail = f"the login failed, {words}; check credentials, and this machine's clock"
+            self._refusal = Outcome("paused", detail, max(reply.pause() or 0, LOGIN_PAUSE))
+            raise Undelivered(self._refusal)
         self._headers = JSON | {"Authorization": f"Bearer {token}"}
         self._renew_at = now + 0.9 * (reply.field("expires_in") or 3600)
 
 
 def _error_code(reply: Reply) -> str | None:
-    details = reply.field("error", "details") or []
-    return next((each.get("errorCode") for each in details if each.get("@type", "").endswith("FcmError")), None)
+    details = reply.field("error", "details")
+    entries = [each for each in details if isinstance(each, dict)] if isinstance(details, list) else []
+    return next((each.get("errorCode") for each in entries if str(each.get("@type")).endswith("FcmError")), None)

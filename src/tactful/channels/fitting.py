@@ -1,20 +1,22 @@
-"""Fitting a message into a payload of limited size."""
+"""Fitting a message into what a provider takes: a payload of limited size, or one text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
 from tactful.content.cut import cut_to_fit, one_line
-from tactful.model.message import Message
+from tactful.model.message import Action, Message
 
 
 def fit_payload(message: Message, size: Callable[[Message], int], limit: int, ellipsis: str = "…") -> Message:
-    """Cuts the body. A title or a link that would crowd it out gives way first."""
+    """Cuts the body. Actions, a link or a title that would crowd it out gives way first."""
     message = replace(message, title=one_line(message.title))
     if size(message) <= limit:
         return message
-    if size(replace(message, title="", body="")) > limit * 2 // 3:
-        message = replace(message, link=None)  # half a link leads nowhere
+    while message.link or message.actions:  # each stays whole or goes, since half a link leads nowhere
+        if size(replace(message, title="", body="")) <= limit * 2 // 3:
+            break
+        message = _without_a_link(message, limit)
     body = message.body
 
     def title_fits(title: str) -> bool:
@@ -28,9 +30,31 @@ def fit_payload(message: Message, size: Callable[[Message], int], limit: int, el
     return replace(message, body=body)
 
 
+def _without_a_link(message: Message, limit: int) -> Message:
+    """Drops a link that is oversize by itself, or else the least urgent action, and the message's link last."""
+    if not message.actions or len(message.link or "") > limit // 2:
+        return replace(message, link=None)
+    dropped = max(reversed(urgent_first(message)), key=lambda each: len(each.link) > limit // 2)
+    return replace(message, actions=[each for each in message.actions if each is not dropped])
+
+
+def urgent_first(message: Message) -> list[Action]:
+    """The actions with acknowledging first, for places that may not show them all."""
+    return sorted(message.actions, key=lambda each: each.link != message.ack_url)
+
+
+def action_lines(actions: Iterable[Action]) -> list[str]:
+    """Actions as text, for services without buttons."""
+    return [f"{one_line(each.label)}: {each.link}" for each in actions]
+
+
 def as_text(message: Message) -> str:
-    """Title, body and link, for services that take one text."""
-    return "\n".join(filter(None, [message.title, message.body, message.link]))
+    """Title, body, link and actions, for services that take one text."""
+    return "\n".join(filter(None, [message.title, message.body, message.link, *action_lines(message.actions)]))
+
+
+def is_web_link(link: str) -> bool:
+    return link.startswith(("https://", "http://"))
 
 
 def utf16_length(text: str) -> int:

@@ -72,7 +72,7 @@ class HttpChannel(Channel[H]):
         pause = reply.pause(stated) if status in ("retry", "paused") else None
         if status == "paused" and reply.status in (401, 403):
             pause = max(pause or 0, LOGIN_PAUSE)
-        return Outcome(status, detail, pause, concerns=concerns, gone_since=gone_since)
+        return Outcome(status, detail, pause, concerns=concerns if status == "retry" else None, gone_since=gone_since)
 
     async def check(self) -> str | None:
         try:

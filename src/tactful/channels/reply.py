@@ -10,6 +10,7 @@ import msgspec
 
 LONGEST_REPLY = 16 * 1024
 SLOWEST_REPLY = 1.0  # seconds to wait for a body once the status is known
+_LONGEST_ID = 256
 _LONGEST_PAUSE = 86400.0
 
 Status = Literal["sent", "retry", "failed", "gone", "paused"]
@@ -39,6 +40,11 @@ class Reply(msgspec.Struct):
         except (ValueError, LookupError, TypeError, RecursionError):
             return None
         return value
+
+    def id_at(self, *path: str) -> str | None:
+        """A provider's id in the JSON body, which may be a number."""
+        value = self.field(*path)
+        return str(value)[:_LONGEST_ID] if isinstance(value, str | int) else None
 
     def usual_meaning(self) -> Status:
         return "retry" if self.status in (407, 408, 425, 429) or self.status >= 500 else "failed"

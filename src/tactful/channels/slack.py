@@ -1,16 +1,20 @@
 """Slack's incoming webhooks."""
 
+import re
 from html import escape
+from urllib.parse import quote
 
-from tactful.channels.fitting import as_text, fit_payload, utf16_length
+from tactful.channels.fitting import action_lines, as_text, fit_payload, is_web_link, utf16_length
 from tactful.channels.http import HttpChannel, Refusal
 from tactful.channels.reply import Reply
 from tactful.config.channels.chat import SlackSettings
-from tactful.model.message import Message
+from tactful.content.cut import cut_to_fit, one_line
+from tactful.model.message import Action, Message
 from tactful.model.recipient import Address
 
 _TEXT_CHARACTERS = 3000
 _HEADER_CHARACTERS = 150
+_LABEL_CHARACTERS = 75
 _GONE = (
     "no_service",
     "no_active_hooks",
@@ -22,6 +26,8 @@ _GONE = (
 
 
 class SlackChannel(HttpChannel[SlackSettings]):
+    """Posts to each recipient's incoming webhook."""
+
     def fit(self, message: Message) -> Message:
         return fit_payload(message, lambda each: utf16_length(_escaped(as_text(each))), _TEXT_CHARACTERS)
 
@@ -31,9 +37,15 @@ class SlackChannel(HttpChannel[SlackSettings]):
         blocks = [_block("header" if utf16_length(title) <= _HEADER_CHARACTERS else "section", title)]
         if message.body.strip():
             blocks.append(_block("section", _escaped(message.body)))
-        if message.link and message.link.startswith(("https://", "http://")):
-            link = "".join(_escaped(message.link).replace("|", "%7C").split())
-            blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": f"<{link}>", "verbatim": True}})
+        if message.link and is_web_link(message.link):
+            link = f"<{_escaped(_url(message.link))}>"
+            blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": link, "verbatim": True}})
+        elif message.link:
+            blocks.append(_block("section", _escaped(message.link)))
+        if lines := action_lines(each for each in message.actions if not is_web_link(each.link)):
+            blocks.append(_block("section", _escaped("\n".join(lines))))
+        if buttons := [_button(each) for each in message.actions if is_web_link(each.link)]:
+            blocks.append({"type": "actions", "elements": buttons})
         payload = {
             "text": _escaped(as_text(message)),
             "mrkdwn": False,
@@ -44,7 +56,9 @@ class SlackChannel(HttpChannel[SlackSettings]):
 
     def judge(self, reply: Reply) -> Refusal:
         word = reply.text.strip()
-        return Refusal("gone" if word in _GONE else reply.usual_meaning(), word if word.isidentifier() else None)
+        status = "gone" if word in _GONE else reply.usual_meaning()
+        concerns_one_webhook = reply.status == 429
+        return Refusal(status, word if word.isidentifier() else None, None, "message" if concerns_one_webhook else None)
 
     async def probe(self) -> str | None:
         for url in self.settings.own_urls():
@@ -57,6 +71,16 @@ class SlackChannel(HttpChannel[SlackSettings]):
 
 def _escaped(text: str) -> str:
     return escape(text, quote=False)
+
+
+def _url(link: str) -> str:
+    """The same link, without the characters at which Slack would end it."""
+    return re.sub(r"[|\s]", lambda found: quote(found[0]), link)
+
+
+def _button(action: Action) -> dict[str, object]:
+    label = cut_to_fit(one_line(action.label), lambda text: utf16_length(_escaped(text)) <= _LABEL_CHARACTERS)
+    return _block("button", _escaped(label)) | {"url": _url(action.link)}
 
 
 def _block(kind: str, text: str) -> dict[str, object]:

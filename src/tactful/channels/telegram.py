@@ -3,20 +3,29 @@
 import re
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from tactful.channels.base import ChannelContext
-from tactful.channels.fitting import as_text, fit_payload, utf16_length
-from tactful.channels.http import HttpChannel, Refusal
+from tactful.channels.fitting import as_text, fit_payload, is_web_link, utf16_length
+from tactful.channels.http import LOGIN_PAUSE, HttpChannel, Refusal
 from tactful.channels.reply import Reply
 from tactful.config.channels.chat import TelegramSettings
-from tactful.model.message import Message
+from tactful.model.message import Action, Message
 from tactful.model.recipient import Address
 
 _CHARACTERS = 4096
 _MOST_ENTITIES = 90  # Telegram ignores those past about a hundred
-_MENTION = re.compile(r"(?<![\w/])@[A-Za-z0-9_]+")
+_URL_OR_MENTION = re.compile(r"https?://[^\s<>\"]+|(?P<mention>(?<![\w/])@[A-Za-z0-9_]+)")
+# Telegram's other refusals, such as "chat not found", also come for the token of another bot.
+_GONE = re.compile("bot was blocked|user is deactivated|bot was kicked|chat was deleted|chat was deactivated")
+_GENERAL_TOPIC = "1"  # a forum's first topic, which Telegram wants left unnamed
 
 
 class TelegramChannel(HttpChannel[TelegramSettings]):
+    """Sends to chats, and to topics of forums, as one bot."""
+
+    enforces_timeout = False  # a moved group or a refused button takes a second request
+
     def __init__(self, settings: TelegramSettings, context: ChannelContext) -> None:
         super().__init__(settings, context)
         self._bot = f"{settings.url.get_secret_value()}/bot{quote(settings.token.get_secret_value(), ':')}"
@@ -25,31 +34,50 @@ class TelegramChannel(HttpChannel[TelegramSettings]):
         return fit_payload(message, lambda each: utf16_length(as_text(each)), _CHARACTERS)
 
     async def post(self, message: Message, address: Address) -> Reply:
-        text = as_text(message)
-        payload = {
-            "text": text,  # with no parse_mode, so nothing in it is markup
-            "entities": [_entity("bold", text, 0, len(message.title)), *_defused_mentions(text)],
-            "link_preview_options": {"is_disabled": True},
-        }
-        reply = await self.post_json(f"{self._bot}/sendMessage", payload | {"chat_id": address})
+        chat, _, topic = str(address).partition(":")
+        target: dict[str, object] = {"chat_id": chat}
+        if topic and topic != _GENERAL_TOPIC:
+            target["message_thread_id"] = int(topic)
+        buttons = [each for each in message.actions if is_web_link(each.link)]
+        url = f"{self._bot}/sendMessage"
+        reply = await self.post_json(url, _payload(message, buttons) | target)
         if not reply.ok and (moved := reply.field("parameters", "migrate_to_chat_id")):
-            return await self.post_json(f"{self._bot}/sendMessage", payload | {"chat_id": moved})
+            target["chat_id"] = moved
+            reply = await self.post_json(url, _payload(message, buttons) | target)
+        if reply.status == 400 and "button" in reply.text.lower():  # such as one that leads to an intranet's host
+            return await self.post_json(url, _payload(message, []) | target)
         return reply
+
+    def provider_id(self, reply: Reply) -> str | None:
+        return reply.id_at("result", "message_id")
 
     def judge(self, reply: Reply) -> Refusal:
         words = reply.field("description")
-        is_gone = reply.field("error_code") == 403 or "chat not found" in str(words)
-        pause = reply.field("parameters", "retry_after")
-        return Refusal("gone" if is_gone else reply.usual_meaning(), words, pause)
+        if reply.status in (401, 404):  # 404 is for a token of the wrong form
+            return Refusal("paused", words, LOGIN_PAUSE)
+        status = "gone" if _GONE.search(str(words)) else reply.usual_meaning()
+        return Refusal(status, words, reply.field("parameters", "retry_after"))
 
     async def probe(self) -> str | None:
         reply = await self.client.request("GET", f"{self._bot}/getMe", {})
         return None if reply.ok else f"{self.quote(reply, reply.field('description'))}; check token"
 
 
+def _payload(message: Message, buttons: list[Action]) -> dict[str, object]:
+    text = as_text(replace(message, actions=[each for each in message.actions if each not in buttons]))
+    payload: dict[str, object] = {
+        "text": text,  # with no parse_mode, so nothing in it is markup
+        "entities": [_entity("bold", text, 0, len(message.title)), *_defused_mentions(text)],
+        "link_preview_options": {"is_disabled": True},
+    }
+    if buttons:
+        payload["reply_markup"] = {"inline_keyboard": [[{"text": each.label, "url": each.link}] for each in buttons]}
+    return payload
+
+
 def _defused_mentions(text: str) -> list[dict[str, object]]:
-    """Telegram finds @names in any text, except in code."""
-    spans = [found.span() for found in _MENTION.finditer(text)]
+    """Telegram finds @names in any text, except in code and in URLs."""
+    spans = [found.span() for found in _URL_OR_MENTION.finditer(text) if found["mention"]]
     if len(spans) > _MOST_ENTITIES:
         spans = [(spans[0][0], spans[-1][1])]
     return [_entity("code", text, start, end) for start, end in spans]

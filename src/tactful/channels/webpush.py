@@ -6,11 +6,12 @@ from hashlib import blake2s
 
 from tactful.channels.base import ChannelContext
 from tactful.channels.encryption import Vapid, encrypt, new_vapid_key
-from tactful.channels.fitting import fit_payload, seconds_to_live
+from tactful.channels.fitting import fit_payload, seconds_to_live, urgent_first
 from tactful.channels.http import HttpChannel, Refusal, to_json
 from tactful.channels.reply import Reply
+from tactful.config.channels.base64url import from_base64url
 from tactful.config.channels.urls import origin
-from tactful.config.channels.webpush import WebPushSettings, from_base64url
+from tactful.config.channels.webpush import WebPushSettings
 from tactful.model.message import Message
 from tactful.model.recipient import Address
 
@@ -31,6 +32,10 @@ def _vapid(settings: WebPushSettings, context: ChannelContext) -> Vapid:
 
 
 class WebPushChannel(HttpChannel[WebPushSettings]):
+    """Encrypts a message for one browser, and posts it to that browser's push service."""
+
+    needs_headers = False
+
     def __init__(self, settings: WebPushSettings, context: ChannelContext) -> None:
         super().__init__(settings, context)
         self._home = context.app_url or context.server_url or "/"
@@ -52,7 +57,7 @@ class WebPushChannel(HttpChannel[WebPushSettings]):
             "Urgency": "high" if message.severity == "critical" else "normal",
         }
         if not service.endswith(".push.apple.com"):  # which is known to refuse it
-            headers["Topic"] = blake2s(message.id.encode(), digest_size=16).hexdigest()
+            headers["Topic"] = blake2s((message.collapse_key or message.id).encode(), digest_size=16).hexdigest()
         if service.endswith(".push.services.mozilla.com"):
             message = fit_payload(message, self._size, _MOZILLA_BYTES)
         body = encrypt(self._payload(message), from_base64url(keys["p256dh"]), from_base64url(keys["auth"]))
@@ -62,6 +67,8 @@ class WebPushChannel(HttpChannel[WebPushSettings]):
         if reply.status in (404, 410):
             return Refusal("gone", "the subscription has ended")
         words = reply.field("reason") or reply.field("message") or reply.headers.get("x-wns-error-description")
+        if reply.status == 406:  # how Windows throttles one subscription
+            return Refusal("retry", words, concerns="message")
         if reply.status in (401, 403):  # never "gone": one wrong key would wipe out every subscription
             words = f"{words or 'refused'}; is the VAPID key the one that the browser subscribed with?"
         return Refusal(reply.usual_meaning(), words)
@@ -78,13 +85,20 @@ class WebPushChannel(HttpChannel[WebPushSettings]):
         return self._vapid
 
     def _payload(self, message: Message) -> bytes:
-        notification = {
+        notification: dict[str, object] = {
             "title": message.title,
             "body": message.body,
             "navigate": message.link or self._home,
             "lang": message.locale,
-            "tag": message.id,
+            "tag": message.collapse_key or message.id,
         }
+        if message.collapse_key:
+            notification["renotify"] = True  # or the replacement would arrive without a sound
+        if message.actions:
+            notification["actions"] = [
+                {"action": str(number), "title": each.label, "navigate": each.link}
+                for number, each in enumerate(urgent_first(message))  # browsers show two
+            ]
         return to_json({"web_push": 8030, "notification": notification})
 
     def _size(self, message: Message) -> int:

@@ -56,6 +56,11 @@ class Fake:
     def recover(self):
         self._troubles.clear()
 
+    def fall_silent(self):
+        """The open connections answer no more, as when a NAT has forgotten them. New ones work."""
+        for connection in self._connections:
+            connection.data_received = lambda data: None
+
     def wait_for(self, count=1, timeout=30):
         """All that was received, once that is `count` or more. It blocks."""
         with self._changed:

@@ -30,6 +30,11 @@ class FakeSlack(HttpRecorder):
         require(sent["mrkdwn"] is False and not re.search("[<>]", sent["text"]), "markup in the fallback")
         require(utf16_length(sent["text"]) <= 4000 and len(sent["blocks"]) <= 50, "too long")
         for block in sent["blocks"]:
+            if block["type"] == "actions":
+                for button in block["elements"]:
+                    require(button["type"] == "button" and button["text"]["type"] == "plain_text", "invalid_blocks")
+                    require(0 < len(button["text"]["text"]) <= 75 and len(button["url"]) <= 3000, "invalid_blocks")
+                continue
             text = block["text"]["text"]
             require(0 < utf16_length(text) <= (150 if block["type"] == "header" else 3000), "invalid_blocks")
             if block["text"]["type"] == "plain_text":
@@ -78,13 +83,14 @@ class FakeDiscord(HttpRecorder):
 
 
 def _without_markdown(text):
-    bare = re.sub(r"\\.|<https?://[^\s>]+>|https?://[^\s<\\]+", "", text)
-    require(not re.search(r"[*_~`|<>#@\[\]]|^-", bare, re.MULTILINE), f"markup in {text[:80]!r}")
-    return re.sub(r"\\(.)|<(https?://[^\s>]+)>", lambda found: found[1] or found[2], text)
+    """Discord's parser takes a URL up to a space or "<", backslashes included."""
+    pieces = r"\\(.)|<(https?://[^\s>]+)>|(https?://[^\s<]+)"
+    require(not re.search(r"[*_~`|<>#@\[\]]|^-", re.sub(pieces, "x", text), re.MULTILINE), f"markup in {text[:80]!r}")
+    return re.sub(pieces, lambda found: found[1] or found[2] or found[3], text)
 
 
 class FakeTelegram(HttpRecorder):
-    accepted = Answer(body={"ok": True})
+    accepted = Answer(body={"ok": True, "result": {"message_id": 1}})
     address = "-1001234567890"
     secrets = (_TOKEN,)
 
@@ -94,16 +100,23 @@ class FakeTelegram(HttpRecorder):
     def side_answer(self, request):
         if not request.path.startswith(f"/bot123:{_TOKEN}/"):
             return _telegram_error(401, "Unauthorized")
-        return self.accepted if request.path.endswith("/getMe") else None
+        if request.path.endswith("/getMe"):
+            return self.accepted
+        for row in request.json.get("reply_markup", {}).get("inline_keyboard", []):
+            if not re.match(r"https?://[^/]+\.[a-z]", url := row[0]["url"]):
+                return _telegram_error(400, f"Bad Request: inline keyboard button URL '{url}' is invalid")
+        return None
 
     def read(self, request):
         sent = request.json
         text, entities = sent["text"], sent["entities"]
         require(request.path.endswith("/sendMessage") and "parse_mode" not in sent, "the text would be parsed")
+        require(re.fullmatch(r"-?\d+|@\w+", str(sent["chat_id"])), "chat not found")
         require(0 < utf16_length(text) <= 4096 and len(entities) <= 100, "message is too long")
         require(all(each["offset"] + each["length"] <= utf16_length(text) for each in entities), "entities")
         code = [range(e["offset"], e["offset"] + e["length"]) for e in entities if e["type"] == "code"]
-        for mention in re.finditer(r"(?<![\w/])@[A-Za-z]", text):
+        outside_urls = re.sub(r"https?://[!-~]+", lambda url: "/" * len(url[0]), text)
+        for mention in re.finditer(r"(?<![\w/])@[A-Za-z]", outside_urls):
             require(any(utf16_length(text[: mention.start()]) in span for span in code), "a mention")
         return Delivery.of_text(str(sent["chat_id"]), text, sent)
 

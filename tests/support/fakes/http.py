@@ -53,9 +53,10 @@ class HttpRecorder(Fake):
 
     accepted = Answer()
 
-    def __init__(self, tls=False):
+    def __init__(self, tls=False, names=()):
         super().__init__()
         self.tls = tls
+        self.names = names  # in the certificate, in place of loopback's
         self.requests = []
 
     @property
@@ -94,7 +95,7 @@ class HttpRecorder(Fake):
         return _Connection(self)
 
     def listening_tls(self):
-        return server_tls() if self.tls else None
+        return server_tls(*self.names) if self.tls else None
 
 
 class _Connection(asyncio.Protocol):

@@ -91,11 +91,15 @@ class FakeFcm(HttpRecorder):
             "gone": (404, "UNREGISTERED"),
             "throttled": (429, "QUOTA_EXCEEDED"),
         }[kind]
-        error = {"message": f"Not for {self.address}", "details": [{"@type": _FCM_ERROR, "errorCode": code}]}
+        error = {
+            "message": f"Not for {self.address}" if status != 429 else "Quota exceeded for the project",
+            "details": [{"@type": _FCM_ERROR, "errorCode": code}],
+        }
         return Answer(status, {"error": error}, super().refusal(kind).headers)
 
 
 class FakeApns(HttpRecorder):
+    accepted = Answer(headers={"apns-id": "1"})
     address = "ab" * 32
 
     def __init__(self):

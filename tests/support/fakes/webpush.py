@@ -50,6 +50,7 @@ class FakePushService(HttpRecorder):
         payload = json.loads(http_ece.decrypt(request.body, private_key=self._key, auth_secret=self._auth))
         shown = payload["notification"]
         require(payload["web_push"] == 8030 and shown["navigate"], "the declarative shape")
+        require(all(each.keys() >= {"action", "title", "navigate"} for each in shown.get("actions", [])), "an action")
         return Delivery(request.path.removeprefix("/push/"), shown["title"], shown["body"], shown["tag"], payload)
 
     def _verify(self, authorization):

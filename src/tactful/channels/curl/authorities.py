@@ -3,6 +3,7 @@
 import os
 import re
 import ssl
+import weakref
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -29,7 +30,12 @@ class Authorities:
         self.path = os.fsencode(files[0]) if files else None
         if len(files) > 1:
             certificates = {each for file in files for each in _CERTIFICATE.findall(file.read_bytes())}
-            self._bundle = NamedTemporaryFile(prefix="tactful-", suffix=".pem")  # noqa: SIM115 - it lasts as long as self
-            self._bundle.write(b"\n".join([*certificates, b""]))
-            self._bundle.flush()
-            self.path = os.fsencode(self._bundle.name)
+            with NamedTemporaryFile(prefix="tactful-", suffix=".pem", delete=False) as bundle:
+                bundle.write(b"\n".join([*certificates, b""]))
+            weakref.finalize(self, _remove, Path(bundle.name), os.getpid())
+            self.path = os.fsencode(bundle.name)
+
+
+def _remove(bundle: Path, owner: int) -> None:
+    if os.getpid() == owner:  # a forked child leaves its parent's file alone
+        bundle.unlink(missing_ok=True)

@@ -94,7 +94,7 @@ class Handle(pycurl.Curl):
         return None
 
     def has_status(self) -> bool:
-        return self.getinfo(pycurl.RESPONSE_CODE) >= 200
+        return bool(self.getinfo(pycurl.RESPONSE_CODE) >= 200)
 
     def reply(self) -> Reply:
         status = self.getinfo(pycurl.RESPONSE_CODE)

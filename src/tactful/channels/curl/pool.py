@@ -42,7 +42,6 @@ class Pool:
         self._thread.start()
 
     def is_alive(self) -> bool:
-        """False too in a forked child, which has no such thread and must leave its parent's connections alone."""
         return self._thread.is_alive()
 
     def submit(self, request: Request) -> None:
@@ -115,6 +114,8 @@ class Pool:
         results: _Results = []
         while self._submitted:
             request = self._submitted.popleft()
+            if request.result.cancelled():
+                continue
             handle = request.handle = self._spare.pop() if self._spare else Handle(self._timeout)
             try:
                 handle.prepare(request)

@@ -122,7 +122,8 @@ def _parse(server: str) -> tuple[str, str, int, str | None]:
     """Scheme, host, port and login. libcurl gets a URL made of these, so it cannot read another host into it."""
     try:
         parts = urlsplit(server)
-        host, port = parts.hostname or "", parts.port or {"http": 80, "https": 443}[parts.scheme]
+        usual_port = {"http": 80, "https": 443}[parts.scheme]
+        host, port = parts.hostname or "", parts.port or usual_port
         if not host.isascii():
             import idna
 

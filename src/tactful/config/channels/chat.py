@@ -8,6 +8,8 @@ from tactful.config.channels.base import Concurrency, Token
 from tactful.config.channels.urls import BaseUrl, HttpSettings, UrlAddressSettings
 from tactful.model.recipient import Address
 
+_TELEGRAM_CHAT = re.compile("(-?[0-9]{1,19}|@[A-Za-z0-9_]{4,32})(?:[:/]([1-9][0-9]{0,9}))?")
+
 
 class SlackSettings(UrlAddressSettings):
     concurrency: Concurrency = 8
@@ -23,7 +25,7 @@ class TelegramSettings(HttpSettings):
     concurrency: Concurrency = 8
 
     def parse_address(self, address: object) -> Address:
-        chat = str(super().parse_address(address))
-        if not re.fullmatch("-?[0-9]{1,19}|@[A-Za-z0-9_]{4,32}", chat):
-            raise ValueError("should be a chat's number, or a public channel's @name")
-        return chat
+        found = _TELEGRAM_CHAT.fullmatch(str(super().parse_address(address)))
+        if found is None:
+            raise ValueError("should be a chat's number or a public channel's @name, or CHAT:TOPIC for a forum's topic")
+        return ":".join(filter(None, found.groups()))

@@ -3,7 +3,6 @@
 from base64 import b64decode
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import lru_cache
 from typing import Annotated
 
 from pydantic import AfterValidator, SecretStr
@@ -16,7 +15,6 @@ from tactful.model.recipient import Address
 SHARED = "url"
 
 
-@lru_cache(maxsize=4096)
 def signing_keys(secret: str) -> tuple[bytes, ...]:
     """Without the prefix, the standard's verifier still decodes a secret, while other code takes it as it is."""
     secret = secret.strip()

@@ -2,7 +2,6 @@
 
 import json
 import re
-from base64 import b64decode, urlsafe_b64encode
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, ClassVar, Literal
@@ -11,19 +10,12 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, SecretStr
 
 from tactful.config.channels.base import Concurrency
+from tactful.config.channels.base64url import from_base64url, to_base64url
 from tactful.config.channels.urls import UrlAddressSettings, parse_url
 from tactful.model.recipient import Address
 from tactful.model.times import Duration
 
 _SHAPE = 'should be a push subscription: {"endpoint": …, "keys": {"p256dh": …, "auth": …}}'
-
-
-def to_base64url(raw: bytes) -> str:
-    return urlsafe_b64encode(raw).rstrip(b"=").decode()
-
-
-def from_base64url(text: str) -> bytes:
-    return b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)
 
 
 def _check_subject(subject: str) -> str:
