@@ -3,26 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr
+from pydantic import Field, SecretStr
 
 from tactful.config.channels.base import ChannelSettings
 from tactful.config.topics import Topics
 from tactful.model.input import InputModel
 from tactful.model.recipient import Address
 from tactful.model.times import Day, DayName, Duration, WallTime, Zone
-from tactful.model.words import Locale
-
-
-def _check_web_url(url: str) -> str:
-    parts = urlsplit(url := url.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or not url.isprintable():
-        raise ValueError("should be a URL that starts with https:// or http://")
-    return url
-
-
-WebUrl = Annotated[str, AfterValidator(_check_web_url)]
+from tactful.model.words import Locale, WebUrl
 
 
 class AmqpSettings(InputModel):

@@ -1,5 +1,6 @@
 """Every error that Tactful raises on purpose. Their text is safe to show and to log."""
 
+import traceback
 from typing import ClassVar
 
 
@@ -59,3 +60,10 @@ class ComposeError(TactfulError):
     """A message has nothing to say: its template failed, and its events have no text of their own."""
 
     code = "cannot_compose"
+
+
+def frames_of(error: BaseException) -> str:
+    """Where an error came from, for a log. Its text and the source lines are left out, since they may hold values."""
+    frames = traceback.walk_tb(error.__traceback__)
+    places = [f'  File "{frame.f_code.co_filename}", line {line}, in {frame.f_code.co_name}' for frame, line in frames]
+    return "\n".join([type(error).__name__, *places])

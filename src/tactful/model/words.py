@@ -1,20 +1,38 @@
-"""Fields that take one of a few words, in any letter case."""
+"""Fields that take one of a few words in any letter case, a locale or a URL."""
 
 import re
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
+from tactful.model import limits
 from tactful.model.input import shown
 
 Severity = Literal["info", "warning", "critical"]
 DigestCadence = Literal["hourly", "daily", "weekdays", "weekly"]
-Cadence = Literal["off", "daily", "weekly"]
+Cadence = Literal["off", "hourly", "daily", "weekdays", "weekly"]
 Presence = Literal["online", "busy", "away", "offline"]
-MarkState = Literal["read", "unread", "pinned", "dismissed"]
+MarkState = Literal["read", "unread", "pinned", "dismissed", "archived", "unarchived"]
 MessageState = Literal["waiting", "sending", "sent", "failed", "skipped"]
 ReportStatus = Literal["delivered", "bounced", "undelivered", "complained", "stopped", "started"]
-Hold = Literal["batch", "presence", "quiet_hours", "digest", "scheduled", "retry", "rate_limit"]
+Hold = Literal[
+    "batch",
+    "presence",
+    "quiet_hours",
+    "digest",
+    "scheduled",
+    "after",
+    "hours",
+    "limit",
+    "fallback",
+    "retry",
+    "rate_limit",
+    "thread",
+    "paused",
+    "set_aside",
+]
+SuppressionReason = Literal["bounced", "gone", "complained", "stopped", "unsubscribed"]
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
@@ -31,3 +49,15 @@ def parse_locale(value: object) -> str:
 
 
 Locale = Annotated[str, BeforeValidator(parse_locale)]
+
+
+def _check_web_url(url: str) -> str:
+    parts = urlsplit(url := url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or not url.isprintable():
+        raise ValueError("should be a URL that starts with https:// or http://")
+    if len(url) > limits.URL_LENGTH:
+        raise ValueError(f"is longer than {limits.URL_LENGTH:,} characters")
+    return url
+
+
+WebUrl = Annotated[str, AfterValidator(_check_web_url)]

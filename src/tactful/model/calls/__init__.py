@@ -2,53 +2,14 @@
 
 from collections.abc import Mapping
 
-from tactful.model.calls.base import Call
-from tactful.model.calls.events import Cancel, Flush, Notify, NotifyMany, NotifyNew, Submit
-from tactful.model.calls.people import (
-    AddAddress,
-    DeleteRecipient,
-    Mark,
-    RemoveAddress,
-    SetGroup,
-    SetPreference,
-    SetPresence,
-    SetRecipient,
-)
+from tactful.model.calls.base import CALLS as CALLS
+from tactful.model.calls.base import Call as Call
+from tactful.model.calls.delivery import *
+from tactful.model.calls.events import *
+from tactful.model.calls.people import *
+from tactful.model.calls.tenants import *
 from tactful.model.errors import InvalidInput
 from tactful.model.input import shown, suggestion
-
-__all__ = [
-    "CALLS",
-    "AddAddress",
-    "Call",
-    "Cancel",
-    "DeleteRecipient",
-    "Flush",
-    "Mark",
-    "Notify",
-    "NotifyMany",
-    "NotifyNew",
-    "RemoveAddress",
-    "SetGroup",
-    "SetPreference",
-    "SetPresence",
-    "SetRecipient",
-    "Submit",
-    "parse_call",
-]
-
-_EVENTS = (Notify, NotifyMany, NotifyNew, Cancel, Flush, Submit)
-_PEOPLE = (
-    SetRecipient,
-    DeleteRecipient,
-    AddAddress,
-    RemoveAddress,
-    SetGroup,
-    SetPreference,
-    SetPresence,
-    Mark,
-)
-CALLS: dict[str, type[Call]] = {call.do: call for call in (*_EVENTS, *_PEOPLE)}
 
 
 def parse_call(fields: object) -> Call:

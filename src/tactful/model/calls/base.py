@@ -1,9 +1,17 @@
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from tactful.model.input import InputModel
 
+# By the name under which files, the broker and simulations know them.
+CALLS: dict[str, type["Call"]] = {}
+
 
 class Call(InputModel):
-    """The fields of one call, the same through every door."""
+    """The fields of one call that changes something, the same through every door. Setting `do` registers it."""
 
     do: ClassVar[str]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "do" in vars(cls):
+            CALLS[cls.do] = cls

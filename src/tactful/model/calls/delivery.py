@@ -10,6 +10,8 @@ from tactful.model.words import AnyCase, ReportStatus
 
 
 class Report(Call):
+    """Says what became of a message at an address, or what the address's owner asked for."""
+
     do = "report"
 
     channel: Name
@@ -17,3 +19,12 @@ class Report(Call):
     status: Annotated[ReportStatus, AnyCase]
     message: Name | None = None
     detail: StrictStr | None = None
+
+
+class Unsuppress(Call):
+    """Lets messages go to a suppressed address again."""
+
+    do = "unsuppress"
+
+    channel: Name
+    address: Any

@@ -7,16 +7,16 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StrictStr
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StrictStr, model_validator
 
 from tactful.model import limits
 from tactful.model.calls.base import Call
 from tactful.model.errors import InvalidInput
 from tactful.model.input import InputModel, shown
 from tactful.model.mailbox import Mailbox
-from tactful.model.names import OWNER, Audience, Name, Names, Topic
+from tactful.model.names import OWNER, Audience, Name, Names, Pattern, RecipientId, Topic
 from tactful.model.times import Instant
 from tactful.model.words import AnyCase, Severity
 
@@ -56,11 +56,20 @@ Attachments = Annotated[
 ]
 
 
+class ActionFields(InputModel):
+    label: Name
+    link: Annotated[StrictStr, Field(min_length=1, max_length=limits.URL_LENGTH)]
+
+
+Actions = Annotated[list[ActionFields], Field(max_length=limits.ACTIONS, fail_fast=True)]
+
+
 class EventFields(InputModel):
     title: StrictStr | None = None
     body: StrictStr | None = None
     link: StrictStr | None = None
     data: dict[str, Any] | None = None
+    actions: Actions | None = None
     key: Name | None = None
     thread: Name | None = None
     actor: Name | None = None
@@ -76,9 +85,12 @@ class EventFields(InputModel):
 
 
 class Notify(EventFields, Call):
+    """Says what happened and to whom."""
+
     do = "notify"
     topic: Topic
     to: Audience
+    tenant: Name | None = None
 
 
 def parse_events(events: Iterable[object]) -> list[Notify]:
@@ -96,6 +108,8 @@ def parse_events(events: Iterable[object]) -> list[Notify]:
 
 
 class NotifyMany(Call):
+    """Stores several events, all or nothing."""
+
     do = "notify_many"
     events: Annotated[list[Notify], Field(max_length=limits.EVENTS_PER_CALL, fail_fast=True)]
 
@@ -130,28 +144,46 @@ class FeedItem(EventFields):
 
 
 class NotifyNew(Call):
+    """Announces what is new in a polled feed. The first call only takes note."""
+
     do = "notify_new"
     feed: Topic
     items: Annotated[list[FeedItem], Field(fail_fast=True)]
     topic: Topic | None = None
     to: Audience = Field(default_factory=lambda: [OWNER])
+    tenant: Name | None = None
     manual: bool = False
 
 
 class Cancel(Call):
+    """Withdraws events, for everyone or for some."""
+
     do = "cancel"
-    topic: Topic
-    key: Name
+    topic: Pattern
+    key: Name | None = None
+    thread: Name | None = None
+    tenant: Name | None = None
     to: Audience | None = None
+
+    @model_validator(mode="after")
+    def _is_narrow_enough(self) -> Self:
+        if self.key is None and self.thread is None and (self.tenant is None or self.to is None):
+            raise ValueError("give a key, a thread, or both tenant and to")
+        return self
 
 
 class Flush(Call):
+    """Makes due now what waits only for a batch or for presence."""
+
     do = "flush"
     to: Audience | None = None
 
 
 class Submit(Call):
+    """Requests a task, which a worker that knows its kind will run."""
+
     do = "submit"
     kind: Name
     data: Any = None
     key: Name | None = None
+    recipient: RecipientId | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime, time
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 from uuid import UUID
 
 from tactful.model.words import Cadence, Severity
@@ -13,10 +13,12 @@ Ids = Id | Iterable[Id]
 
 class EventKeywords(TypedDict, total=False):
     to: Ids
+    tenant: Id | None
     title: str | None
     body: str | None
     link: str | None
     data: Mapping[str, Any] | None
+    actions: Iterable[Mapping[str, str]] | None
     key: Id | None
     thread: Id | None
     actor: Id | None
@@ -34,11 +36,13 @@ class EventKeywords(TypedDict, total=False):
 class FeedKeywords(TypedDict, total=False):
     topic: str | None
     to: Ids
+    tenant: Id | None
     manual: bool
 
 
 class RecipientKeywords(TypedDict, total=False):
     name: str | None
+    avatar_url: str | None
     locale: str | None
     timezone: str | None
     groups: Ids | None
@@ -56,6 +60,24 @@ class PreferenceKeywords(TypedDict, total=False):
     enabled: bool | None
     mentions_only: bool | None
     digest: Cadence | None
+    tenant: Id | None
+
+
+class CancelKeywords(TypedDict, total=False):
+    thread: Id | None
+    tenant: Id | None
+    to: Ids | None
+
+
+class TenantKeywords(TypedDict, total=False):
+    name: str | None
+    sender: str | None
+    reply_to: str | None
+    app_url: str | None
+    logo_url: str | None
+    color: str | None
+    params: Mapping[str, Any] | None
+    preferences: Iterable[Mapping[str, Any]] | None
 
 
 class MarkKeywords(TypedDict, total=False):
@@ -63,6 +85,7 @@ class MarkKeywords(TypedDict, total=False):
     topic: str | None
     key: Id | None
     ids: Ids | None
+    tenant: Id | None
 
 
 class PageKeywords(TypedDict, total=False):
@@ -75,6 +98,9 @@ class InboxKeywords(PageKeywords, total=False):
     unread: bool | None
     pinned: bool | None
     include_hidden: bool
+    archived: bool
+    group_by: Literal["thread"] | None
+    tenant: Id | None
 
 
 class ExplainKeywords(PageKeywords, total=False):
@@ -85,3 +111,4 @@ class MessagesKeywords(PageKeywords, total=False):
     state: str | None
     recipient: Id | None
     channel: str | None
+    tenant: Id | None

@@ -6,15 +6,22 @@ from pydantic import Field, StringConstraints, model_validator
 
 from tactful.model import limits
 from tactful.model.calls.base import Call
+from tactful.model.hours import QuietHours
+from tactful.model.input import InputModel
 from tactful.model.names import GroupName, GroupNames, Name, Names, Pattern, RecipientId, RecipientIds
-from tactful.model.times import Day, Instant, QuietHours, WallTime, Zone
-from tactful.model.words import AnyCase, Cadence, Locale, MarkState, Presence
+from tactful.model.times import Day, Instant, WallTime, Zone
+from tactful.model.words import AnyCase, Cadence, Locale, MarkState, Presence, WebUrl
+
+DisplayName = Annotated[str, StringConstraints(max_length=limits.NAME_LENGTH)]
 
 
 class SetRecipient(Call):
+    """Creates a recipient, or changes the fields given. `None` clears one."""
+
     do = "set_recipient"
     id: RecipientId
-    name: Annotated[str, StringConstraints(max_length=limits.NAME_LENGTH)] | None = None
+    name: DisplayName | None = None
+    avatar_url: WebUrl | None = None
     locale: Locale | None = None
     timezone: Zone | None = None
     groups: GroupNames | None = None
@@ -26,11 +33,23 @@ class SetRecipient(Call):
 
 
 class DeleteRecipient(Call):
+    """Erases all that is stored about a recipient, and ends their tokens and links."""
+
     do = "delete_recipient"
     id: RecipientId
 
 
+class RevokeTokens(Call):
+    """Ends every token that was made for a recipient until now."""
+
+    do = "revoke_tokens"
+
+    id: RecipientId
+
+
 class AddAddress(Call):
+    """Adds one address or device, and lifts a bounce from it."""
+
     do = "add_address"
     id: RecipientId
     channel: Name
@@ -38,25 +57,39 @@ class AddAddress(Call):
 
 
 class RemoveAddress(AddAddress):
+    """Removes one address or device."""
+
     do = "remove_address"
 
 
 class SetGroup(Call):
+    """Adds members to a group, or removes some."""
+
     do = "set_group"
     name: GroupName
+    tenant: Name | None = None
     add: RecipientIds = Field(default_factory=list)
     remove: RecipientIds = Field(default_factory=list)
 
 
-class SetPreference(Call):
-    do = "set_preference"
-    id: RecipientId
+class RuleFields(InputModel):
+    """One rule, which `topic` and `channel` pick out."""
+
     topic: Pattern | None = None
-    thread: Name | None = None
     channel: Name | None = None
     enabled: bool | None = None
     mentions_only: bool | None = None
     digest: Annotated[Cadence, AnyCase] | None = None
+
+
+class SetPreference(RuleFields, Call):
+    """Changes one rule, which a topic or a thread, a channel and a tenant pick out."""
+
+    do = "set_preference"
+
+    id: RecipientId
+    thread: Name | None = None
+    tenant: Name | None = None
 
     @model_validator(mode="after")
     def _has_one_scope(self) -> Self:
@@ -66,12 +99,16 @@ class SetPreference(Call):
 
 
 class SetPresence(Call):
+    """Says whether a recipient is in the app. Repeating a status costs no write."""
+
     do = "set_presence"
     id: RecipientId
     status: Annotated[Presence, AnyCase]
 
 
 class Mark(Call):
+    """Marks all of a recipient's notifications, or those named. What is read is no longer sent."""
+
     do = "mark"
     id: RecipientId
     state: Annotated[MarkState, AnyCase]
@@ -79,3 +116,4 @@ class Mark(Call):
     topic: Pattern | None = None
     key: Name | None = None
     ids: Names | None = None
+    tenant: Name | None = None

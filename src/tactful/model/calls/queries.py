@@ -1,6 +1,6 @@
 """The fields of the calls that are not steps: questions, and an operator's own."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints
 
@@ -24,6 +24,7 @@ class Lookup(InputModel):
 
 class TokenQuery(About):
     expires_in: Annotated[Duration, Field(gt=0)] = 86400.0
+    tenant: Name | None = None
 
 
 class InboxQuery(About):
@@ -31,6 +32,9 @@ class InboxQuery(About):
     unread: bool | None = None
     pinned: bool | None = None
     include_hidden: bool = False
+    archived: bool = False
+    group_by: Annotated[Literal["thread"], AnyCase] | None = None
+    tenant: Name | None = None
     cursor: NumberCursor | None = None
     limit: PageSize = 50
 
@@ -46,7 +50,15 @@ class MessagesQuery(InputModel):
     state: Annotated[MessageState, AnyCase] | None = None
     recipient: RecipientId | None = None
     channel: Name | None = None
+    tenant: Name | None = None
     cursor: NumberCursor | None = None
+    limit: PageSize = 50
+
+
+class SuppressionsQuery(InputModel):
+    channel: Name | None = None
+    address: Any = None
+    cursor: Name | None = None
     limit: PageSize = 50
 
 
@@ -59,3 +71,4 @@ class TaskOptions(InputModel):
     kind: Name
     concurrency: Annotated[int, Field(ge=1, le=1000)]
     retry: tuple[Duration, ...]
+    timeout: Annotated[Duration, Field(gt=0)] | None = None
