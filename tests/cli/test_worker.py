@@ -9,7 +9,10 @@ import httpx
 import pytest
 
 from tactful import Tactful
+from tactful.cli import working
 from tactful.cli.logs import JsonFormatter, TextFormatter
+from tactful.cli.supervisor import Supervisor
+from tactful.engine.workers.worker import Worker
 from tests.support.fakes.smtp import FakeSmtp
 from tests.support.fakes.webpush import FakePushService
 
@@ -121,6 +124,29 @@ def test_a_dead_child_is_replaced_and_children_end_with_their_parent(start, hook
     third = pid_in(parent.heard("started"))
     parent.kill()
     assert {pid_in(line) for line in parent.rest().splitlines() if "stopped" in line} == {second, third}
+
+
+def test_a_single_worker_that_raises_starts_again(run, hook, monkeypatch):
+    real_run, runs = Worker.run, []
+
+    async def fail_once(worker, until_idle):
+        runs.append(worker)
+        if len(runs) == 1:
+            raise KeyError("private")
+        worker.drain()
+        await real_run(worker)
+
+    run("send", "Hi", "--queue", "--severity", "critical")
+    monkeypatch.setattr(Worker, "run", fail_once)
+    monkeypatch.setattr(working, "PAUSE_BEFORE_RESTART", 0)
+    logged = run("worker").err
+    assert "failed, and starts again: KeyError" in logged
+    assert "private" not in logged
+    assert hook.titles() == ["Hi"]
+
+
+def test_a_child_that_cannot_be_started_fails_a_single_run():
+    assert Supervisor(["./absent"], replaces=False).run(2) == 1
 
 
 def test_serve_answers_and_sends(run, start, hook):

@@ -6,14 +6,14 @@ import signal
 from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
 
-from tactful.cli.working import STOP_SIGNALS, STOPPING
+from tactful.cli.working import PAUSE_BEFORE_RESTART, STOP_SIGNALS, STOPPING
 
 log = logging.getLogger("tactful")
 
-_PAUSE_BEFORE_REPLACING = 1.0
-
 
 class Supervisor:
+    """The parent of several worker processes. It passes signals on, and replaces any child that ends."""
+
     def __init__(self, command: list[str], replaces: bool) -> None:
         self._command = command
         self._replaces = replaces
@@ -32,7 +32,14 @@ class Supervisor:
     async def _keep_one(self) -> bool:
         """Returns whether it ended well."""
         while not self._stopping:
-            child = await asyncio.create_subprocess_exec(*self._command, stdin=PIPE)
+            try:
+                child = await asyncio.create_subprocess_exec(*self._command, stdin=PIPE)
+            except OSError as error:  # the lack of memory that killed a child may also keep the next from starting
+                log.error("a worker could not be started: %s", error.strerror)
+                if not self._replaces:
+                    return False
+                await asyncio.sleep(PAUSE_BEFORE_RESTART)
+                continue
             self._children.add(child)
             if self._stopping:
                 child.terminate()
@@ -43,7 +50,7 @@ class Supervisor:
             if not self._replaces:
                 return status == 0
             log.error("worker %d ended with status %d, and is replaced", child.pid, status)
-            await asyncio.sleep(_PAUSE_BEFORE_REPLACING)
+            await asyncio.sleep(PAUSE_BEFORE_RESTART)
         return True
 
     def _on_signal(self) -> None:

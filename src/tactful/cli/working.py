@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Callable
 
 import uvloop
 
@@ -16,6 +17,7 @@ from tactful.model.errors import InvalidInput
 
 log = logging.getLogger("tactful")
 
+PAUSE_BEFORE_RESTART = 1.0
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 STOPPING = "stopping once what is in flight has finished; a second signal gives that up"
 
@@ -38,38 +40,59 @@ def calm_collector() -> None:
     gc.set_threshold(50_000, 5, 10)
 
 
-def work(worker: Worker, once: bool, supervised: bool) -> None:
+def work(make_worker: Callable[[], Worker], once: bool, supervised: bool) -> None:
     calm_collector()
     with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
-        loop = runner.get_loop()
-        if supervised:
-            _obey_parent(loop, worker)
-        else:
-            _obey_signals(loop, worker)
+        worker = _RestartingWorker(make_worker)
+        (_obey_parent if supervised else _obey_signals)(runner.get_loop(), worker)
         if not once:
             log.info("worker %d started", os.getpid())
-        runner.run(worker.run(until_idle=once))
+        runner.run(worker.run(once))
     if not once:
         log.info("worker %d stopped", os.getpid())
 
 
-def _obey_signals(loop: asyncio.AbstractEventLoop, worker: Worker) -> None:
-    is_stopping = False
+class _RestartingWorker:
+    """A worker that a fresh one replaces if it raises. A single process has no parent to do that."""
 
+    def __init__(self, make_worker: Callable[[], Worker]) -> None:
+        self._make_worker = make_worker
+        self._worker = make_worker()
+        self.is_stopping = False
+
+    async def run(self, once: bool) -> None:
+        while True:
+            try:
+                return await self._worker.run(until_idle=once)
+            except Exception:
+                if once or self.is_stopping:
+                    raise
+                log.exception("worker %d failed, and starts again", os.getpid())
+            self._worker = self._make_worker()
+            await asyncio.sleep(PAUSE_BEFORE_RESTART)
+
+    def stop(self) -> None:
+        self.is_stopping = True
+        self._worker.stop()
+
+    def abort(self) -> None:
+        self.is_stopping = True
+        self._worker.abort()
+
+
+def _obey_signals(loop: asyncio.AbstractEventLoop, worker: _RestartingWorker) -> None:
     def on_signal() -> None:
-        nonlocal is_stopping
-        if is_stopping:
+        if worker.is_stopping:
             worker.abort()
         else:
             worker.stop()
             log.info(STOPPING)
-        is_stopping = True
 
     for number in STOP_SIGNALS:
         loop.add_signal_handler(number, on_signal)
 
 
-def _obey_parent(loop: asyncio.AbstractEventLoop, worker: Worker) -> None:
+def _obey_parent(loop: asyncio.AbstractEventLoop, worker: _RestartingWorker) -> None:
     """A terminal or systemd signals the children as well as the parent, so a signal here only ever means "stop".
 
     The order to abort is a byte on standard input, and the end of that input is the parent's death.

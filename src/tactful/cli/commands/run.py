@@ -2,6 +2,7 @@
 
 import sys
 from enum import StrEnum
+from functools import partial
 from typing import Annotated
 
 from typer import Exit, Option, Typer
@@ -44,12 +45,12 @@ def worker(
         if app.settings.broken:
             raise ConfigError(f"nothing can be sent until this is mended: {app.settings.broken}")
         logs.set_up(log_format)
-        # Also made by a parent that only supervises, so that a bad option is reported once.
-        own = app.worker(poll=poll, claim_size=claim_size, only=only or ())
+        make_worker = partial(app.worker, poll=poll, claim_size=claim_size, only=only or ())
+        make_worker()  # a bad option is then reported once, and not by every child
         if not supervised and not only:
             working.warn_of_oversights(app)
         if processes == 1:
-            return working.work(own, once, supervised)
+            return working.work(make_worker, once, supervised)
     passed_on = given(app=target, poll=poll, claim_size=claim_size, log_format=log_format, config=config)
     child = [sys.executable, "-P", "-m", "tactful", "worker", "--supervised", *["--once"] * once]
     child += [f"--{name.replace('_', '-')}={value}" for name, value in passed_on.items()]
