@@ -1,7 +1,9 @@
+import json
 import os
 import subprocess
 import sys
 import tracemalloc
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -136,21 +138,93 @@ def test_standard_input(hook):
     [
         (b'{"titel": "x"}', "titel: unknown key; did you mean 'title'?"),
         (b'{"key": "1", "to": "bob"}', "key: '1' is already used in general for another audience"),
-        (b'{"title": "x"', "is not valid JSON (Expecting ',' delimiter at column 14)"),
+        (b'{"title": "x"', "is not valid JSON (the file ends inside this object)"),
+        (b'{"title": "x"\n{}', "is not valid JSON (Expecting ',' delimiter at line 304, column 1)"),
         (b'{"to": "a", "to": "b"}', "the key 'to' comes twice"),
         (b'{"data": {"n": NaN}}', "NaN is not a number that JSON has"),
         (b'{"data":' * 100_000, "is nested too deeply"),
         (b'{"data": {"a": [' + b"{}," * 1_000_001, "has more than 2,000,000 values"),
-        (b"[]", "starts a JSON array"),
+        (b"7", "has '7' where a JSON object should start"),
         ('{"title": "Grüße"}'.encode("cp1252"), "is not UTF-8 text; save the file as UTF-8"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_line_is_named_and_nothing_is_stored(refused, hook, line, cause):
     Path("calls.jsonl").write_bytes(b'{"key": "1"}\n\n' + b"{}\n" * 300 + line)
     assert refused("send", "--file", "calls.jsonl").startswith(f"calls.jsonl, line 303: {cause}")
     with Tactful() as app:
         assert app.inbox("owner").items == []
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('[{}, {"titel": 1}]', "line 1, entry 2: titel: unknown key"),
+        ("[\n" + "{\n},\n" * 20_000 + '{"to":\n ?}]', "line 40002, entry 20001: is not valid JSON (Expecting value at"),
+        ("[{},\n{}", "line 2, entry 2: should be followed by a comma, or by the ]"),
+        ("[{},\n]", "line 2, entry 2: has ']' where a JSON object should start"),
+        ("[{},", "line 1, entry 2: ends where a JSON object should start"),
+        ('{"data": {"a": [\n' + ("0," * 1000 + "\n") * 5000, "line 1: has more than 2,000,000 values"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_entry_of_an_array_is_named(refused, hook, write, text, cause):
+    assert refused("send", "--file", write("calls.json", text)).startswith(f"calls.json, {cause}")
+
+
+def test_an_array_is_read_like_its_lines(run, hook, write):
+    items = [{"position": 1, "title": "A"}, {"position": 2, "title": "B", "data": {"n": list(range(20_000))}}]
+    run("send", "--feed", "bills", "--file", write("items.json", json.dumps(items[:1])))
+    run("send", "--feed", "bills", "--file", write("items.json", json.dumps(items, indent=4)))
+    run("send", "--file", write("calls.json", '[{"title": "C"}]'))
+    assert hook.titles() == ["B", "C"]
+
+
+@pytest.mark.parametrize(("arguments", "title"), [(["Disks", "-"], "Disks"), (["-"], "general")])
+def test_a_body_from_standard_input(run, refused, hook, write, monkeypatch, arguments, title):
+    with write("body.txt", "\ufeff  voll\r\nüber\r\n").open() as text:
+        monkeypatch.setattr(sys, "stdin", text)
+        run("send", *arguments)
+    assert [(each.json["data"]["title"], each.json["data"]["items"][0]["body"]) for each in hook.received] == [
+        (title, "  voll\nüber")
+    ]
+    with write("body.txt", "line\n" * 60_000).open() as text:
+        monkeypatch.setattr(sys, "stdin", text)
+        assert refused("send", *arguments).startswith("standard input: is longer than a body may be")
+
+
+@pytest.fixture
+def performed(monkeypatch, hook):
+    calls, perform = [], Tactful.perform
+    monkeypatch.setattr(Tactful, "perform", lambda app, call: calls.append(call) or perform(app, call))
+    return calls
+
+
+def test_times_may_count_from_now(run, refused, performed):
+    before = datetime.now(UTC)
+    run("send", "Hi", "--send-at", "+2h", "--expires-at", "+1d 30m", "--queue")
+    assert before <= performed[0].send_at - timedelta(hours=2) <= datetime.now(UTC)
+    assert before <= performed[0].expires_at - timedelta(days=1, minutes=30) <= datetime.now(UTC)
+    assert refused("send", "Hi", "--send-at", "2h").endswith("write '+2h'")
+    assert refused("send", "Hi", "--send-at", "+soon").startswith("--send-at: 'soon' is not a duration")
+
+
+def test_a_tenant_and_actions(run, refused, performed):
+    run("send", "Hi", "--tenant", "acme", "--action", "Pay now=https://a.example/?bill=1", "--queue")
+    assert performed[0].model_dump(include={"tenant", "actions"}) == {
+        "tenant": "acme",
+        "actions": [{"label": "Pay now", "link": "https://a.example/?bill=1"}],
+    }
+    assert "should be LABEL=LINK" in refused("send", "Hi", "--action", "https://a.example/?bill=1")
+
+
+def test_names_that_look_alike(run, refused, configure, hook, write):
+    configure('[topics."cafe\u0301.*"]\nchannels = ["hook"]\n[topics."*"]\nchannels = ["inbox"]', hook=hook.channel)
+    run("import", write("people.csv", "id,groups\nzoë,équipe"))
+    run("send", "Hi", "--to", "group:e\u0301quipe\u200b", "--topic", "café.menu")
+    assert [each.json["data"]["recipient"] for each in hook.received] == ["zoë"]
+    for id in "zoe\u0308", "ada\u200b":
+        assert "only looks like" in refused("send", "Hi", "--to", id)
 
 
 def test_a_feed_sends_only_what_is_new(run, refused, hook, write):
@@ -208,7 +282,7 @@ def test_a_key_serves_one_line_of_a_file_in_each_topic(run, refused, hook, write
 
 
 @pytest.mark.parametrize(
-    "arguments", [[], ["--feed", "bills"], ["Hi", "--manual"], ["--feed=a", "--file=b", "--key=1"]]
+    "arguments", [[], ["--feed", "bills"], ["Hi", "--manual"], ["--feed=a", "--file=b", "--key=1"], ["-", "--file=-"]]
 )
 def test_options_that_make_no_sense(run, arguments):
     assert "Invalid value" in run("send", *arguments, status=2).err

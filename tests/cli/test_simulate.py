@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,11 @@ def test_a_message_that_an_outage_defeats_is_shown(run, hook, write):
 )
 def test_a_bad_step_is_named(refused, hook, write, bad, cause):
     assert refused("simulate", write("steps.jsonl", step("09:00:00"), bad)).startswith(f"steps.jsonl, line 2: {cause}")
+
+
+def test_steps_may_be_an_array(run, hook, write):
+    steps = write("steps.json", json.dumps([step("09:00:00", title="A")], indent=2))
+    assert [(each["title"], each["tenant"]) for each in run("simulate", steps, "--json").json_lines] == [("A", None)]
 
 
 def test_no_steps(run, write):

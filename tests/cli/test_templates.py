@@ -54,7 +54,8 @@ def test_preview_uses_the_folder_or_a_version(run, refused, edit, hook):
     shown = run("templates", "preview", "news", "--data", '{"total": 84.2}', "--locale", "de_de", "--json").json
     assert shown["title"] == "84,20\xa0€"
     assert run("templates", "preview", "news@1").out.startswith("Old\n")
-    assert "total" in refused("templates", "preview", "news")
+    assert "made-up data" in run("templates", "preview", "news").err
+    assert "total" in refused("templates", "preview", "news", "--data", '{"sum": 1}')
     assert hook.requests == []
 
 

@@ -2,51 +2,26 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, Self
 
 from tactful.app.calls import Tactful
-from tactful.cli.files.lines import Lines, json_object
+from tactful.cli.files.lines import Lines, Place
+from tactful.cli.files.objects import read_objects
 from tactful.cli.files.spool import Spool, perform_spooled
 from tactful.cli.receipts import receipts_in
 from tactful.engine.calls.feed_sieve import sift
-from tactful.model import limits
 from tactful.model.calls import Call, Notify, NotifyNew, parse_call
 from tactful.model.calls.events import FeedItem
 from tactful.model.counts import counted
 from tactful.model.errors import InvalidInput
-from tactful.model.input import shown
-from tactful.model.names import GROUP_PREFIX, OWNER
+from tactful.model.names import OWNER
 from tactful.model.results import Receipt
 
 _DEFAULTS = {"topic": "general", "to": OWNER}
 
 
-def attachment(path: Path) -> dict[str, object]:
-    with path.open("rb") as file:  # one byte past the limit is enough to be refused
-        return {"filename": path.name, "content": file.read(limits.ATTACHMENT_BYTES + 1)}
-
-
-def addresses(pairs: list[str]) -> dict[str, list[object]]:
-    by_channel: dict[str, list[object]] = {}
-    for pair in pairs:
-        channel, separator, text = pair.partition("=")
-        if not separator:
-            raise InvalidInput(f"{shown(pair)} should be CHANNEL=ADDRESS, such as email=ada@example.com", "--address")
-        address = json_object(text, field="--address") if text.startswith("{") else text
-        by_channel.setdefault(channel.strip(), []).append(address)
-    return by_channel
-
-
-def refuse_lists(app: Tactful, option: str, ids: list[str] | None) -> None:
-    """`ada,bob` is a valid id, but unless somebody has it, two people were meant."""
-    for id in ids or ():
-        if "," in id and (id.startswith(GROUP_PREFIX) or app.get_recipient(id) is None):
-            raise InvalidInput(f"no recipient has the id {shown(id)}; for several, repeat {option}", option)
-
-
 class Announcer:
-    """After one of its three calls, it has the events' `receipts` and a `summary` for people."""
+    """Stores the events of one `send`. Afterwards it has the events' `receipts` and a `summary` for people."""
 
     def __init__(self, app: Tactful, options: dict[str, Any]) -> None:
         self._app = app
@@ -69,8 +44,9 @@ class Announcer:
             self.summary += f", of which {repeats:,} had been accepted before"
 
     def feed(self, name: str, lines: Lines, manual: bool) -> None:
-        call = NotifyNew.parse({"feed": name, "items": [], "manual": manual})
-        kept = sift(self._app.engine, call.feed, self._items(lines))
+        of_feed = {"tenant": self._options.pop("tenant")} if "tenant" in self._options else {}
+        call = NotifyNew.parse({"feed": name, "items": [], "manual": manual} | of_feed)
+        kept: list[tuple[Any, FeedItem]] = sift(self._app.engine, call.feed, self._items(lines))
         try:
             self._keep(0, self._app.perform(call.model_copy(update={"items": [item for _, item in kept]})))
         except InvalidInput as error:
@@ -81,30 +57,30 @@ class Announcer:
         if self._items_read and not self.receipts.count and not manual:
             self.summary += " (none is new, or this first call only set the watermark)"
 
-    def _items(self, lines: Lines) -> Iterator[tuple[int, FeedItem]]:
-        for number, fields in lines.objects():
-            with lines.blaming(number):
+    def _items(self, lines: Lines) -> Iterator[tuple[Any, FeedItem]]:
+        for place, fields in read_objects(lines):
+            with lines.blaming(place):
                 item = FeedItem.parse(self._options | fields)
             self._items_read += 1
-            yield number, item
+            yield place, item
 
-    def _calls(self, lines: Lines) -> Iterator[tuple[int, Call]]:
+    def _calls(self, lines: Lines) -> Iterator[tuple[Place, Call]]:
         defaults = _DEFAULTS | self._options
-        keyed: dict[str, int] = {}  # by topic, the line that took --key
-        for number, fields in lines.objects():
-            with lines.blaming(number):
+        keyed: dict[str, Place] = {}  # by topic, the line that took --key
+        for place, fields in read_objects(lines):
+            with lines.blaming(place):
                 call = parse_call(defaults | fields if fields.get("do", "notify") == "notify" else fields)
                 if isinstance(call, Notify) and call.key and "key" not in fields:
                     if first := keyed.get(call.topic):
-                        raise InvalidInput(f"would make this a repeat of line {first}; give each its own key", "--key")
-                    keyed[call.topic] = number
-            yield number, call
+                        raise InvalidInput(f"would make this a repeat of {first}; give each its own key", "--key")
+                    keyed[call.topic] = place
+            yield place, call
 
     def _keep(self, position: int, result: object) -> None:
         if position == 0:  # after a deadlock, the calls are carried out again from the first
             self.receipts.clear()
         for receipt in receipts_in(result):
-            self.receipts.add(position, receipt)
+            self.receipts.add(Place(position), receipt)
 
     def __enter__(self) -> Self:
         return self

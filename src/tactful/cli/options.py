@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from tactful.model.errors import InvalidInput
+
 
 def option(metavar: str, help: str, *names: str, **settings: Any) -> Any:
     return Option(*names, metavar=metavar, help=help, **settings)
@@ -18,6 +20,15 @@ def examples(*lines: str) -> str:
 def given(**fields: object) -> dict[str, Any]:
     """The options that were set."""
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def pairs(texts: list[str] | None, name: str, form: str, example: str) -> list[tuple[str, str]]:
+    """Splits each value of an option such as `--address email=ada@example.com` at its first equals sign."""
+    split = [(left.strip(), right.strip()) for left, _, right in (text.partition("=") for text in texts or ())]
+    for text, (left, right) in zip(texts or (), split, strict=True):
+        if not (left and right) or "://" in left:  # a link by itself may have an equals sign too
+            raise InvalidInput(f"{text[:60]!r} should be {form}, such as {example}", name)
+    return split
 
 
 Config = Annotated[

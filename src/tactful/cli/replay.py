@@ -17,6 +17,8 @@ from tactful.testing.simulation import START, Simulation
 
 @dataclass(slots=True)
 class Run:
+    """What one configuration made of the steps."""
+
     name: str  # of the configuration
     events: int
     sent: list[Message]
@@ -30,8 +32,8 @@ def replay(config: Path | None, lines: Lines, steps: Spool[Step]) -> Run:
         settings, events = simulation.settings, 0
         if settings.broken:
             raise ConfigError(settings.broken)
-        for number, (time, action) in steps.numbered():
-            with lines.blaming(number):
+        for place, (time, action) in steps.placed():
+            with lines.blaming(place):
                 simulation.advance_to(time)
                 if isinstance(action, Outage):
                     simulation.outage(action.channel, action.until)

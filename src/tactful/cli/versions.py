@@ -2,10 +2,11 @@
 
 import difflib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from tactful.app.calls import Tactful
-from tactful.cli.files.lines import Lines, json_object
+from tactful.cli.files.lines import Lines
+from tactful.cli.files.objects import json_object, read_objects
 from tactful.content.templates.preview import Sample, preview
 from tactful.engine import templates
 from tactful.engine.core import Engine
@@ -13,7 +14,7 @@ from tactful.model.errors import ComposeError, InvalidInput, NotFound
 from tactful.model.input import InputModel, shown
 from tactful.model.message import Message, TemplateVersion
 from tactful.model.recipient import Recipient
-from tactful.model.words import AnyCase, Locale
+from tactful.model.words import AnyCase, DigestCadence, Locale
 
 
 class View(InputModel):
@@ -22,7 +23,7 @@ class View(InputModel):
     channel: str | None = None
     to: str | None = None
     locale: Locale | None = None
-    digest: Annotated[Literal["daily", "weekly"], AnyCase] | None = None
+    digest: Annotated[DigestCadence, AnyCase] | None = None
 
 
 def split(named: str) -> tuple[str, int | None]:
@@ -49,8 +50,8 @@ def samples(file: Path | None, data: str | None) -> list[dict[str, Any]]:
     if file is None:
         return [usual]
     lines, events = Lines(file), []
-    for number, fields in lines.objects():
-        with lines.blaming(number):
+    for place, fields in read_objects(lines):
+        with lines.blaming(place):
             Sample.parse(fields)
         events.append(usual | fields)
     return events

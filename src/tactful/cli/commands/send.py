@@ -14,15 +14,18 @@ commands = Typer()
     epilog=examples(
         'tactful send "New bill" "84.20 EUR"',
         'tactful send "Report" --to ada --to group:admins --topic reports --attach report.pdf',
+        'df -h | tactful send "Disks" - --send-at +2h',
         "tactful send --file calls.jsonl",
         "scrape | tactful send --feed bills --file -",
     )
 )
 def send(
     title: Annotated[str | None, Argument(metavar="TITLE", help="Default: the topic.")] = None,
-    body: Annotated[str | None, Argument(metavar="BODY", help="The text below the title.")] = None,
+    body: Annotated[str | None, Argument(metavar="BODY", help="The text below the title; - is standard input.")] = None,
     to: Annotated[list[str] | None, option("ID", "A recipient or group:NAME. Repeatable. Default: owner.")] = None,
     topic: Annotated[str | None, option("NAME", "Default: general, or the feed's name.")] = None,
+    tenant: Annotated[str | None, option("ID", "The customer or workspace that it belongs to.")] = None,
+    action: Annotated[list[str] | None, option("LABEL=LINK", "A button. Up to three.")] = None,
     link: Annotated[str | None, option("URL", "Where a click leads.")] = None,
     data: Annotated[str | None, option("JSON", "An object for templates and webhooks.")] = None,
     key: Annotated[str | None, option("TEXT", "Sending the same key again in a topic does nothing.")] = None,
@@ -31,13 +34,13 @@ def send(
     mentions: Annotated[list[str] | None, option("ID", "Repeatable; or @all.", "--mentions", "--mention")] = None,
     severity: Annotated[str | None, option("LEVEL", "info, warning or critical.")] = None,
     pinned: Annotated[bool | None, Option("--pinned/--no-pinned", help="Pin it until dismissed.")] = None,
-    send_at: Annotated[str | None, option("TIME", "Not before this, such as 2027-01-04T09:00Z.")] = None,
-    expires_at: Annotated[str | None, option("TIME", "Not after this.")] = None,
+    send_at: Annotated[str | None, option("TIME", "Not before this: 2027-01-04T09:00Z, or +2h.")] = None,
+    expires_at: Annotated[str | None, option("TIME", "Not after this. +1d counts from now.")] = None,
     sender: Annotated[str | None, option("MAILBOX", "An email's From.")] = None,
     reply_to: Annotated[str | None, option("MAILBOX", "An email's Reply-To.")] = None,
     attach: Annotated[list[Path] | None, option("FILE", "An attachment. Repeatable.")] = None,
     address: Annotated[list[str] | None, option("CHANNEL=ADDRESS", "For this event alone. Repeatable.")] = None,
-    file: Annotated[Path | None, option("PATH", "JSON Lines of calls, all or nothing; - is standard input.")] = None,
+    file: Annotated[Path | None, option("PATH", "Calls as JSON, all or nothing; - is standard input.")] = None,
     feed: Annotated[str | None, option("NAME", "The file's lines are this feed's items: send the new ones.")] = None,
     manual: Annotated[bool, Option("--manual", help="With --feed: send nothing, and keep the watermark.")] = False,
     queue: Annotated[bool, Option("--queue", help="Only store it, for a worker to send.")] = False,
@@ -58,16 +61,23 @@ def send(
         raise BadParameter("needs --feed", param_hint="--manual")
     if not (file or topic) and title is None:
         raise BadParameter("give a title, a --topic or a --file", param_hint="TITLE")
+    if title == "-" and body is None:
+        title, body = None, "-"
+    if body == "-" == str(file):
+        raise BadParameter("standard input can be the body or the file, not both", param_hint="--file")
 
-    from tactful.cli import announcing, send_report
-    from tactful.cli.files.lines import Lines, json_object
+    from tactful.cli import announcing, event_options, send_report
+    from tactful.cli.files.lines import Lines
+    from tactful.cli.files.objects import json_object
     from tactful.cli.opening import open_app
 
     fields = given(
         title=title,
-        body=body,
+        body=event_options.body(body),
         to=to,
         topic=topic,
+        tenant=tenant,
+        actions=action and event_options.actions(action),
         link=link,
         data=None if data is None else json_object(data, field="--data"),
         key=key,
@@ -76,16 +86,16 @@ def send(
         mentions=mentions,
         severity=severity,
         pinned=pinned,
-        send_at=send_at,
-        expires_at=expires_at,
+        send_at=event_options.instant(send_at, "--send-at"),
+        expires_at=event_options.instant(expires_at, "--expires-at"),
         sender=sender,
         reply_to=reply_to,
-        attachments=attach and [announcing.attachment(path) for path in attach],
-        addresses=address and announcing.addresses(address),
+        attachments=attach and [event_options.attachment(path) for path in attach],
+        addresses=address and event_options.addresses(address),
     )
     with open_app(config, target) as app, announcing.Announcer(app, fields) as announcer:
-        announcing.refuse_lists(app, "--to", to)
-        announcing.refuse_lists(app, "--mentions", mentions)
+        event_options.refuse_mistyped(app, "--to", to)
+        event_options.refuse_mistyped(app, "--mentions", mentions)
         if file and feed is not None:
             announcer.feed(feed, Lines(file), manual)
         elif file:

@@ -13,7 +13,7 @@ commands = Typer()
 
 @commands.command(epilog=examples("tactful simulate week.jsonl", "tactful simulate week.jsonl --against calmer.toml"))
 def simulate(
-    file: Annotated[Path, Argument(metavar="STEPS", help="JSON Lines in order of time; - is standard input.")],
+    file: Annotated[Path, Argument(metavar="STEPS", help="JSON steps in order of time; - is standard input.")],
     against: Annotated[Path | None, option("FILE", "Show what this other configuration would change.")] = None,
     as_json: Json = False,
     config: Config = None,

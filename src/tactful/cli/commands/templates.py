@@ -99,11 +99,11 @@ def rollback(template: Named, as_json: Json = False, config: Config = None) -> N
 def preview(
     template: Named,
     data: Annotated[str | None, option("JSON", "The sample event's data.")] = None,
-    file: Annotated[Path | None, option("PATH", "Sample events, as JSON Lines. Several make a batch.")] = None,
+    file: Annotated[Path | None, option("PATH", "Sample events, as JSON. Several make a batch.")] = None,
     channel: Annotated[str | None, option("NAME", "Default: the first that has a file.")] = None,
     to: Annotated[str | None, option("ID", "Use this recipient's name, locale and zone.")] = None,
     locale: Annotated[str | None, option("TAG", "Such as de or pt-BR.")] = None,
-    digest: Annotated[str | None, option("CADENCE", "As a daily or weekly digest.")] = None,
+    digest: Annotated[str | None, option("CADENCE", "As a digest: hourly, daily, weekdays or weekly.")] = None,
     html: Annotated[Path | None, option("PATH", "Write an email's HTML part to this file.")] = None,
     as_json: Json = False,
     config: Config = None,
@@ -119,6 +119,8 @@ def preview(
     with open_app(config) as app:
         view = versions.View.parse(given(channel=channel, to=to, locale=locale, digest=digest))
         message = versions.rendered(app, template, versions.samples(file, data), view)
+    if message.note:
+        note(f"Note: {message.note}.")
     if html and message.html is None:
         raise InvalidInput(f"the channel {message.channel} has no HTML part; name an email --channel", "--html")
     if html and message.html:

@@ -2,7 +2,7 @@
 
 import re
 
-from tactful.cli.files.lines import json_object
+from tactful.cli.files.objects import json_object, json_value
 from tactful.config.channels.base import ChannelSettings
 from tactful.model.errors import InvalidInput
 from tactful.model.input import shown
@@ -10,6 +10,13 @@ from tactful.model.input import shown
 # The two ways to stop a spreadsheet from taking digits for a number: ="007" and '007.
 _KEPT_AS_TEXT = re.compile(r"""="([^"]*)"|'([+0-9][^']*)""")
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?E\+[0-9]+", re.IGNORECASE)
+
+# Google Contacts puts this between a cell's values, and gives everybody labels of its own.
+_GOOGLE_SEPARATOR = ":::"
+_GOOGLE_LABELS = ("* myContacts", "* My Contacts", "* starred", "* Starred")
+
+_BRACKETED = re.compile(r"\[('.*')?\]|\{.*\}")  # a list as Python prints it, or as PostgreSQL does
+_LIST_ITEM = re.compile(r"""[ \t]*+(?:"((?:[^"]|"")*+)"|'([^']*+)')[ \t]*+(?![^,;|\r\n])|([^,;|\r\n]+)""")
 
 
 def id_in(cell: str, column: str = "id") -> str:
@@ -20,19 +27,31 @@ def id_in(cell: str, column: str = "id") -> str:
 
 
 def groups_in(cell: str) -> list[str]:
-    return _split(cell, "[,;|\r\n]")
+    """Names stand between commas, semicolons, bars or line breaks. One in quotation marks may contain those."""
+    if cell.startswith('["') and isinstance(listed := json_value(cell, "groups"), list):
+        return listed
+    if _GOOGLE_SEPARATOR in cell:
+        names = cell.split(_GOOGLE_SEPARATOR)
+    else:
+        items = _LIST_ITEM.findall(cell[1:-1] if _BRACKETED.fullmatch(cell) else cell)
+        names = [double.replace('""', '"') or single or bare for double, single, bare in items]
+    return [name for name in map(str.strip, names) if name and name not in _GOOGLE_LABELS]
 
 
 def addresses_in(cell: str, column: str, channel: ChannelSettings) -> list[object]:
     """Several stand on lines of their own, or between commas or semicolons where the whole is no address."""
     if cell.startswith("{"):
-        return [json_object(cell, field=column)]
+        return [json_object(cell, column)]
     addresses: list[object] = []
-    for line in _split(id_in(cell, column), "[\r\n]"):
+    for line in _split(id_in(cell, column), f"[\r\n]| {_GOOGLE_SEPARATOR} "):
         parts = _split(line, "[,;|]")
         is_list = len(parts) > 1 and not _is_address(line, channel) and _is_address(parts[0], channel)
         addresses += parts if is_list else [line]
     return addresses
+
+
+def first_value_in(cell: str) -> str:
+    return cell.partition(f" {_GOOGLE_SEPARATOR} ")[0]
 
 
 def _split(text: str, separators: str) -> list[str]:

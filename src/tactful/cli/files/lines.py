@@ -1,12 +1,11 @@
 """A text file or standard input, read line by line, with errors that name the line."""
 
-import json
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NamedTuple
 
 from tactful.model.errors import InvalidInput
 
@@ -16,73 +15,50 @@ LINE_VALUES = 2_000_000  # each takes many times more memory than the two or thr
 _NOT_UTF8 = re.compile("[\0\udc80-\udcff]")  # UTF-16 shows as zeros, and other encodings as escaped bytes
 
 
+class Place(NamedTuple):
+    """Where a row or an object starts. Inside a JSON array it also has a number, since one line may hold them all."""
+
+    line: int
+    entry: int | None = None
+
+    def __str__(self) -> str:
+        return f"line {self.line}" + (f", entry {self.entry}" if self.entry else "")
+
+
 class Lines:
+    """The lines of a UTF-8 file, or of standard input if the path is `-`."""
+
     def __init__(self, path: Path) -> None:
         self._source = sys.stdin.fileno() if str(path) == "-" else path
         self.name = str(path) if self._source is path else "standard input"
 
     def __iter__(self) -> Iterator[str]:
         is_own = isinstance(self._source, Path)
-        with open(self._source, encoding="utf-8-sig", errors="surrogateescape", newline="", closefd=is_own) as file:
+        with open(self._source, encoding="utf-8-sig", errors="surrogateescape", closefd=is_own) as file:
             for number, line in enumerate(iter(lambda: file.readline(LINE_LENGTH + 1), ""), 1):
                 if found := _NOT_UTF8.search(line):
                     sign = " (it has a zero byte)" if found[0] == "\0" else ""
-                    raise self.error(number, f"is not UTF-8 text{sign}; save the file as UTF-8")
-                if len(line) > LINE_LENGTH:
-                    raise self.error(number, f"is longer than {LINE_LENGTH // 2**20} MiB")
-                if len(line) > LINE_VALUES and sum(map(line.count, ",;\t|[{")) > LINE_VALUES:
-                    raise self.error(number, f"has more than {LINE_VALUES:,} values; split it over several lines")
+                    raise self.error(Place(number), f"is not UTF-8 text{sign}; save the file as UTF-8")
+                if excess := excess_in(line):
+                    advice = "; write one object on each line, as `jq -c '.[]'` does" if line[0] == "[" else ""
+                    raise self.error(Place(number), excess + advice)
                 yield line
 
-    def error(self, number: int, cause: object) -> InvalidInput:
-        return InvalidInput(str(cause), f"{self.name}, line {number}")
+    def error(self, place: Place, cause: object) -> InvalidInput:
+        return InvalidInput(str(cause), f"{self.name}, {place}")
 
     @contextmanager
-    def blaming(self, number: int) -> Iterator[None]:
+    def blaming(self, place: Place) -> Iterator[None]:
         try:
             yield
         except InvalidInput as error:
-            raise self.error(number, error) from None
-
-    def objects(self, lines: Iterable[str] | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
-        """As JSON Lines: each object with its line's number. `lines` is for a caller that has begun to read."""
-        for number, line in enumerate(self if lines is None else lines, 1):
-            if text := line.strip().removeprefix("\ufeff"):  # files joined by `cat` keep their marks
-                if text.startswith("["):
-                    raise self.error(
-                        number, "starts a JSON array; write one object on each line, as `jq -c '.[]'` does"
-                    )
-                with self.blaming(number):
-                    fields = json_object(text, "; write one JSON object on each line")
-                yield number, fields
+            raise self.error(place, error) from None
 
 
-def _refuse_constant(word: str) -> NoReturn:
-    raise ValueError(f"{word} is not a number that JSON has")
-
-
-def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields = {}
-    for key, value in pairs:
-        if key in fields:
-            raise ValueError(f"the key {key[:60]!r} comes twice")
-        fields[key] = value
-    return fields
-
-
-_DECODER = json.JSONDecoder(parse_constant=_refuse_constant, object_pairs_hook=_once_each)
-
-
-def json_object(text: str, advice: str = "", field: str | None = None) -> dict[str, Any]:
-    try:
-        value = _DECODER.decode(text)
-    except json.JSONDecodeError as error:
-        cause = f"is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno}){advice}"
-        raise InvalidInput(cause, field) from None
-    except ValueError as error:
-        raise InvalidInput(str(error).partition(";")[0], field) from None
-    except RecursionError:
-        raise InvalidInput("is nested too deeply", field) from None
-    if not isinstance(value, dict):
-        raise InvalidInput(f"should be a JSON object{advice}", field)
-    return value
+def excess_in(text: str) -> str | None:
+    """Says which limit a line or an object is beyond, if any."""
+    if len(text) > LINE_LENGTH:
+        return f"is longer than {LINE_LENGTH // 2**20} MiB"
+    if len(text) > LINE_VALUES and sum(map(text.count, ",;\t|[{")) > LINE_VALUES:
+        return f"has more than {LINE_VALUES:,} values"
+    return None

@@ -1,111 +1,164 @@
-"""A file of people, as CSV or JSON Lines."""
+"""A file of people, as CSV or JSON, read into the calls that store each row."""
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from tactful.cli.files.cells import addresses_in, groups_in, id_in
-from tactful.cli.files.footers import refusing_footers
-from tactful.cli.files.lines import Lines
+from tactful.cli.files.cells import addresses_in, first_value_in, groups_in, id_in
+from tactful.cli.files.columns import FIELDS, PROFILE_FIELDS, RULE_SCOPES, RULE_VALUES, Columns, Layout
+from tactful.cli.files.lines import Lines, Place
+from tactful.cli.files.objects import json_value, read_objects
 from tactful.cli.files.table import read_table
 from tactful.config.settings import Settings
-from tactful.engine.calls.checks import checked_addresses
-from tactful.model.calls import SetRecipient
+from tactful.engine.calls.checks import check_channel, checked_addresses
+from tactful.model import limits
+from tactful.model.calls import SetGroup, SetPreference, SetRecipient
 from tactful.model.errors import InvalidInput
-from tactful.model.input import shown, suggestion
+from tactful.model.input import shown
+
+Row = list[SetRecipient | SetGroup | SetPreference]
 
 
-def read_people(lines: Lines, settings: Settings, ignored: Collection[str]) -> Iterator[tuple[int, SetRecipient]]:
-    text, start = iter(lines), []
-    for line in text:
-        start.append(line)
-        if line.strip():
-            break
-    else:  # far more often a failed export than a list of nobody
-        raise InvalidInput("is empty", lines.name)
-    columns, whole = Columns(settings, ignored), chain(start, text)
-    if start[-1].lstrip().startswith(("{", "[")):
-        for number, fields in lines.objects(whole):
-            with lines.blaming(number):
-                yield number, columns.from_object(fields)
-        return
-    rows = read_table(lines, whole, lambda heading: _bare(heading) == "id")
-    number, header = next(rows)
-    with lines.blaming(number):
-        names = columns.of_header(header)
-        if "id" not in names:
-            raise InvalidInput("the column id is required, and cannot be ignored")
-    rows = (row for row in rows if row[1] != header)  # sheets that were pasted together repeat it
-    for number, cells in refusing_footers(lines, rows, names.index("id")):
-        with lines.blaming(number):
-            yield number, columns.from_row(names, cells)
+class PeopleFile:
+    """The checked rows of a file. `tenant` is for those that name none."""
 
-
-def _bare(heading: str) -> str:
-    """`Time Zone`, `time_zone` and `timezone` are one heading."""
-    return re.sub(r"[\s_-]", "", heading).casefold()
-
-
-class Columns:
-    def __init__(self, settings: Settings, ignored: Collection[str]) -> None:
+    def __init__(self, lines: Lines, settings: Settings, columns: Columns, tenant: str | None) -> None:
+        self._lines = lines
         self._settings = settings
-        self._known = [*settings.channels, *SetRecipient.model_fields]
-        self._names: dict[str, str | None] = {"group": "groups"}
-        self._names.update({_bare(name): name for name in self._known})
-        self._names.update(dict.fromkeys(map(_bare, ignored)))
+        self._columns = columns
+        self._tenant = tenant
+        self.without_address = 0  # contacts that were left out, since they lack the address that serves as the id
 
-    def name(self, heading: str) -> str | None:
-        """The field or channel that a heading means, or `None` if it is to be ignored."""
-        if (bare := _bare(heading)) not in self._names:
-            hint = suggestion(bare, self._known) or f" ({', '.join(self._settings.channels) or 'there is none'})."
-            cause = f"the column {shown(heading)} is neither a recipient's field nor a channel{hint}"
-            raise InvalidInput(f"{cause} To leave it out, add --ignore {shown(heading)}")
-        # Two channels' names may differ by no more than a dash.
-        return heading if self._names[bare] and heading in self._known else self._names[bare]
+    def __iter__(self) -> Iterator[tuple[Place, Row]]:
+        text, start = iter(self._lines), []
+        for line in text:
+            start.append(line if line.strip() else "\n")
+            if line.strip():
+                break
+        else:  # far more often a failed export than a list of nobody
+            raise InvalidInput("is empty", self._lines.name)
+        read = self._objects if start[-1].lstrip().startswith(("{", "[")) else self._table
+        for place, fields in read(chain(start, text)):
+            with self._lines.blaming(place):
+                row = self._calls(fields)
+            yield place, row
 
-    def of_header(self, header: list[str]) -> list[str | None]:
-        """A column with no heading has the name ""."""
-        names = [self.name(heading) if heading else self._names.get("", "") for heading in header]
-        for name in SetRecipient.model_fields:
-            if name != "groups" and names.count(name) > 1:
-                raise InvalidInput(f"the column {name} comes twice")
-        return names
+    def _objects(self, text: Iterator[str]) -> Iterator[tuple[Place, dict[str, Any]]]:
+        for place, given in read_objects(self._lines, text):
+            with self._lines.blaming(place):
+                do = given.pop("do", SetRecipient.do)
+                if do == SetPreference.do:
+                    fields = {"id": given.pop("id", None), "preferences": [given]}
+                elif do == SetRecipient.do:
+                    values = [value.strip() if isinstance(value, str) else value for value in given.values()]
+                    fields = self._fields(self._columns.layout(tuple(given)), values)
+                else:
+                    raise InvalidInput(
+                        "import takes people and preferences; `tactful send --file` takes any call", "do"
+                    )
+            yield place, fields
 
-    def from_row(self, names: list[str | None], cells: list[str]) -> SetRecipient:
-        if len(cells) == 1 < len(names):
-            raise InvalidInput(f"has one cell, {shown(cells[0])}, where the header has {len(names)}")
-        if any(cells[len(names) :]):
-            raise InvalidInput(f"has {len(cells)} cells for {len(names)} columns; quote a cell that has the delimiter")
-        fields: dict[str, Any] = {}
-        for position, (name, cell) in enumerate(zip(names, cells, strict=False), 1):
-            if name is None or not cell:
+    def _table(self, text: Iterator[str]) -> Iterator[tuple[Place, dict[str, Any]]]:
+        rows = read_table(self._lines, text, self._columns.holds_id)
+        if rows is None:
+            cause = f"has no header with a column named {self._columns.id_heading}, and does not start as JSON"
+            raise InvalidInput(f"{cause}. Name the column that tells people apart with --id HEADING", self._lines.name)
+        place, header = next(rows)
+        with self._lines.blaming(place):
+            self._columns.check_mapped(header)
+            headings = self._columns.without_padding(header)
+            layout, width = self._columns.layout(headings), len(headings)
+            if not layout["id"]:
+                raise InvalidInput(f"has no column named {self._columns.id_heading}; check the quotation marks")
+        id_is_address = any(layout["id"][0] in layout.get(name, ()) for name in self._settings.channels)
+        for place, cells in rows:
+            if cells == header:  # sheets that were pasted together repeat it
                 continue
-            if not name:
-                raise InvalidInput(f"column {position} has {shown(cell)}, but no heading. Name it, or add --ignore ''")
-            if name == "groups":
-                fields.setdefault(name, []).extend(groups_in(cell))
-            elif name in SetRecipient.model_fields:
-                fields[name] = id_in(cell) if name == "id" else cell
+            with self._lines.blaming(place):
+                if len(cells) == 1 < width:
+                    raise InvalidInput(f"has one cell, {shown(cells[0])}, where the header has {width}")
+                if any(cells[width:]):
+                    raise InvalidInput(
+                        f"has {len(cells)} cells for {width} columns; quote a cell that has the delimiter"
+                    )
+                fields = self._fields(layout, cells + [""] * (width - len(cells)))
+                for name in fields.keys() & {"id", "tenant", "thread"}:
+                    fields[name] = id_in(first_value_in(fields[name]), name)
+                if width > 1:
+                    _refuse_footer(fields)
+            if id_is_address and "id" not in fields:
+                self.without_address += 1
             else:
-                fields.setdefault(name, []).extend(addresses_in(cell, name, self._settings.channels[name]))
-        return self._person(fields)
+                yield place, fields
 
-    def from_object(self, given: dict[str, Any]) -> SetRecipient:
-        if given.pop("do", SetRecipient.do) != SetRecipient.do:
-            raise InvalidInput("import takes people only; `tactful send --file` takes any call", "do")
-        trimmed = {key: value.strip() if isinstance(value, str) else value for key, value in given.items()}
-        fields = {name: value for key, value in trimmed.items() if (name := self.name(key)) and value != ""}
-        if isinstance(groups := fields.get("groups"), str):
-            fields["groups"] = groups_in(groups)
-        return self._person(fields)
+    def _fields(self, layout: Layout, cells: Sequence[Any]) -> dict[str, Any]:
+        """By field or channel, what the cells hold. An empty cell gives nothing, and JSON's `null` gives `None`."""
+        fields: dict[str, Any] = {}
+        for name, positions in layout.items():
+            if not (values := [cells[position] for position in positions if cells[position] != ""]):
+                continue
+            if name == "groups" or name not in FIELDS:
+                listed = [each for value in values for each in self._listed(name, value)]
+                if listed or not isinstance(values[0], str):
+                    fields[name] = listed
+            elif len(values) > 1:
+                fields[name] = " ".join(str(part) for part in values if part is not None) or None
+            else:
+                fields[name] = values[0]
+        return fields
+
+    def _listed(self, name: str, value: object) -> Sequence[object]:
+        if isinstance(value, str):
+            return groups_in(value) if name == "groups" else addresses_in(value, name, self._settings.channels[name])
+        return value if isinstance(value, list) else [] if value is None else [value]
+
+    def _calls(self, fields: dict[str, Any]) -> Row:
+        tenant = self._tenant if fields.get("tenant") is None else fields["tenant"]
+        of_tenant = {} if tenant is None else {"tenant": tenant}
+        person = self._person(fields)
+        rules = [self._rule(of_tenant | rule | {"id": person.id}) for rule in _rules_in(fields)]
+        given, groups = set(person.model_fields_set), []
+        if of_tenant and "groups" in given:
+            groups = [SetGroup.parse({"name": name, "add": [person.id]} | of_tenant) for name in person.groups or ()]
+            given.remove("groups")
+            person = SetRecipient.model_construct(**person.given(*given))
+        is_only_named = given == {"id"} and (groups or rules)
+        return [*groups, *rules] if is_only_named else [person, *groups, *rules]
 
     def _person(self, fields: dict[str, Any]) -> SetRecipient:
-        by_channel = {name: fields.pop(name) for name in list(fields) if name not in SetRecipient.model_fields}
-        person = SetRecipient.parse(fields)
+        person = SetRecipient.parse({name: fields[name] for name in PROFILE_FIELDS if name in fields})
+        by_channel = {name: value for name, value in fields.items() if name not in FIELDS}
         if not (addresses := (person.addresses or {}) | by_channel):
             return person
         try:
             return person.model_copy(update={"addresses": checked_addresses(self._settings, addresses)})
         except InvalidInput as error:
             raise InvalidInput(error.cause, (error.field or "").removeprefix("addresses.")) from None
+
+    def _rule(self, fields: dict[str, Any]) -> SetPreference:
+        rule = SetPreference.parse(fields)
+        if rule.channel:
+            check_channel(self._settings, rule.channel, "channel")
+        return rule
+
+
+def _rules_in(fields: dict[str, Any]) -> list[dict[str, Any]]:
+    """Those listed under `preferences`, and the one that the row's own columns may hold."""
+    rules = fields.get("preferences") or []
+    if isinstance(rules, str):
+        rules = json_value(rules, "preferences")
+    if not isinstance(rules, list) or not all(isinstance(rule, dict) for rule in rules):
+        raise InvalidInput('should be a list of rules, such as [{"topic": "news", "enabled": false}]', "preferences")
+    if len(rules) > limits.RULES_PER_RECIPIENT:
+        raise InvalidInput(f"has more than {limits.RULES_PER_RECIPIENT:,} rules", "preferences")
+    if fields.keys().isdisjoint(RULE_VALUES):
+        return rules
+    return [*rules, {name: fields[name] for name in RULE_SCOPES + RULE_VALUES if name in fields}]
+
+
+def _refuse_footer(fields: dict[str, Any]) -> None:
+    """A count or a sentence below a table would pass every other check, and become a person."""
+    if "id" in fields and fields.keys() <= {"id", "name"}:
+        id, name = fields["id"], fields.get("name", "")
+        if name.isdigit() or (not name and " " in id):
+            raise InvalidInput(f"{shown(id)} has no name and no address; if it is a total or a note, delete the row")

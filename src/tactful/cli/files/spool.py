@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, Generic, Self, TypeVar
 
 from tactful.app.calls import Tactful
-from tactful.cli.files.lines import Lines
+from tactful.cli.files.lines import Lines, Place
 from tactful.model.calls import Call
 from tactful.model.errors import InvalidInput
 
@@ -16,33 +16,33 @@ C = TypeVar("C", bound=Call)
 
 
 class Spool(Generic[T]):
-    """Values with the numbers of their lines. It is read by one loop at a time."""
+    """Values with their places in a file. It is read by one loop at a time."""
 
-    def __init__(self, entries: Iterable[tuple[int, T]] = ()) -> None:
+    def __init__(self, entries: Iterable[tuple[Place, T]] = ()) -> None:
         self._file = tempfile.SpooledTemporaryFile(2**20)  # noqa: SIM115 - closed on leaving the block
         self.count = 0
         try:
-            for number, value in entries:
-                self.add(number, value)
+            for place, value in entries:
+                self.add(place, value)
         except BaseException:
             self._file.close()
             raise
 
-    def add(self, number: int, value: T) -> None:
-        pickle.dump((number, value), self._file)
+    def add(self, place: Place, value: T) -> None:
+        pickle.dump((place, value), self._file)
         self.count += 1
 
     def clear(self) -> None:
         self._file.seek(0)
         self.count = 0
 
-    def numbered(self) -> Iterator[tuple[int, T]]:
+    def placed(self) -> Iterator[tuple[Place, T]]:
         self._file.seek(0)
         for _ in range(self.count):
             yield pickle.load(self._file)
 
     def __iter__(self) -> Iterator[T]:
-        return (value for _, value in self.numbered())
+        return (value for _, value in self.placed())
 
     def __enter__(self) -> Self:
         return self
@@ -56,5 +56,5 @@ def perform_spooled(app: Tactful, lines: Lines, calls: Spool[C], report: Callabl
     try:
         app.perform_all(calls, report)
     except InvalidInput as error:
-        number, _ = next(islice(calls.numbered(), error.position or 0, None))
-        raise lines.error(number, error.at(None)) from None
+        place, _ = next(islice(calls.placed(), error.position or 0, None))
+        raise lines.error(place, error.at(None)) from None
