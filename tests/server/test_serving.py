@@ -1,8 +1,5 @@
 import signal
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
 
@@ -10,16 +7,23 @@ from tactful import ConfigError, Tactful
 from tactful.server import serve
 from tactful.server.key import api_key
 from tactful.server.serving import listen
-from tests.support.server import PATIENCE, client, eventually
+from tests.support.server import PATIENCE, eventually, running, serving
 from tests.support.streams import arrivals, following
 
 SERVE = "import tactful, tactful.server; tactful.server.serve(tactful.Tactful({}), port=0)"
 MOUNT = """
-import fastapi, tactful, tactful.server, uvicorn
+import fastapi, tactful, tactful.server, time, uvicorn
 from tactful.server.serving import listen
 
+app = tactful.AsyncTactful({"channels": {"slow": {"type": "custom"}}, "topics": {"*": {"batch": 0}}})
+
+@app.channel("slow")
+def send(message, address):
+    print("sending", flush=True)
+    time.sleep(0.5)
+
 host = fastapi.FastAPI()
-host.mount("/deep/down", tactful.server.create_app(tactful.AsyncTactful({})))
+host.mount("/deep/down", tactful.server.create_app(app))
 listener = listen("127.0.0.1", 0)
 print(f"http://127.0.0.1:{listener.getsockname()[1]}/deep/down", flush=True)
 try:
@@ -27,19 +31,6 @@ try:
 except KeyboardInterrupt:
     pass
 """
-
-
-@contextmanager
-def running(program, folder):
-    with subprocess.Popen(
-        [sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as process:
-        try:
-            url = process.stdout.readline().split()[-1]
-            with client(url, api_key(folder).value) as http:
-                yield process, http
-        finally:
-            process.kill()
 
 
 def test_it_stops_cleanly_with_a_stream_open_and_prints_no_secret(tmp_path):
@@ -55,16 +46,29 @@ def test_it_stops_cleanly_with_a_stream_open_and_prints_no_secret(tmp_path):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
-def test_mounted_it_starts_its_worker_and_lets_the_host_stop(tmp_path, stop):
+def test_mounted_it_starts_its_worker_and_ends_its_sends_before_the_host_stops(tmp_path, stop):
     with running(MOUNT, tmp_path) as (process, http):
         assert http.get("/openapi.json").json()["servers"] == [{"url": "/deep/down"}]
         with following(http, "org%2F7") as frames:
             next(frames)
+            http.post("/v1/events", json={"topic": "a", "to": "org/7", "addresses": {"slow": "x"}})
             http.post("/v1/events", json={"topic": "a", "to": "org/7"})
             assert arrivals(frames, 1)
+            assert "sending\n" in process.stdout
             process.send_signal(stop)
             process.wait(PATIENCE)
         assert "Traceback" not in process.stdout.read()
+    with Tactful({}) as app:
+        assert {each.state for each in app.messages().items} == {"sent"}
+
+
+def test_health_says_when_the_worker_is_down_but_not_why(monkeypatch):
+    with Tactful({}) as app, serving(app, worker=False) as site:
+        assert site.http.get("/healthz").status_code == 200
+        monkeypatch.setattr(Tactful, "worker_fault", "cannot read /private/file", raising=False)
+        answer = site.http.get("/healthz")
+        assert (answer.status_code, answer.json()["code"]) == (503, "worker_down")
+        assert "private" not in answer.text
 
 
 def test_a_killed_server_loses_no_accepted_event_and_its_people_go_offline(tmp_path, clock):

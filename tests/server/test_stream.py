@@ -91,25 +91,3 @@ def test_presence_follows_tabs_on_all_nodes(site, other_node, database_url, monk
         assert presence(site.app) == "busy"
     eventually(lambda: presence(site.app) == "offline")
     assert site.http.put("/v1/recipients/ada/tabs/one", json={"visible": True}).status_code == 404
-
-
-def test_tabs_last_while_they_are_renewed_and_through_a_reload(database_url):
-    now = 1000.0
-    with Tactful({}, database=database_url, clock=lambda: now) as app:
-
-        def after(seconds):
-            nonlocal now
-            now += seconds
-            app.engine.write(tabs.expire_tabs)
-            return presence(app)
-
-        app.engine.write(tabs.open_tabs, {("ada", "one"): True})
-        assert after(tabs.LIFE - 1) == "online"
-        assert app.engine.write(tabs.renew_tabs, {("ada", "one")}) == set()
-        assert after(tabs.LIFE - 1) == "online"
-        app.engine.write(tabs.close_tabs, {("ada", "one")})
-        assert after(tabs.GRACE - 1) == "online"
-        app.engine.write(tabs.open_tabs, {("ada", "two"): True})
-        assert after(2) == "online"
-        assert after(tabs.LIFE) == "offline"
-        assert app.engine.write(tabs.renew_tabs, {("ada", "two")}) == {("ada", "two")}

@@ -1,5 +1,7 @@
 """A real server on a free loopback port."""
 
+import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -37,9 +39,9 @@ class Served:
 
 
 @contextmanager
-def serving_asgi(asgi, listener=None):
+def serving_asgi(asgi, listener=None, connections=1000):
     """Yields the URL. Pass `listener` (from `listen`) where the URL must be known beforehand."""
-    server = uvicorn_server(asgi)
+    server = uvicorn_server(asgi, connections)
     server.config.timeout_graceful_shutdown = 0.5  # no signal tells open streams to end
     with listener or listen("127.0.0.1", 0) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -55,10 +57,23 @@ def serving_asgi(asgi, listener=None):
 
 
 @contextmanager
-def serving(app, *, worker=True, listener=None):
+def serving(app, *, worker=True, listener=None, connections=1000):
     api, key = create_app(app, worker=worker), api_key(app.settings.folder).value
-    with serving_asgi(api, listener) as url, client(url, key) as http:
+    with serving_asgi(api, listener, connections) as url, client(url, key) as http:
         yield Served(url, key, http, api, app)
+
+
+@contextmanager
+def running(program, folder):
+    """Runs a server's program, whose first line ends with its URL. Yields the process and a client with its key."""
+    command = [sys.executable, "-c", program]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        try:
+            url = process.stdout.readline().split()[-1]
+            with client(url, api_key(folder).value) as http:
+                yield process, http
+        finally:
+            process.kill()
 
 
 def client(url, credential=None):

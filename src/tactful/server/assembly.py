@@ -6,8 +6,8 @@ from tactful.app.awaited import AsyncTactful
 from tactful.app.calls import Tactful
 from tactful.server.api.operation import Backend
 from tactful.server.api.routes import api_routes
-from tactful.server.embedded_worker import EmbeddedWorker
 from tactful.server.key import api_key
+from tactful.server.lifecycle import Lifecycle
 from tactful.server.pages import add_pages
 from tactful.server.problems import add_problem_handlers
 from tactful.server.public import public_routes
@@ -17,12 +17,12 @@ def create_app(app: Tactful | AsyncTactful | None = None, *, worker: bool = True
     """The API, the live inbox and the pages, to run as they are or to mount under any prefix."""
     app = app.sync if isinstance(app, AsyncTactful) else app or Tactful()
     key = api_key(app.settings.folder).value
-    resident = EmbeddedWorker(app) if worker else None
-    api = Starlette(lifespan=resident.lifespan if resident else None)
-    if resident:
-        api.add_middleware(resident.middleware)
+    backend = Backend(app, key)
+    lifecycle = Lifecycle(app, backend.hub, worker)
+    api = Starlette(lifespan=lifecycle.lifespan)
+    api.add_middleware(lifecycle.middleware)
     add_problem_handlers(api)
-    api.state.backend = backend = Backend(app, key)
+    api.state.backend = backend
     api.router.routes.extend(api_routes(backend))
     api.router.routes.extend(public_routes(app))
     add_pages(api, app, key)

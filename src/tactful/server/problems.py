@@ -34,6 +34,18 @@ class Unauthorized(TactfulError):
     code = "unauthorized"
 
 
+class TooMany(TactfulError):
+    code = "too_many"
+
+
+class Overloaded(TactfulError):
+    code = "overloaded"
+
+
+class WorkerDown(TactfulError):
+    code = "worker_down"
+
+
 _STATUSES: dict[type, int] = {
     Unreadable: 400,
     Unauthorized: 401,
@@ -42,11 +54,14 @@ _STATUSES: dict[type, int] = {
     KeyConflict: 409,
     TooLarge: 413,
     InvalidInput: 422,
+    TooMany: 429,
+    Overloaded: 503,
+    WorkerDown: 503,
     ConfigError: 503,
     StorageError: 503,
     TactfulError: 500,
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "1"}}
 
 
 @dataclass(slots=True)
@@ -80,7 +95,8 @@ def problem_response(error: Exception) -> Response:
     status = next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES)
     if isinstance(error, InvalidInput):
         return _document(status, error.code, str(error), field=error.field, position=error.position)
-    if status >= 500:  # its text may name hosts and files, and the caller may be anyone
+    if status >= 500 and not isinstance(error, Overloaded | WorkerDown):
+        # The text of these errors may name hosts and files, and the caller may be anyone.
         log.error("a request failed: %s", error)
         detail = "the server cannot do this now, and its log says why; try again"
         return _document(status, error.code, detail, _HEADERS.get(status))

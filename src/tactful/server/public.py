@@ -9,6 +9,7 @@ from starlette.staticfiles import StaticFiles
 
 from tactful.app.calls import Tactful
 from tactful.server.api import openapi, reference
+from tactful.server.problems import WorkerDown
 from tactful.store import schema
 
 _HERE = Path(__file__).parent
@@ -19,6 +20,11 @@ _SCRIPT_HEADERS = {
     "Cache-Control": "no-cache",  # asks each time, so that no page runs a mix of two releases
     "X-Content-Type-Options": "nosniff",
 }
+_OWN_HEADERS = {
+    # A page that loads while the server is down runs the loader from its cache, and the loader tries again.
+    "loader.js": {"Cache-Control": "max-age=0, stale-while-revalidate=2592000"},
+    "inbox.d.ts": {"Content-Type": "text/plain; charset=utf-8"},
+}
 
 
 def public_routes(app: Tactful) -> list[Route]:
@@ -26,11 +32,14 @@ def public_routes(app: Tactful) -> list[Route]:
 
     def healthz(request: Request) -> Response:
         app.engine.read(lambda work: schema.is_current(work.tx))
+        if getattr(app, "worker_fault", None):  # the cause may name a host or a file, so only the log has it
+            raise WorkerDown("the worker failed and is being restarted; the server's log says why")
         return JSONResponse({"status": "ok"}, headers={"Cache-Control": "no-store"})
 
     async def script(request: Request) -> Response:
-        response = await scripts.get_response(request.path_params.get("name", "loader.js"), request.scope)
-        response.headers.update(_SCRIPT_HEADERS)
+        name = request.path_params.get("name", "loader.js")
+        response = await scripts.get_response(name, request.scope)
+        response.headers.update(_SCRIPT_HEADERS | _OWN_HEADERS.get(name, {}))
         return response
 
     return [

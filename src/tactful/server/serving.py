@@ -4,6 +4,8 @@ import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -12,6 +14,8 @@ from tactful.app.awaited import AsyncTactful
 from tactful.app.calls import Tactful
 from tactful.model.errors import ConfigError
 from tactful.server.assembly import create_app
+from tactful.server.capacity import capacity_for
+from tactful.server.connections import IDLE_SECONDS, Connection, ConnectionPool
 from tactful.server.key import api_key
 
 _BACKLOG = 4096
@@ -23,7 +27,7 @@ def serve(app: Tactful | AsyncTactful, *, host: str = "127.0.0.1", port: int = 8
     app = app.sync if isinstance(app, AsyncTactful) else app
     with listen(host, port) as listener:
         app.engine.database.prepare()
-        server = uvicorn_server(create_app(app, worker=worker))
+        server = uvicorn_server(create_app(app, worker=worker), capacity_for(app.settings).connections)
         with _stopping_quietly(server):
             address = _address(listener)
             print(f"Tactful is running at {address}")
@@ -44,16 +48,18 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def uvicorn_server(api: ASGIApp) -> uvicorn.Server:
+def uvicorn_server(api: ASGIApp, most_connections: int) -> uvicorn.Server:
+    connection: Any = partial(Connection, pool=ConnectionPool(most_connections))
     config = uvicorn.Config(
         api,
+        http=connection,
         log_config=None,
         log_level="warning",
         access_log=False,  # the paths of preference and unsubscribe links are secrets
         server_header=False,
         ws="none",
         backlog=_BACKLOG,
-        timeout_keep_alive=75,  # longer than a proxy's, so that it never writes to a connection that is closing
+        timeout_keep_alive=IDLE_SECONDS,
         timeout_graceful_shutdown=10,
     )
     return uvicorn.Server(config)

@@ -11,6 +11,7 @@ from tactful.model.calls import Notify, NotifyMany
 from tactful.model.input import InputModel
 from tactful.model.results import Receipt
 from tactful.server.api.access import Caller, Gate
+from tactful.server.capacity import capacity_for
 from tactful.server.group_commit import GroupCommit
 from tactful.server.live.hub import Hub
 
@@ -24,7 +25,7 @@ class Backend:
     def __init__(self, app: Tactful, api_key: str) -> None:
         self.app = app
         self.gate = Gate(app.engine, api_key)
-        self.hub = Hub(app.engine)
+        self.hub = Hub(app.engine, capacity_for(app.settings).streams)
         self.notify = GroupCommit[Notify, Receipt](
             lambda events: app.perform(NotifyMany.model_construct(events=events))
         )

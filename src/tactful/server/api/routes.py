@@ -19,6 +19,7 @@ from tactful.server.api.fields import from_path, parse_fields
 from tactful.server.api.operation import Backend, Operation, Visit
 from tactful.server.api.table import OPERATIONS
 from tactful.server.bodies import read_body
+from tactful.server.connections import note_key_shown
 from tactful.server.problems import Forbidden, problem_response
 
 KEY_BODY_BYTES = 32 * 2**20  # room for the largest attachments in base64, or 10,000 events
@@ -54,9 +55,11 @@ class Resource(Route):
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            response = await self._answer(Request(scope, receive))
+            await self._send(await self._answer(Request(scope, receive)), scope, receive, send)
         except (TactfulError, HTTPException) as error:
-            response = problem_response(error)
+            await self._send(problem_response(error), scope, receive, send)
+
+    async def _send(self, response: Response, scope: Scope, receive: Receive, send: Send) -> None:
         response.raw_headers += _ALWAYS
         if self._from_browsers and scope["method"] in ("OPTIONS", *self._from_browsers):
             response.raw_headers.append(_ANY_ORIGIN)
@@ -66,6 +69,8 @@ class Resource(Route):
         if (operation := self._operations.get(request.method)) is None:
             return self._other_method(request.method)
         caller = await self._backend.gate.identify(request.headers.get("authorization", ""))
+        if caller.recipient is None:
+            note_key_shown(request.scope)
         path = from_path(request.path_params)
         _check_audience(operation, caller, path.get("id"))
 

@@ -83,7 +83,7 @@ async def me(visit: Visit, _: Nothing) -> Me:
 async def stream(visit: Visit, query: StreamQuery) -> EventStream:
     if resumed := visit.headers.get("last-event-id"):
         query = StreamQuery.parse({**dict(query), "cursor": resumed})
-    return await EventStream.open(visit.backend.hub, query, visit.caller.expiry)
+    return EventStream(visit.backend.hub, query, visit.caller)
 
 
 async def show_tab(visit: Visit, call: ShowTab) -> None:

@@ -7,12 +7,13 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from tactful.engine.core import Engine
-from tactful.engine.personal.changes import news_for
+from tactful.engine.personal.changes import Place, news_for
 from tactful.engine.workers.background import watch
 from tactful.model.errors import StorageError
 from tactful.server.live.follower import Follower
+from tactful.server.live.frames import Frames, frames_of
 from tactful.server.live.presence import TabKeeper
-from tactful.server.live.stopping import on_stop_signal
+from tactful.server.live.slots import StreamSlots
 
 log = logging.getLogger("tactful")
 
@@ -22,10 +23,12 @@ _PULSE = 15.0  # well under the minute after which proxies drop a silent connect
 
 
 class Hub:
-    """It runs while anyone follows, so it needs no lifespan and costs an idle server nothing."""
+    """Reads the news for all followers. It runs only while there are any, so it costs an idle server nothing."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, most_streams: int) -> None:
         self.engine = engine
+        self.slots = StreamSlots(most_streams)
+        self.is_closed = False
         self.tabs = TabKeeper(engine)
         self._followers: dict[Follower, None] = {}  # those who waited longest first
         self._bell = asyncio.Event()
@@ -34,24 +37,33 @@ class Hub:
 
     def join(self, follower: Follower) -> None:
         self._followers[follower] = None
+        if self.is_closed:
+            follower.end()
         if self._running is None or self._running.done():
             self._bell = asyncio.Event()
             self._running = asyncio.create_task(self._run())
         self._bell.set()
 
     def ask_for_more(self, follower: Follower) -> None:
-        follower.news = None
+        follower.unwritten = None
         self._followers[follower] = self._followers.pop(follower)
         self._bell.set()
 
     def leave(self, follower: Follower) -> None:
+        """A page whose stream the server ended is still open, so its tab is only no longer renewed."""
         del self._followers[follower]
-        if follower.tab:
+        if follower.tab and follower.has_hung_up:
             self.tabs.close(follower.tab)
 
     def end_all(self) -> None:
         for follower in self._followers:
             follower.end()
+
+    def close(self) -> None:
+        """Ends all streams and takes no more, because the server is stopping."""
+        self.is_closed = True
+        self.slots.most = 0
+        self.end_all()
 
     async def _run(self) -> None:
         loop = asyncio.get_running_loop()
@@ -66,9 +78,8 @@ class Hub:
         self.engine.listeners.add(wake)
         self._pulse_at = time.monotonic() + _PULSE
         try:
-            with on_stop_signal(self.end_all):
-                while self._followers or not self.tabs.is_settled:
-                    await _despite_failure(self._turn)
+            while self._followers or not self.tabs.is_settled:
+                await _despite_failure(self._turn)
         finally:
             self.engine.listeners.discard(wake)
             for task in beside:
@@ -81,13 +92,16 @@ class Hub:
         self._bell.clear()
         start = time.monotonic()
         self._keep_time()
-        if ready := [each for each in self._followers if each.news is None and not each.has_ended]:
-            news = await asyncio.to_thread(self.engine.read, news_for, [each.place for each in ready])
+        if ready := [each for each in self._followers if each.unwritten is None and not each.has_ended]:
+            news = await asyncio.to_thread(self._read_news, [each.place for each in ready])
             for follower in ready:
                 if follower.place in news:
                     follower.tell(news[follower.place])
         # A busy database rings without end, and polling must not take more than a share of the time.
         await asyncio.sleep(min(max(_SHORTEST_PAUSE, 3 * (time.monotonic() - start)), _POLL))
+
+    def _read_news(self, places: list[Place]) -> dict[Place, Frames]:
+        return {place: frames_of(news) for place, news in self.engine.read(news_for, places).items()}
 
     def _keep_time(self) -> None:
         if is_pulse_due := time.monotonic() >= self._pulse_at:

@@ -1,22 +1,25 @@
 """One inbox as a response of server-sent events."""
 
 import asyncio
-from typing import Self
+from contextlib import suppress
 
-import msgspec
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from tactful.engine.personal.changes import News, Place, newest_of
+from tactful.engine.personal.changes import Place, newest_of
 from tactful.model.calls.queries import About, NumberCursor
 from tactful.model.names import Name
+from tactful.server.api.access import Caller
 from tactful.server.live.follower import Follower
+from tactful.server.live.frames import PULSE
 from tactful.server.live.hub import Hub
 
-_PULSE = b":\n\n"
+UNREAD_SECONDS = 30.0
 
 
 class StreamQuery(About):
+    """Follow an inbox as server-sent events, after a cursor or Last-Event-ID. With a tab, it counts as presence."""
+
     cursor: NumberCursor | None = None
     tab: Name | None = None
     visible: bool = True
@@ -27,48 +30,52 @@ class EventStream(Response):
 
     media_type = "text/event-stream"
 
-    def __init__(self, hub: Hub, follower: Follower) -> None:
+    def __init__(self, hub: Hub, query: StreamQuery, caller: Caller) -> None:
         self.status_code = 200
         self.init_headers({"X-Accel-Buffering": "no"})  # or nginx holds events back
         self._hub = hub
-        self._follower = follower
+        self._query = query
+        self._caller = caller
 
-    @classmethod
-    async def open(cls, hub: Hub, query: StreamQuery, expiry: float | None) -> Self:
-        """With no cursor, it has all that arrives from now on, even before the client sees the answer."""
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Raises a refusal only before it has sent anything."""
+        with self._hub.slots.taken(self._caller.recipient):
+            follower = await self._follower()
+            self._hub.join(follower)
+            listening = asyncio.create_task(_end_on_disconnect(follower, receive))
+            try:
+                await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+                with suppress(TimeoutError):  # a server closes the connection of a response that is left unfinished
+                    await self._write_until_ended(follower, send)
+            finally:
+                listening.cancel()
+                self._hub.leave(follower)
+
+    async def _follower(self) -> Follower:
+        """With no cursor, it gets all that arrives from now on, even before the client sees the answer."""
+        hub, query = self._hub, self._query
         present = await asyncio.to_thread(hub.engine.read, newest_of, query.id)
         if tab := (query.id, query.tab) if query.tab else None:
             await hub.tabs.open((tab, query.visible))
-        return cls(hub, Follower(Place(query.id, int(query.cursor or present)), tab, expiry))
+        return Follower(Place(query.id, int(query.cursor or present)), tab, self._caller.expiry)
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        follower = self._follower
-        self._hub.join(follower)
-        listening = asyncio.create_task(self._end_on_disconnect(receive))
-        try:
-            await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
-            while await follower.bell.wait() and not follower.has_ended:
-                follower.bell.clear()
-                news = follower.news
-                await send({"type": "http.response.body", "body": _frames(news) if news else _PULSE, "more_body": True})
-                if news:
-                    self._hub.ask_for_more(follower)
-                del news  # or every idle stream would keep its last page in memory
-            await send({"type": "http.response.body"})
-        finally:
-            listening.cancel()
-            self._hub.leave(follower)
-
-    async def _end_on_disconnect(self, receive: Receive) -> None:
-        while (await receive())["type"] != "http.disconnect":
-            pass
-        self._follower.end()
+    async def _write_until_ended(self, follower: Follower, send: Send) -> None:
+        while await follower.bell.wait() and not follower.has_ended:
+            follower.bell.clear()
+            has_news = follower.unwritten is not None
+            await _write(send, follower.unwritten or PULSE)
+            if has_news:
+                self._hub.ask_for_more(follower)
+        await _write(send, b"")
 
 
-def _frames(news: News) -> bytes:
-    arrivals = (_frame("notification", each.item.id, each) for each in news.arrived)
-    return b"".join(arrivals) + _frame("state", news.place.cursor, {"unread": news.unread})
+async def _write(send: Send, text: bytes) -> None:
+    async with asyncio.timeout(UNREAD_SECONDS):
+        await send({"type": "http.response.body", "body": text, "more_body": bool(text)})
 
 
-def _frame(name: str, id: object, data: object) -> bytes:
-    return f"event: {name}\nid: {id}\ndata: ".encode() + msgspec.json.encode(data) + b"\n\n"
+async def _end_on_disconnect(follower: Follower, receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+    follower.has_hung_up = not follower.has_ended
+    follower.end()

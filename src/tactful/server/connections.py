@@ -1,0 +1,142 @@
+"""Limits on the connections of `tactful serve`: how many there are, and how long a client may keep one waiting."""
+
+import asyncio
+import time
+from typing import Any
+
+from starlette.types import Scope
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+HEAD_SECONDS = 10.0
+BODY_SECONDS = 30.0  # without a byte
+SLOWEST_BODY = 1024  # bytes a second
+IDLE_SECONDS = 75  # longer than a proxy's, so that it never writes to a connection that is closing
+UNREAD_SECONDS = 30.0
+HEAD_BYTES = 64 * 1024
+PIPELINED_REQUESTS = 128
+SWEEP_PAUSE = 1.0
+
+_KEY_SHOWN = "tactful.key_shown"
+
+
+def note_key_shown(scope: Scope) -> None:
+    """Keeps this request's connection from being closed to make room for callers who have no key."""
+    scope[_KEY_SHOWN] = True
+
+
+class ConnectionPool:
+    """The open connections of one server, and the deadlines of those that wait for their client."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._open: set[Connection] = set()
+        # Deadlines, for callers without a key and with one. In each, the connection that has waited longest is first.
+        self._waiting: tuple[dict[Connection, float], dict[Connection, float]] = {}, {}
+        self._sweeping: asyncio.TimerHandle | None = None
+
+    def add(self, connection: "Connection") -> None:
+        """A full pool closes the longest wait in the larger group, so a flood of one kind pushes out its own."""
+        self._open.add(connection)
+        self.wait_for(connection, HEAD_SECONDS)
+        if len(self._open) > self._size:
+            self.abort(next(iter(max(self._waiting, key=len))))
+        if self._sweeping is None:
+            self._sweep()
+
+    def remove(self, connection: "Connection") -> None:
+        self._open.discard(connection)
+        self.stop_waiting(connection)
+
+    def abort(self, connection: "Connection") -> None:
+        self.remove(connection)
+        connection.transport.abort()
+
+    def wait_for(self, connection: "Connection", seconds: float) -> None:
+        self.stop_waiting(connection)
+        if connection in self._open:
+            self._waiting[connection.has_key][connection] = time.monotonic() + seconds
+
+    def extend_wait(self, connection: "Connection", seconds: float, at_most: float) -> None:
+        left = self.stop_waiting(connection) - time.monotonic()
+        self.wait_for(connection, min(left + seconds, at_most))
+
+    def stop_waiting(self, connection: "Connection") -> float:
+        """Returns the deadline that it had."""
+        return self._waiting[0].pop(connection, 0.0) or self._waiting[1].pop(connection, 0.0)
+
+    def _sweep(self) -> None:
+        """One timer serves all connections, which costs a request less than timers of its own."""
+        now = time.monotonic()
+        for connection in [each for group in self._waiting for each, deadline in group.items() if deadline < now]:
+            self.abort(connection)
+        self._sweeping = asyncio.get_running_loop().call_later(SWEEP_PAUSE, self._sweep) if self._open else None
+
+
+class Connection(HttpToolsProtocol):
+    """Uvicorn's HTTP connection, which also tells its pool whenever the next move is the client's."""
+
+    def __init__(self, *arguments: Any, pool: ConnectionPool, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.has_key = False
+        self._pool = pool
+        self._is_receiving = False
+        self._head_bytes = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._pool.add(self)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._pool.remove(self)
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        """Uvicorn keeps headers, trailers and pipelined requests in memory, and limits none of them."""
+        self._head_bytes += len(data)
+        super().data_received(data)
+        if self._head_bytes > HEAD_BYTES or len(self.pipeline) > PIPELINED_REQUESTS:
+            self._pool.abort(self)
+
+    def on_message_begin(self) -> None:
+        self._is_receiving = True
+        self._pool.wait_for(self, HEAD_SECONDS)
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = 0
+        self._pool.wait_for(self, BODY_SECONDS)
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        self.has_key = self.has_key or _KEY_SHOWN in self.scope
+        self._pool.extend_wait(self, len(body) / SLOWEST_BODY, at_most=BODY_SECONDS)
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._is_receiving = False
+        super().on_message_complete()
+        self._after_progress()
+
+    def on_response_complete(self) -> None:
+        self.has_key = _KEY_SHOWN in self.scope
+        super().on_response_complete()
+        self._after_progress()
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._after_progress()
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        self._after_progress()
+
+    def _after_progress(self) -> None:
+        if self._is_receiving:
+            return
+        if self.flow.write_paused:
+            self._pool.wait_for(self, UNREAD_SECONDS)
+        elif self.cycle.response_complete:
+            self._pool.wait_for(self, IDLE_SECONDS)
+        else:
+            self._pool.stop_waiting(self)
