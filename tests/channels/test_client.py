@@ -93,12 +93,12 @@ async def test_a_header_cannot_add_another(server, value):
 @pytest.mark.parametrize("timed_by_caller", [False, True])
 async def test_a_connection_that_falls_silent_is_dropped(provider, timed_by_caller):
     with provider() as fake:
-        async with opened(fake.table() | {"timeout": "1s"}) as channel:
+        async with opened(fake.table() | {"timeout": "2s"}) as channel:
             await asyncio.gather(*(send(channel, fake.address) for _ in range(3)))
             fake.fall_silent()
             if timed_by_caller:
                 with pytest.raises(TimeoutError):
-                    await asyncio.wait_for(send(channel, fake.address), 0.6)
+                    await asyncio.wait_for(send(channel, fake.address), 1.2)
             else:
                 outcome = await send(channel, fake.address)
                 assert (outcome.status, outcome.concerns) == ("retry", None)

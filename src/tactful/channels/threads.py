@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class Threads:
-    """The channel's own, so that when it hangs, name lookups and other channels still find a thread."""
+    """A pool of one channel's own, so that when it hangs, name lookups and other channels still find a thread."""
 
     def __init__(self, most: int) -> None:
         self._most = most
