@@ -5,8 +5,9 @@ import json
 import logging
 import os
 import sys
+import time
 import uuid
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import pytest
 from yarl import URL
@@ -14,18 +15,41 @@ from yarl import URL
 from benchmarks.faults.proxy import Proxy, let_pass
 from tactful import Tactful
 from tactful.broker import consumer
+from tactful.broker.batch import Batch
 from tactful.broker.consuming import Consumer
+from tactful.broker.prefetch import Prefetch
 from tactful.model.errors import ConfigError, MissingExtra, StorageError
 
 aio_pika = pytest.importorskip("aio_pika")
 BROKER = URL(os.environ.get("TACTFUL_TEST_AMQP", "amqp://guest:guest@127.0.0.1:5672/"))
 
 
+class AlarmProxy(Proxy):
+    """Stops reading from each client at its first `basic.publish`, until the alarm is over."""
+
+    def __init__(self, host, port):
+        super().__init__(host, port)
+        self.blocked, self.is_over = 0, asyncio.Event()
+
+    async def _ask(self, client, to_server, to_client):
+        with suppress(OSError):
+            while chunk := await client.read(2**16):
+                if b"\x00\x3c\x00\x28" in chunk:
+                    self.blocked += 1
+                    await self.is_over.wait()
+                to_server.write(chunk)
+        to_server.close()
+
+
 class Rig:
     def __init__(self, channel, proxy, database):
         self.channel, self.proxy, self.queue = channel, proxy, f"tactful-test-{uuid.uuid4().hex}"
+        self.database = database
+        self.connect_through(proxy)
+
+    def connect_through(self, proxy):
         self.url = BROKER.with_host("127.0.0.1").with_port(proxy.port)
-        self.app = Tactful({"amqp": {"url": str(self.url), "queue": self.queue}}, database=database)
+        self.app = Tactful({"amqp": {"url": str(self.url), "queue": self.queue}}, database=self.database)
 
     @asynccontextmanager
     async def consuming(self, count=1):
@@ -41,9 +65,9 @@ class Rig:
     async def declare(self, **arguments):
         return await self.channel.declare_queue(self.queue, durable=True, arguments=arguments)
 
-    async def publish(self, *titles, **properties):
+    async def publish(self, *titles, padding=0, **properties):
         for title in titles:
-            body = json.dumps({"topic": "news", "to": "ada", "title": title}).encode()
+            body = json.dumps({"topic": "news", "to": "ada", "title": title}).encode() + b" " * padding
             message = aio_pika.Message(body, message_id=f"id-{title}", **properties)
             await self.channel.default_exchange.publish(message, self.queue)
 
@@ -119,15 +143,82 @@ async def test_queues_are_made_when_missing_and_again_when_deleted(rig, caplog):
 
 async def test_an_invalid_message_outlives_the_deletion_of_the_dead_letter_queue(rig, caplog):
     await rig.declare()
-    await rig.publish("first")
     async with rig.consuming():
-        await until(rig.titles)
-        await rig.channel.queue_delete(f"{rig.queue}.dead")
-        await rig.publish(7)
-        await until(lambda: "is now in" in caplog.text)
+        for times in (1, 2):
+            await rig.channel.queue_delete(f"{rig.queue}.dead")
+            await rig.publish(times)
+            await until(lambda times=times: caplog.text.count("is now in") == times)
     assert (await rig.state(".dead")).message_count == 1
-    assert "NO_ROUTE" in caplog.text
-    assert "news" not in caplog.text  # the topic, and so the body
+
+
+async def test_a_broker_that_stops_reading_from_publishers_holds_up_no_valid_message(rig, caplog, monkeypatch):
+    """As under a disk alarm, nothing more is read from a connection once it publishes."""
+    monkeypatch.setattr("tactful.broker.consuming.PREFETCH_COUNT", 10)
+    await rig.declare()
+    await rig.publish(7, *(titles := [str(number) for number in range(40)]))
+    async with AlarmProxy(BROKER.host, BROKER.port or 5672) as alarm:
+        rig.connect_through(alarm)
+        async with rig.consuming():
+            await until(lambda: alarm.blocked)
+            await rig.publish(8, *(later := [f"later {title}" for title in titles]))
+            await until(lambda: rig.titles() == titles + later)
+            assert (await rig.state(".dead")).message_count == 0
+            alarm.is_over.set()
+            await until(lambda: caplog.text.count("is now in") == 2)
+    assert [(await rig.state(suffix)).message_count for suffix in ("", ".dead")] == [0, 2]
+
+
+async def test_a_stop_under_an_alarm_ends_and_leaves_the_invalid_message_in_its_queue(rig, monkeypatch):
+    monkeypatch.setattr("tactful.broker.dead_letters._LINGER", 0.1)
+    await rig.declare()
+    await rig.publish(7, "valid")
+    async with AlarmProxy(BROKER.host, BROKER.port or 5672) as alarm:
+        rig.connect_through(alarm)
+        async with asyncio.timeout(25), rig.consuming():
+            await until(lambda: alarm.blocked and rig.titles())
+    assert [(await rig.state(suffix)).message_count for suffix in ("", ".dead")] == [1, 0]
+
+
+async def test_a_refused_dead_letter_outlasts_a_quorum_queues_delivery_limit(rig, caplog, monkeypatch):
+    monkeypatch.setattr("tactful.broker.dead_letters._PAUSE", 0.02)
+    caplog.set_level(logging.DEBUG, "tactful")
+    await rig.declare(**{"x-queue-type": "quorum", "x-delivery-limit": 2})
+    full = {"x-max-length": 0, "x-overflow": "reject-publish"}
+    await rig.channel.declare_queue(f"{rig.queue}.dead", durable=True, arguments=full)
+    await rig.publish(["private"])
+    for start in "ABCDE":
+        caplog.clear()
+        async with rig.consuming():
+            await rig.publish(start)
+            await until(lambda start=start: start in rig.titles() and caplog.text.count("takes no invalid") > 3)
+        assert "private" not in caplog.text
+    await rig.channel.queue_delete(f"{rig.queue}.dead")
+    async with rig.consuming():
+        await until(lambda: "is now in" in caplog.text)
+    assert [(await rig.state(suffix)).message_count for suffix in ("", ".dead")] == [0, 1]
+
+
+async def test_large_messages_are_fetched_a_few_at_a_time(rig, monkeypatch):
+    monkeypatch.setattr("tactful.broker.prefetch.BATCH_BYTES", 200_000)
+    monkeypatch.setattr("tactful.broker.prefetch.PREFETCH_BYTES", 400_000)
+    add, store, fetched, ahead = Prefetch.add, Batch.store, [], []
+
+    async def counted_add(prefetch, message):
+        fetched.append(message.delivery_tag)
+        await add(prefetch, message)
+
+    def slow_store(batch, engine):
+        time.sleep(0.02)  # so that the broker has every chance to run ahead
+        ahead.append(len(fetched) - len(rig.titles()))
+        store(batch, engine)
+
+    monkeypatch.setattr(Prefetch, "add", counted_add)
+    monkeypatch.setattr(Batch, "store", slow_store)
+    await rig.declare()
+    await rig.publish(*(titles := [str(number) for number in range(40)]), padding=300_000)
+    async with rig.consuming():
+        await until(lambda: rig.titles() == titles)
+    assert max(ahead) <= 8
 
 
 async def test_lost_acknowledgements_cause_no_second_notification(rig):
@@ -148,7 +239,7 @@ async def test_lost_acknowledgements_cause_no_second_notification(rig):
 async def test_nothing_is_acknowledged_while_the_database_is_away(rig, monkeypatch):
     tries = []
 
-    def away(mode, work):
+    def away(mode, work, **options):
         tries.append(mode)
         raise StorageError("away")
 

@@ -16,6 +16,8 @@ Keyed = TypeVar("Keyed", Notify, Submit)
 
 
 class Batch:
+    """The calls in some broker messages, and the reasons why the others were refused."""
+
     def __init__(self, messages: Sequence[tuple[bytes, str | None]]) -> None:
         """Each is a body and its message id."""
         self.refused: dict[int, str] = {}  # the reason, by position
