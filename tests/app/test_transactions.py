@@ -1,17 +1,21 @@
 """`connection=`: the event lives or dies with the caller's own transaction."""
 
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing, contextmanager
+from functools import partial
+from itertools import product
 
 import django.db
 import pytest
 import sqlalchemy
 from django.conf import settings as django_settings
 from django.db.utils import ConnectionHandler
-from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 from sqlalchemy.orm import Session
 
 from tactful import AsyncTactful, InvalidInput, KeyConflict, Tactful
+from tests.support.lenders import ASYNC_LENDERS, asyncpg_connection, psycopg2_connection
 
 psycopg = pytest.importorskip("psycopg")
 
@@ -20,8 +24,8 @@ def is_sqlite(url):
     return url.startswith("sqlite")
 
 
-def for_sqlalchemy(url):
-    return url.replace("postgresql:", "postgresql+psycopg:")
+def sqlalchemy_engine(url, driver):
+    return sqlalchemy.create_engine(url.replace("postgresql:", f"postgresql+{driver}:"), poolclass=sqlalchemy.NullPool)
 
 
 @contextmanager
@@ -37,14 +41,14 @@ def driver(url):
 
 
 @contextmanager
-def sqlalchemy_connection(url):
-    with sqlalchemy.create_engine(for_sqlalchemy(url), poolclass=sqlalchemy.NullPool).connect() as connection:
+def sqlalchemy_connection(url, driver="psycopg"):
+    with sqlalchemy_engine(url, driver).connect() as connection:
         yield connection
 
 
 @contextmanager
-def sqlalchemy_session(url):
-    with Session(sqlalchemy.create_engine(for_sqlalchemy(url), poolclass=sqlalchemy.NullPool)) as session:
+def sqlalchemy_session(url, driver="psycopg"):
+    with Session(sqlalchemy_engine(url, driver)) as session:
         yield session
 
 
@@ -58,9 +62,21 @@ def app(database_url):
         yield app
 
 
-@pytest.mark.parametrize("lender", [driver, sqlalchemy_connection, sqlalchemy_session])
+ON_BOTH = {"driver": driver, "connection": sqlalchemy_connection, "session": sqlalchemy_session}
+ON_PSYCOPG2 = {
+    "psycopg2": psycopg2_connection,
+    "connection on psycopg2": partial(sqlalchemy_connection, driver="psycopg2"),
+    "session on psycopg2": partial(sqlalchemy_session, driver="psycopg2"),
+}
+
+
+@pytest.mark.parametrize(
+    ("database_url", "lender"),
+    [*product(["sqlite", "postgres"], ON_BOTH), *product(["postgres"], ON_PSYCOPG2)],
+    indirect=["database_url"],
+)
 def test_an_event_counts_from_the_callers_commit_and_not_after_a_rollback(app, database_url, lender):
-    with lender(database_url) as connection:
+    with (ON_BOTH | ON_PSYCOPG2)[lender](database_url) as connection:
         app.notify("news", to="ada", title="undone", key="k", connection=connection)
         connection.rollback()
         app.notify_many([{"topic": "news", "to": "ada", "title": t, "key": t} for t in "kl"], connection=connection)
@@ -129,19 +145,15 @@ def test_a_connection_to_another_database_is_refused(app, _postgres):
                 app.notify("news", to="ada", connection=connection)
 
 
-@pytest.mark.parametrize("lender", ["psycopg", "connection", "session"])
+@pytest.mark.parametrize("lender", ASYNC_LENDERS)
 async def test_async_connections(postgres_url, lender):
-    if lender == "psycopg":
-        opening = await psycopg.AsyncConnection.connect(postgres_url)
-    else:
-        engine = create_async_engine(for_sqlalchemy(postgres_url), poolclass=sqlalchemy.NullPool)
-        opening = engine.connect() if lender == "connection" else AsyncSession(engine)
-    async with AsyncTactful({}, database=postgres_url) as app, opening as connection:
+    lending = ASYNC_LENDERS[lender](postgres_url)
+    async with AsyncTactful({}, database=postgres_url) as app, lending as (connection, commit, rollback):
         await app.notify("news", to="ada", title="undone", connection=connection)
-        await connection.rollback()
+        await rollback()
         await app.notify_many([{"topic": "news", "to": "ada", "title": title} for title in "AB"], connection=connection)
         assert titles(app.sync) == []
-        await connection.commit()
+        await commit()
         assert titles(app.sync) == ["B", "A"]
 
 
@@ -151,3 +163,49 @@ async def test_a_blocking_connection_serves_an_async_caller(database_url):
             await app.notify("news", to="ada", title="A", connection=connection)
             connection.commit()
         assert titles(app.sync) == ["A"]
+
+
+@pytest.mark.parametrize("driver", ["asyncpg", "psycopg"])
+async def test_blocking_code_under_an_async_session_lends_its_connection(postgres_url, driver):
+    lending = ASYNC_LENDERS[f"SQLAlchemy session on {driver}"](postgres_url)
+    with Tactful({}, database=postgres_url) as app:
+        async with lending as (session, commit, rollback):
+            for title, ending in (("undone", rollback), ("kept", commit)):
+                await session.run_sync(
+                    lambda inner, title=title: app.notify("a", to="ada", title=title, connection=inner)
+                )
+                await ending()
+        assert titles(app) == ["kept"]
+
+
+async def test_asyncpg_outside_a_transaction_commits_at_once_and_needs_the_async_app(postgres_url):
+    async with AsyncTactful({}, database=postgres_url) as app, asyncpg_connection(postgres_url) as (connection, *_):
+        await connection.execute("COMMIT")
+        await app.notify("news", to="ada", title="A", connection=connection)
+        assert (titles(app.sync), connection.is_in_transaction()) == (["A"], False)
+        with pytest.raises(InvalidInput, match="only AsyncTactful"):
+            app.sync.notify("news", to="ada", connection=connection)
+
+
+# Django takes psycopg 3 where it finds it, and chooses once in a process.
+DJANGO_ON_PSYCOPG2 = """
+import sys, django, django.conf, django.db, psycopg2.extensions, tactful
+options = psycopg2.extensions.parse_dsn(sys.argv[1])
+database = {"ENGINE": "django.db.backends.postgresql", "NAME": options.pop("dbname"), "OPTIONS": options}
+django.conf.settings.configure(DATABASES={"default": database})
+sys.modules["psycopg"] = None
+django.db.connection.ensure_connection()
+del sys.modules["psycopg"]
+assert isinstance(django.db.connection.connection, psycopg2.extensions.connection)
+app = tactful.Tactful({}, database=sys.argv[1])
+for title in ("undone", "kept"):
+    with django.db.transaction.atomic():
+        app.notify("news", to="ada", title=title, connection=django.db.connection)
+        django.db.transaction.set_rollback(title == "undone")
+"""
+
+
+def test_django_on_psycopg2(postgres_url):
+    subprocess.run([sys.executable, "-c", DJANGO_ON_PSYCOPG2, postgres_url], check=True)
+    with Tactful({}, database=postgres_url) as app:
+        assert titles(app) == ["kept"]
