@@ -27,7 +27,7 @@ def checked_url(text: str) -> URL:
 @asynccontextmanager
 async def connected(url: URL, closing_time: float = PATIENCE, **options: Any) -> AsyncIterator[Connection]:
     async with asyncio.timeout(PATIENCE):
-        connection = cast(Connection, await aiormq.connect(url, **options))
+        connection = await aiormq.connect(url, **options)
     try:
         yield connection
     finally:

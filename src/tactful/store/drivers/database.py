@@ -59,10 +59,12 @@ class Database(ABC):
     def end_stalled(self) -> None:  # noqa: B027 - SQLite cannot take a lock from a living process
         """Rolls back Tactful's own transactions whose process has been silent for a lease."""
 
-    def scrub(self) -> None:  # noqa: B027 - PostgreSQL's files are its operator's to vacuum
+    def scrub(self, *, rewrite: bool = False) -> None:  # noqa: B027 - PostgreSQL vacuums its own files
         """Removes deleted text from the database's files: at once, or as soon as other transactions allow.
 
         It is called after the transaction that deleted, or after `borrow`, and never from inside `run`.
+        A row that SQLite once moved between pages may have left a copy in the unused part of the old one.
+        `rewrite` removes those too, from a file of up to 32 MiB, and costs a write of the whole file.
         """
 
     @abstractmethod

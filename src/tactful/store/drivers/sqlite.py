@@ -21,6 +21,7 @@ T = TypeVar("T")
 _BEGIN = {"read": "BEGIN", "write": SQLiteTransaction.begin}
 _WATCH_PAUSE = 0.025
 _SCRUB_PAUSE = 0.1
+_LARGEST_REWRITE = 32 * 2**20  # VACUUM holds the write lock, and a copy of the file in memory
 # SQLite keeps no queue for its write lock, so a process that writes without a break leaves a gap for others.
 _LONGEST_STREAK = 0.04
 _GAP = 0.001
@@ -51,6 +52,7 @@ class SQLite(Database):
         # Kept while another process has the lock. The connection is given back meanwhile, so that a fork can go on.
         self._write_turn = FairSemaphore(1)
         self._streak_start = self._last_write_end = 0.0
+        self._needs_rewrite = False
         self._scrub_timer: threading.Timer | None = None
 
     def _connect(self) -> sqlite3.Connection:
@@ -167,7 +169,8 @@ class SQLite(Database):
                 seen = version
                 on_change()
 
-    def scrub(self) -> None:
+    def scrub(self, *, rewrite: bool = False) -> None:
+        self._needs_rewrite |= rewrite
         # `secure_delete` has blanked the pages, but their older versions are in the WAL and in the file.
         if not self._empty_wal():
             timer = threading.Timer(_SCRUB_PAUSE, self._scrub_again)
@@ -183,6 +186,11 @@ class SQLite(Database):
         def checkpoint(tx: Transaction) -> bool:
             tx.run("PRAGMA busy_timeout = 10")  # for short reads to end, while no write can start
             try:
+                if tx.value("PRAGMA wal_checkpoint(TRUNCATE)"):  # another transaction is still open
+                    return False
+                if self._needs_rewrite and self._path.stat().st_size <= _LARGEST_REWRITE:
+                    tx.run("VACUUM")
+                self._needs_rewrite = False
                 return not tx.value("PRAGMA wal_checkpoint(TRUNCATE)")
             finally:
                 tx.run("PRAGMA busy_timeout = 0")
