@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from functools import partial
+from itertools import count
 
 import pytest
 
@@ -11,6 +12,7 @@ from tactful.config.channels import TYPES
 from tests.support.channels import context, message, opened, send, settings_of
 from tests.support.fakes.apprise import FakeAppriseService
 from tests.support.fakes.chat import FakeDiscord, FakeSlack, FakeTelegram
+from tests.support.fakes.email_apis import EMAIL_APIS
 from tests.support.fakes.http import Answer
 from tests.support.fakes.mobile import FakeApns, FakeFcm
 from tests.support.fakes.ntfy import FakeNtfy
@@ -23,6 +25,7 @@ FAKES = {
     "webhook": FakeWebhook,
     "ntfy": FakeNtfy,
     "smtp": partial(FakeSmtp, "starttls", login=True),
+    **EMAIL_APIS,
     "webpush": FakePushService,
     "twilio": FakeTwilio,
     "fcm": FakeFcm,
@@ -56,8 +59,10 @@ async def channel(fake):
 
 @pytest.fixture
 def attempt(fake, channel):
+    numbers = count(1)
+
     async def attempt(*words, **fields):
-        outcome = await send(channel, fake.address, *words, **fields)
+        outcome = await send(channel, fake.address, *words, **{"id": f"msg_{next(numbers)}"} | fields)
         assert not [secret for secret in fake.secrets if secret in outcome.detail]
         assert outcome.status == "sent" or outcome.detail
         return outcome
@@ -95,7 +100,7 @@ async def test_many_at_once_all_arrive(fake, attempt):
     assert {delivery.title for delivery in fake.received} == {f"Bill {n}" for n in range(12)}
 
 
-@every_type(but=["twilio", "slack", "discord", "telegram", "apprise"])  # which have no place for an id
+@every_type(but=["twilio", "slack", "discord", "telegram", "apprise", "resend"])  # no place for an id, or no repeat
 async def test_a_repeat_has_the_same_id(fake, attempt):
     for id in "msg_1", "msg_1", "msg_2":
         await attempt(id=id)
@@ -118,7 +123,7 @@ async def test_a_permanent_failure_is_not_retried(fake, attempt):
     assert fake.received == []
 
 
-@every_type(but=["ntfy", "apprise"])  # where nothing means "gone"
+@every_type(but=["ntfy", "apprise", "ses", "sendgrid", "mailgun", "resend"])  # where nothing means "gone"
 async def test_a_dead_address_is_gone(fake, attempt):
     fake.trouble("gone")
     assert (await attempt()).status == "gone"
@@ -129,7 +134,8 @@ async def test_throttling_is_waited_out(kind, fake, attempt):
     fake.trouble("throttled")
     outcome = await attempt()
     pause = {"smtp": None, "apprise": None, "ntfy": 3600, "discord": 90.5}.get(kind, 90)
-    assert (outcome.status, outcome.retry_after) == ("retry", pause)
+    limits_the_account = kind in ("ntfy", "fcm", "twilio", *EMAIL_APIS)
+    assert (outcome.status, outcome.retry_after) == ("paused" if limits_the_account else "retry", pause)
 
 
 @every_type(but=["smtp"])
@@ -222,16 +228,23 @@ async def test_a_check_passes_without_sending(fake):
     [
         ("ntfy", "token"),
         ("smtp", "password"),
+        ("ses", "access_key_id"),
+        ("ses", "secret_access_key"),
+        ("sendgrid", "api_key"),
+        ("postmark", "api_key"),
+        ("mailgun", "api_key"),
+        ("resend", "api_key"),
         ("twilio", "auth_token"),
         ("telegram", "token"),
         ("apns", "key_id"),
     ],
 )
-async def test_a_wrong_login_is_named_and_blames_no_address(fake, key):
+async def test_a_wrong_credential_is_named_and_pauses_the_channel(fake, key):
     async with opened(fake.table() | {key: "not-the-right-one"}) as channel:
         problem, outcome = await channel.check(), await send(channel, fake.address)
     assert key in problem
-    assert outcome.status == "failed"
+    assert outcome.status == "paused"
+    assert outcome.retry_after >= 60
     assert "not-the-right-one" not in problem + outcome.detail
 
 

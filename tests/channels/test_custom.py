@@ -4,6 +4,7 @@ import threading
 import pytest
 from msgspec.structs import replace
 
+from tactful import Tactful
 from tactful.channels import Channel, open_channel
 from tactful.channels.custom import adapt
 from tactful.model.errors import ConfigError
@@ -69,12 +70,13 @@ async def test_a_class_may_also_fit_check_and_close():
     assert log == ["New", "closed"]
 
 
-async def test_a_subclass_of_channel_is_used_as_it_is():
+async def test_a_subclass_of_channel_gets_the_settings():
     class Pager(Channel):
         async def send(self, message, address):
             return Outcome("failed", self.settings.options["why"])
 
     assert await send(own(Pager, why="off"), "a") == Outcome("failed", "off")
+    assert own(Pager).sends_attachments
 
 
 async def test_an_exception_is_a_retry_without_the_secrets():
@@ -83,6 +85,19 @@ async def test_an_exception_is_a_retry_without_the_secrets():
 
     outcome = await send(own(pager, api_key="key-123456"), "device-token")
     assert outcome == Outcome("retry", "RuntimeError: *** may not page ***")
+
+
+async def test_a_bug_is_logged_once_with_its_frames_and_no_value(caplog):
+    def pager(message, address):
+        return {}[message.title]
+
+    channel = own(pager)
+    for title in "Private title", "Private again":
+        await send(channel, "a", title)
+    [line] = caplog.messages
+    assert "KeyError" in line
+    assert f'"{__file__}", line {pager.__code__.co_firstlineno + 1}, in pager' in line
+    assert "Private" not in line
 
 
 async def test_another_result_is_not_taken_for_sent():
@@ -108,3 +123,37 @@ async def test_an_entry_point_adds_a_type(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     await send(open_channel(settings_of({"type": "pager", "region": "eu"}), context()), "a")
     assert __import__("acme_pager").pages == [("a", "eu")]
+
+
+def test_with_email_it_is_an_email_channel():
+    settings = settings_of({"type": "custom", "email": True, "region": "eu"})
+    assert (settings.style, settings.options) == ("email", {"region": "eu"})
+    assert settings.identify(settings.parse_address("Ada <Ada@Example.com>")) == "ada@example.com"
+    assert settings.describe("ada@example.com") == "ada@example.com"
+    with pytest.raises(ValueError, match="not an email address"):
+        settings.parse_address("ada")
+
+
+@pytest.mark.parametrize(("value", "options"), [(False, {}), ("ops@acme.example", {"email": "ops@acme.example"})])
+def test_another_value_of_email_makes_no_email_channel(value, options):
+    settings = settings_of({"type": "custom", "email": value})
+    assert (settings.style, settings.options) == ("text", options)
+
+
+def test_an_email_channel_gets_the_html_the_links_and_the_sender(tmp_path):
+    table, got = {"type": "custom", "email": True, "sender": "hello@acme.example"}, []
+    settings = {"database": f"sqlite:///{tmp_path}/t.db", "server_url": "https://notify.acme.example"}
+    with Tactful(settings | {"channels": {"email": table}}, inline=True) as app:
+        app.channel("email")(lambda message, address: got.append(message))
+        app.add_address("ada", "email", "ada@example.com")
+        app.notify("bill.new", to="ada", title="New bill", link="https://acme.example/1")
+    [email] = got
+    assert email.body.startswith("New bill\n\nhttps://acme.example/1")
+    assert email.unsubscribe_url in email.body
+    assert "https://acme.example/1" in email.html
+    assert email.sender == "hello@acme.example"
+
+
+async def test_the_sender_is_also_a_keyword_for_code_that_asks_for_it():
+    channel = own(lambda message, address, sender: Outcome("sent", sender), email=True, sender="a@acme.example")
+    assert await send(channel, "ada@example.com") == Outcome("sent", "a@acme.example")

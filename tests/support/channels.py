@@ -21,14 +21,14 @@ def settings_of(table, folder=None):
     return settings_class(table).from_table(table, folder or Path.cwd())
 
 
-def context(kept=None):
+def context(kept=None, server_url=None):
     kept = {} if kept is None else kept
-    return ChannelContext("out", "https://acme.example", None, lambda name, make: kept.setdefault(name, make()))
+    return ChannelContext("out", "https://acme.example", server_url, lambda name, make: kept.setdefault(name, make()))
 
 
 @asynccontextmanager
-async def opened(table, kept=None):
-    channel = open_channel(settings_of(table), context(kept))
+async def opened(table, kept=None, server_url=None):
+    channel = open_channel(settings_of(table), context(kept, server_url))
     try:
         yield channel
     finally:

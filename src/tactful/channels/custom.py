@@ -1,19 +1,27 @@
 """Users' own channels: a function or a class, plain or async."""
 
 import inspect
+import logging
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import entry_points
 from typing import Any
+
+from msgspec.structs import replace
 
 from tactful.channels.base import Channel, ChannelContext
 from tactful.channels.outcomes import SENT, redacted
 from tactful.channels.threads import Threads
 from tactful.config.channels import ENTRY_POINT_GROUP
 from tactful.config.channels.base import ChannelSettings
-from tactful.model.errors import ConfigError
+from tactful.config.channels.custom import CustomEmailSettings, CustomSettings
+from tactful.content.cut import one_line
+from tactful.content.email_text import text_part
+from tactful.model.errors import ConfigError, frames_of
 from tactful.model.message import Message, Outcome
 from tactful.model.recipient import Address
+
+log = logging.getLogger("tactful")
 
 
 def adapt(implementation: object, settings: ChannelSettings, context: ChannelContext) -> Channel[Any]:
@@ -21,11 +29,11 @@ def adapt(implementation: object, settings: ChannelSettings, context: ChannelCon
 
     The table's own keys go, as keywords, to the class or else to the function.
     """
-    options = settings.model_extra or {}
     key = f"channels.{context.name}"
-    if isinstance(implementation, type):
-        if issubclass(implementation, Channel):
-            return implementation(settings, context)
+    options = _options(settings, implementation)
+    if isinstance(implementation, type) and issubclass(implementation, Channel):
+        implementation, options = implementation(settings, context), {}
+    elif isinstance(implementation, type):
         _check_call(key, implementation, **options)
         implementation, options = implementation(**options), {}
     send = getattr(implementation, "send", implementation)
@@ -44,6 +52,10 @@ def open_installed(settings: ChannelSettings, context: ChannelContext) -> Channe
 
 
 class OwnChannel(Channel[ChannelSettings]):
+    """A user's function or object as a channel. Whatever it raises or returns becomes an outcome."""
+
+    sends_attachments = True
+
     def __init__(
         self,
         settings: ChannelSettings,
@@ -57,8 +69,12 @@ class OwnChannel(Channel[ChannelSettings]):
         self._send = send
         self._options = options
         self._threads = Threads(settings.concurrency)
+        self._logged: set[str] = set()
 
     def fit(self, message: Message) -> Message:
+        if isinstance(self.settings, CustomEmailSettings):
+            sender = message.sender or self.settings.sender
+            message = replace(message, title=one_line(message.title), body=text_part(message), sender=sender)
         fit: Callable[[Message], Message] = getattr(self._implementation, "fit", super().fit)
         return fit(message)
 
@@ -66,6 +82,7 @@ class OwnChannel(Channel[ChannelSettings]):
         try:
             outcome = await self._call(self._send, message, address, **self._options)
         except Exception as error:
+            self._log_once(error)
             secrets = [address] if isinstance(address, str) else map(str, address.values())
             return Outcome("retry", self._quote(error, *(each for each in secrets if len(each) > 5)))
         if outcome is None or isinstance(outcome, Outcome):
@@ -91,8 +108,24 @@ class OwnChannel(Channel[ChannelSettings]):
         result = call() if inspect.iscoroutinefunction(function) else await self._threads.run(call)
         return await result if inspect.isawaitable(result) else result
 
+    def _log_once(self, error: Exception) -> None:
+        """One bug or outage may meet every message, so each place is logged only the first time."""
+        if (frames := frames_of(error)) not in self._logged:
+            self._logged.add(frames)
+            log.error("the channel %s raised %s", self.context.name, frames, extra={"channel": self.context.name})
+
     def _quote(self, error: Exception, *secrets: str) -> str:
         return redacted(f"{type(error).__name__}: {error}", [*self.settings.secrets(), *secrets])
+
+
+def _options(settings: ChannelSettings, implementation: object) -> dict[str, Any]:
+    """An email channel's `sender` comes in each message, and also as a keyword to code that asks for it."""
+    options = settings.options if isinstance(settings, CustomSettings) else {}
+    if isinstance(settings, CustomEmailSettings) and settings.sender:
+        taker = implementation if isinstance(implementation, type) else getattr(implementation, "send", implementation)
+        if callable(taker) and "sender" in inspect.signature(taker).parameters:
+            options["sender"] = settings.sender
+    return options
 
 
 def _check_call(key: str, function: Callable[..., object], /, *arguments: object, **options: object) -> None:

@@ -13,6 +13,7 @@ class FakeTwilio(HttpRecorder):
     accepted = Answer(201, {"sid": "SM1", "status": "queued"})
     address = "+15550100123"
     secrets = (_TOKEN,)
+    feedback_secret = _TOKEN
 
     def table(self):
         login = {"account_sid": _ACCOUNT, "auth_token": _TOKEN}
@@ -30,6 +31,7 @@ class FakeTwilio(HttpRecorder):
         require(re.fullmatch(r"\+[1-9]\d{1,14}", form["To"]), "21211: To")
         require("From" in form or "MessagingServiceSid" in form, "21603: a sender")
         require(0 < utf16_length(form["Body"]) <= 1600, "21617: the body is too long")
+        require(re.match(r"https?://[^/_]+/", form.get("StatusCallback", "https://none/")), "21609: StatusCallback")
         return Delivery.of_text(form["To"], form["Body"], form)
 
     def refusal(self, kind):

@@ -15,6 +15,11 @@ TYPES = {
     "webhook": ("webhook", "Webhook"),
     "ntfy": ("ntfy", "Ntfy"),
     "smtp": ("smtp", "Smtp"),
+    "ses": ("email_apis", "Ses"),
+    "sendgrid": ("email_apis", "SendGrid"),
+    "postmark": ("email_apis", "Postmark"),
+    "mailgun": ("email_apis", "Mailgun"),
+    "resend": ("email_apis", "Resend"),
     "webpush": ("webpush", "WebPush"),
     "twilio": ("twilio", "Twilio"),
     "fcm": ("mobile", "Fcm"),
@@ -35,6 +40,8 @@ def settings_class(table: Mapping[str, object]) -> type[ChannelSettings]:
     if kind not in TYPES:
         _check_installed(kind)
     module, stem = TYPES.get(kind, TYPES["custom"])
+    if module == "custom" and table.get("email") is True:
+        stem = "CustomEmail"
     return cast(type[ChannelSettings], resolve_name(f"{__name__}.{module}:{stem}Settings"))
 
 

@@ -7,6 +7,8 @@ import msgspec
 from pydantic import ConfigDict
 
 from tactful.config.channels.base import ChannelSettings, masked
+from tactful.config.channels.email import EmailSettings
+from tactful.model.mailbox import Mailbox
 from tactful.model.recipient import Address
 
 # What a channel with `addressed = false` is given in place of an address.
@@ -15,7 +17,7 @@ _LONGEST_ADDRESS = 4096
 
 
 class CustomSettings(ChannelSettings):
-    """Keys of the channel's own are allowed, and are found in `options`."""
+    """A user's own channel. Keys of its own are allowed, and are found in `options`."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -23,7 +25,9 @@ class CustomSettings(ChannelSettings):
 
     @property
     def options(self) -> dict[str, Any]:
-        return dict(self.model_extra or {})
+        """An `email` that is true or false is Tactful's key. Any other value of it is the channel's."""
+        extra = self.model_extra or {}
+        return {key: value for key, value in extra.items() if key != "email" or not isinstance(value, bool)}
 
     def __repr_args__(self) -> list[tuple[str, Any]]:
         return [("type", self.type)]  # any option may be a secret
@@ -51,3 +55,12 @@ class CustomSettings(ChannelSettings):
 
     def secrets(self) -> list[str]:
         return [value for value in self.options.values() if isinstance(value, str) and len(value) > 5]
+
+
+class CustomEmailSettings(EmailSettings, CustomSettings):
+    """A user's own channel with `email = true`."""
+
+    sender: Mailbox | None = None  # type: ignore[assignment]  # The user's code may know its own.
+
+    def describe(self, address: Address) -> str:
+        return str(address)

@@ -1,0 +1,86 @@
+"""Email through Amazon SES, by version 2 of its API."""
+
+import re
+
+from tactful.channels.aws_signature import AwsSigner
+from tactful.channels.base import ChannelContext
+from tactful.channels.email_api import EmailApiChannel, Mail, account_fault, text_field, usual_refusal
+from tactful.channels.http import JSON, Refusal, to_json
+from tactful.channels.reply import Reply
+from tactful.config.channels.email_apis import SesSettings, aws_url
+
+_ACCOUNT_ERRORS = ("AccountSuspended", "SendingPaused", "LimitExceeded", "ExpiredToken", "RequestExpired")
+_THROTTLING = ("TooManyRequests", "Throttling")
+_NAMED_ADDRESS = re.compile(r"[\s,<]([^\s,<>@]+@[\w.-]*\w)")
+
+
+class SesChannel(EmailApiChannel[SesSettings]):
+    """Hands SES the whole MIME text."""
+
+    def __init__(self, settings: SesSettings, context: ChannelContext) -> None:
+        super().__init__(settings, context)
+        self._url = settings.url.get_secret_value() if settings.url else aws_url("email", settings.region)
+        self._signer = AwsSigner(
+            "ses",
+            settings.region,
+            settings.access_key_id.get_secret_value(),
+            settings.secret_access_key.get_secret_value(),
+            settings.session_token.get_secret_value() if settings.session_token else None,
+        )
+
+    async def submit(self, mail: Mail) -> Reply:
+        payload = {
+            "Destination": {"ToAddresses": [mail.recipient.address]},
+            "Content": {"Raw": {"Data": mail.mime()}},  # which JSON carries as base64
+            "EmailTags": [{"Name": name, "Value": value} for name, value in mail.tags().items()],
+        }
+        chosen_set = {"ConfigurationSetName": self.settings.configuration_set}
+        body = to_json(payload | chosen_set if self.settings.configuration_set else payload)
+        url = f"{self._url}/v2/email/outbound-emails"
+        return await self.client.request("POST", url, JSON | self._signer.headers("POST", url, body), body)
+
+    def provider_id(self, reply: Reply) -> str | None:
+        return text_field(reply, "MessageId")
+
+    def judge_mail(self, reply: Reply, mail: Mail) -> Refusal | None:
+        error, words = _error(reply)
+        if error == "MailFromDomainNotVerified":
+            return mail.sender_refused(words)
+        is_unverified = error == "MessageRejected" and "not verified" in words
+        if not is_unverified and not (error == "AccessDenied" and ":identity/" in words):
+            return None
+        # In the sandbox, recipients are identities too, and are refused in the same words.
+        named = set(_NAMED_ADDRESS.findall(words.lower().replace(":identity/", " ")))
+        if mail.recipient.address.lower() in named and mail.sender.address.lower() not in named:
+            return Refusal("failed", words)
+        return mail.sender_refused(words)
+
+    def judge(self, reply: Reply) -> Refusal:
+        error, words = _error(reply)
+        if error in _ACCOUNT_ERRORS or (error in _THROTTLING and "quota" in words.lower()):
+            return account_fault(reply, words)
+        if error in _THROTTLING:
+            return Refusal("paused", words, reply.pause() or 1)  # The rate is counted by the second.
+        return usual_refusal(reply, words)
+
+    async def probe(self) -> str | None:
+        url = f"{self._url}/v2/email/account"
+        reply = await self.client.request("GET", url, self._signer.headers("GET", url, b""))
+        if _error(reply)[0] == "AccessDenied":  # The key is right, and may well be allowed only to send.
+            return None
+        if not reply.ok:
+            return self.check_failed(reply, "access_key_id, secret_access_key and region")
+        if reply.field("SendingEnabled") is False:
+            return f"sending is paused for this account in {self.settings.region}; see its dashboard in SES"
+        if reply.field("ProductionAccessEnabled") is False:
+            return "the account is in SES's sandbox, which sends only to verified addresses; ask for production access"
+        return None
+
+
+def _error(reply: Reply) -> tuple[str, str]:
+    """The error's name, without the namespace, suffix and URL that AWS may add to it, and all that was said."""
+    if reply.ok:
+        return "", ""
+    stated = reply.headers.get("x-amzn-errortype") or text_field(reply, "__type")
+    name = stated.partition(":")[0].rpartition("#")[2].removesuffix("Exception")
+    return name, ": ".join(filter(None, [name, text_field(reply, "message") or text_field(reply, "Message")]))
