@@ -1,0 +1,89 @@
+"""Mailgun's webhooks: one event in each, beside a signature that does not cover it."""
+
+import hmac
+import re
+
+from msgspec import Raw, Struct, field
+
+from tactful.channels.feedback import MESSAGE_TAG
+from tactful.channels.feedback.callback import Callback
+from tactful.channels.feedback.reader import (
+    DAY,
+    Notice,
+    Reader,
+    bounce_status,
+    check_fresh,
+    decode,
+    forged,
+    is_same,
+    joined,
+)
+from tactful.config.channels.email_apis import MailgunSettings
+from tactful.model.words import ReportStatus
+
+_TOLERANCE = 15 * 60
+_DO_NOT_RETRY = 406
+_NO_SUCH_MAILBOX = re.compile(r"(?<![\d.])5\.1\.(1|2|10)\b")
+_STATUSES: dict[str, ReportStatus] = {
+    "delivered": "delivered",
+    "rejected": "undelivered",
+    "complained": "complained",
+    "unsubscribed": "stopped",
+}
+
+
+class _Signature(Struct):
+    timestamp: str | int
+    token: str
+    signature: str
+
+
+class _Post(Struct):
+    signature: _Signature
+    event: Raw = field(name="event-data")
+
+
+class _Delivery(Struct, rename="kebab"):
+    enhanced_code: str | None = None
+    message: str | None = None
+    description: str | None = None
+
+
+class _Event(Struct, rename="kebab"):
+    event: str
+    id: str | None = None
+    timestamp: float | str | None = None
+    recipient: str | None = None
+    severity: str | None = None
+    reason: str | None = None
+    delivery_status: _Delivery | None = None
+    user_variables: object = None  # An empty one may come as a list.
+
+
+class MailgunReader(Reader[MailgunSettings]):
+    """Reads Mailgun's events. A signature would fit any body, so each is good once, whatever its event was."""
+
+    remembers_for = DAY  # Every callback leaves an id, and Mailgun's retries end after 8 hours.
+
+    async def read(self, callback: Callback) -> list[Notice]:
+        post = decode(callback.body, _Post, otherwise="forged")
+        proof = post.signature
+        expected = hmac.digest(self.secret.encode(), f"{proof.timestamp}{proof.token}".encode(), "sha256").hex()
+        if not is_same(proof.signature, expected):
+            raise forged()
+        check_fresh(str(proof.timestamp), callback.now, _TOLERANCE, _DO_NOT_RETRY)
+        event = decode(post.event, _Event)
+        delivery = event.delivery_status or _Delivery()
+        diagnosis = joined(delivery.enhanced_code, delivery.message or delivery.description)
+        message = event.user_variables.get(MESSAGE_TAG) if isinstance(event.user_variables, dict) else None
+        id = event.id and joined(event.id, event.timestamp)  # Its id alone is unique only within a day.
+        return [Notice(_status(event, diagnosis), event.recipient, message, diagnosis, id, nonce=expected)]
+
+
+def _status(event: _Event, diagnosis: str) -> ReportStatus | None:
+    if event.event != "failed":
+        return _STATUSES.get(event.event)
+    if event.severity != "permanent":  # Mailgun goes on trying.
+        return None
+    is_dead = event.reason in ("bounce", "hardfail", "suppress-bounce") or bool(_NO_SUCH_MAILBOX.search(diagnosis))
+    return bounce_status(is_dead, diagnosis)
