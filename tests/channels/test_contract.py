@@ -236,11 +236,13 @@ async def test_a_check_passes_without_sending(fake):
         ("resend", "api_key"),
         ("twilio", "auth_token"),
         ("telegram", "token"),
+        ("fcm", "credentials"),
         ("apns", "key_id"),
     ],
 )
-async def test_a_wrong_credential_is_named_and_pauses_the_channel(fake, key):
-    async with opened(fake.table() | {key: "not-the-right-one"}) as channel:
+async def test_a_wrong_credential_is_named_and_pauses_the_channel(kind, fake, key):
+    table = fake.table("not-the-right-one@acme.example") if kind == "fcm" else fake.table() | {key: "not-the-right-one"}
+    async with opened(table) as channel:
         problem, outcome = await channel.check(), await send(channel, fake.address)
     assert key in problem
     assert outcome.status == "paused"

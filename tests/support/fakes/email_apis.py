@@ -1,70 +1,19 @@
-"""The sending APIs of five email providers, after their specifications and SDKs.
-
-Each records a `Delivery` whose `raw` is an `Email`, and refuses a sender outside `VERIFIED_DOMAINS`.
-"""
+"""The sending APIs of five email providers, after their specifications and SDKs."""
 
 import email
-import email.policy
 import re
 from base64 import b64decode, b64encode
-from dataclasses import dataclass
 from email.utils import parseaddr
 
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
-from tests.support.fakes.base import Delivery, require
-from tests.support.fakes.http import Answer, HttpRecorder
+from tests.support.fakes.base import require
+from tests.support.fakes.email_api_base import KEY, VERIFIED_DOMAINS, Email, FakeEmailApi, from_mime
+from tests.support.fakes.http import Answer
 
-KEY = "api-key-of-the-tests"
-VERIFIED_DOMAINS = ("acme.example", "shop.example")
 _TAG = re.compile("[A-Za-z0-9_-]{1,256}")
-
-
-@dataclass
-class Email:
-    """An email as the provider would send it on. A mailbox is a name and an address."""
-
-    sender: tuple[str, str]
-    to: tuple[str, str]
-    reply_to: tuple[str, str] | None
-    subject: str
-    text: str
-    html: str | None
-    headers: dict[str, str]
-    files: list[tuple[str, str | None, bytes]]
-    tags: dict[str, str]
-
-
-class FakeEmailApi(HttpRecorder):
-    """A subclass has the `send_path`, and says how it logs in, parses an email and words its errors."""
-
-    address = "ada@example.com"
-    secrets = (KEY,)
-    login = {"api_key": KEY}
-
-    def table(self):
-        return {"type": self.type, "url": self.url, "sender": "Acme <hello@acme.example>", **self.login}
-
-    def side_answer(self, request):
-        if refusal := self.refuse_login(request):
-            return refusal
-        if request.method == "GET":
-            return self.account(request)
-        require(re.fullmatch(self.send_path, request.path), "the path")
-        sender = self.parse(request).sender[1]
-        return None if sender.rpartition("@")[2] in VERIFIED_DOMAINS else self.unverified(sender)
-
-    def read(self, request):
-        mail = self.parse(request)
-        require(mail.subject and mail.text, "a subject and a text")
-        require(not re.search("[\r\n]", mail.subject + "".join(mail.headers.values())), "a line break in a header")
-        return Delivery(mail.to[1], mail.subject, mail.text, next(iter(mail.tags.values())), mail)
-
-    def refusal(self, kind):
-        usual = super().refusal(kind)
-        return Answer(usual.status, self.error(usual.status, f"Not with {KEY}"), usual.headers)
 
 
 class FakeSes(FakeEmailApi):
@@ -101,7 +50,7 @@ class FakeSes(FakeEmailApi):
         tags = {tag["Name"]: tag["Value"] for tag in body["EmailTags"]}
         require(all(map(_TAG.fullmatch, [*tags, *tags.values()])), "the characters of a tag")
         [to] = body["Destination"]["ToAddresses"]
-        return _from_mime(b64decode(body["Content"]["Raw"]["Data"], validate=True), to, tags)
+        return from_mime(b64decode(body["Content"]["Raw"]["Data"], validate=True), to, tags)
 
     def unverified(self, identity):
         words = "Email address is not verified. The following identities failed the check in region EU-WEST-1"
@@ -216,7 +165,7 @@ class FakeMailgun(FakeEmailApi):
         require(form["message"].get_filename(), "the message is a file")
         values = {name: part.get_payload(decode=True) for name, part in form.items()}
         tags = {name[2:]: value.decode() for name, value in values.items() if name.startswith("v:")}
-        return _from_mime(values["message"], values["to"].decode(), tags)
+        return from_mime(values["message"], values["to"].decode(), tags)
 
     def error(self, status, words):
         return {"message": words}
@@ -283,19 +232,3 @@ def _form(request):
     whole = email.message_from_bytes(f"Content-Type: {request.headers['content-type']}\r\n\r\n".encode() + request.body)
     require(whole.get_content_type() == "multipart/form-data" and not whole.defects, "a well-formed form")
     return {part.get_param("name", header="content-disposition"): part for part in whole.get_payload()}
-
-
-def _from_mime(source, to, tags):
-    mail = email.message_from_string(source.decode(), policy=email.policy.default)
-    require(not any(part.defects for part in mail.walk()), "well-formed MIME")
-    mailboxes = [mail[name] and mail[name].addresses[0] for name in ("From", "To", "Reply-To")]
-    parties = [each and (each.display_name, each.addr_spec) for each in mailboxes]
-    require(parties[1][1] == to, "the envelope's recipient is the header's")
-    parts = mail.get_body(["plain"]), mail.get_body(["html"])
-    texts = [part and part.get_content().replace("\r\n", "\n").removesuffix("\n") for part in parts]
-    files = [
-        (part.get_filename(), part.get_content_type(), part.get_payload(decode=True))
-        for part in mail.iter_attachments()
-    ]
-    headers = {name: value.replace("\r\n", "") for name, value in mail.raw_items()}
-    return Email(*parties, str(mail["Subject"]), *texts, headers, files, tags)
