@@ -1,8 +1,5 @@
-"""`init`, `doctor`, `migrate` and `cleanup`: setting an installation up, and keeping it well."""
+"""`doctor`, `migrate` and `cleanup`: keeping an installation well."""
 
-import os
-import shlex
-from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Typer
@@ -15,20 +12,6 @@ from tactful.model.errors import ConfigError
 commands = Typer()
 
 _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
-
-
-@commands.command(epilog=examples("tactful init", "tactful init --config /etc/tactful/tactful.toml"))
-def init(config: Config = None) -> None:
-    """Write a short, commented configuration."""
-    path = config or Path(os.environ.get("TACTFUL_CONFIG", "").strip() or "tactful.toml")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with path.open("xb") as file:
-            file.write((Path(__file__).parents[1] / "starter.toml").read_bytes())
-    except FileExistsError:
-        raise ConfigError(f"{path} exists already, and is left as it is") from None
-    named = f" --config {shlex.quote(str(config))}" if config else ""
-    say(f"Wrote {path}. Set up a channel in it, then try `tactful doctor --send owner{named}`.")
 
 
 @commands.command(epilog=examples("tactful doctor", "tactful doctor --send ada"))
