@@ -1,4 +1,4 @@
-"""`doctor`, `migrate` and `cleanup`: keeping an installation well."""
+"""`doctor` and `cleanup`: keeping an installation well."""
 
 from typing import Annotated
 
@@ -6,7 +6,6 @@ from typer import Exit, Typer
 
 from tactful.cli.options import App, Config, DryRun, Json, examples, option
 from tactful.cli.output import say, say_json, say_table
-from tactful.model.counts import counted
 from tactful.model.errors import ConfigError
 
 commands = Typer()
@@ -46,30 +45,6 @@ def doctor(
             if finding.remedy:
                 say(f"{'':<{width + 11}}To mend: {finding.remedy}")
     raise Exit(int(any(finding.status == "fault" for finding in findings)))
-
-
-@commands.command(epilog=examples("tactful migrate", "tactful migrate --copy-to postgresql://tactful@db/tactful"))
-def migrate(
-    copy_to: Annotated[str | None, option("URL", "Copy this SQLite installation to an empty PostgreSQL.")] = None,
-    as_json: Json = False,
-    config: Config = None,
-) -> None:
-    """Set up or upgrade the database, or move it."""
-    from tactful.cli.opening import open_app
-    from tactful.engine.housekeeping import copying
-    from tactful.store.schema import FORMAT
-
-    with open_app(config) as app:
-        if copy_to is None:
-            app.engine.database.prepare()
-            return say_json({"format": FORMAT}) if as_json else say(f"The database is up to date, at format {FORMAT}.")
-        counts = copying.copy_to(app.engine, copy_to)
-    if as_json:
-        say_json(counts)
-    else:
-        say_table(["TABLE", "ROWS"], [(table, f"{rows:,}") for table, rows in counts.items()])
-        say(f"Copied {counted(sum(counts.values()), 'row')}. Now point `database` at the copy, and start the workers.")
-    return None
 
 
 @commands.command(epilog=examples("tactful cleanup --dry-run"))
