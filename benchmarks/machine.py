@@ -9,8 +9,8 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.rig.databases import administer
-from benchmarks.rig.processes import ROOT
+from benchmarks.support.databases import administer
+from benchmarks.support.processes import ROOT
 
 
 @cache

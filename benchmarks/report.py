@@ -4,45 +4,53 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from benchmarks import chart
 from benchmarks.options import Options
-from benchmarks.results import Figure, QueuedItem, Result, Timing, best, load
-from benchmarks.rig.databases import NAMES
-from benchmarks.rig.doors import DOORS
-from benchmarks.rig.peers import REQUIREMENTS
-from benchmarks.rig.processes import RESULTS, ROOT
+from benchmarks.results import Figure, Result, Series, Timing, best, load
 from benchmarks.rows import ROWS
-from benchmarks.rows.races import FLOOR, RACES, Race
+from benchmarks.rows.comparisons import COMPARISONS, FLOOR, LIBCURL, Comparison
+from benchmarks.support.databases import NAMES
+from benchmarks.support.interfaces import INTERFACES
+from benchmarks.support.peers import REQUIREMENTS
+from benchmarks.support.processes import RESULTS, ROOT
 
 CHART = ROOT / "docs" / "images" / "benchmarks.svg"
 SLOWEST = 20
-ROLES = ("caller", "workers", "database")
+ROLES = ("caller", "workers", "database", "receiver")
 
 
 def write(_: Options) -> None:
     results = {row: result for row in ROWS if (result := load(row))}
-    fields = {race: _field(row, results) for row, race in RACES.items() if row in results and results[row].entries}
+    print(text := "\n".join([tables(results), _table("Measured on", "What|Version", _facts(results))]))
+    RESULTS.mkdir(exist_ok=True)
+    (RESULTS / "report.md").write_text(text)
+    if compared := _compared(results):
+        CHART.parent.mkdir(exist_ok=True)
+        CHART.write_text(chart.draw({comparison.title: series for comparison, series in compared.items()}))
+
+
+def tables(results: dict[str, Result]) -> str:
+    compared = _compared(results)
     figures = [figure for result in results.values() for figure in result.figures]
     timings = [timing for result in results.values() for timing in result.timings]
     sections = [
-        _table("Side by side", "Work|Tactful on|Per second|Best peer|Ratio|Target|Verdict|Floor", _ratios(fields)),
+        _table(
+            "Side by side",
+            f"Work|Best peer|SQLite|Target|PostgreSQL|Target|{LIBCURL.name}|{FLOOR.name}",
+            (_ratio_cells(comparison, series) for comparison, series in compared.items()),
+        ),
         _table(
             "Every contender",
-            "Work|Contender|Processes|Messages|Runs|Per second|Peak MiB|Bytes|Repeats|CPU µs: caller|workers|database",
-            (_entry_cells(race, entry) for race, entries in fields.items() for entry in entries),
+            "Work|Contender|Processes|Messages|Runs|Per second|Peak MiB|Bytes|Repeats"
+            "|CPU µs: caller|workers|database|receiver|Receiver busy, %",
+            (_series_cells(comparison, each) for comparison, series in compared.items() for each in series),
         ),
-        _table("Scale and feel", "What|Database|Measured|Target|Verdict|Note", map(figure_cells, figures)),
+        _table("Other figures", "What|SQLite|PostgreSQL|Target|Notes", _figure_rows(figures)),
         _table(
-            "Every door: the slowest calls, in ms on small and large input",
-            f"Input|Call|Database|{'|'.join(DOORS)}",
+            "The slowest calls through each interface, in ms on small and large input",
+            f"Input|Call|Database|{'|'.join(INTERFACES)}",
             _slowest(timings),
         ),
-        _table("Measured on", "What|Version", _facts(results)),
     ]
-    print(text := "\n".join(filter(None, sections)))
-    RESULTS.mkdir(exist_ok=True)
-    (RESULTS / "report.md").write_text(text)
-    if fields:
-        CHART.parent.mkdir(exist_ok=True)
-        CHART.write_text(chart.draw({race.title: entries for race, entries in fields.items()}))
+    return "\n".join(filter(None, sections))
 
 
 def figure_cells(figure: Figure) -> list[str]:
@@ -58,40 +66,57 @@ def figure_cells(figure: Figure) -> list[str]:
 def _slowest(timings: list[Timing]) -> Iterator[list[str]]:
     """The JSON file has them all."""
     cells: dict[tuple[str, str, str], dict[str, str]] = {}
-    for timing in sorted(timings, key=lambda each: (each.door != "Python", -max(each.seconds.values()))):
+    for timing in sorted(timings, key=lambda each: (each.interface != "Python", -max(each.seconds.values()))):
         sizes = sorted(timing.seconds)
         shape = f"{' → '.join(f'{size:,}' for size in sizes)} {timing.shape}"
         times = " → ".join(_number(timing.seconds[size] * 1000) for size in sizes)
-        cells.setdefault((shape, timing.call, NAMES[timing.store]), {})[timing.door] = times
-    for where, by_door in list(cells.items())[:SLOWEST]:
-        yield [*where, *(by_door.get(door, "") for door in DOORS)]
+        cells.setdefault((shape, timing.call, NAMES[timing.store]), {})[timing.interface] = times
+    for where, by_interface in list(cells.items())[:SLOWEST]:
+        yield [*where, *(by_interface.get(interface, "") for interface in INTERFACES)]
 
 
-def _field(row: str, results: dict[str, Result]) -> list[QueuedItem]:
-    lender = results.get(RACES[row].floor_from)
-    borrowed = [entry for entry in lender.entries if entry.name == FLOOR.name] if lender else []
-    entries = best(results[row].entries + borrowed)
-    return sorted(entries, key=lambda entry: (entry.name != "Tactful", entry.name == FLOOR.name))
+def _figure_rows(figures: list[Figure]) -> Iterator[list[str]]:
+    """A miss is in bold. What needs no database stands under the first."""
+    for what in dict.fromkeys(figure.what for figure in figures):
+        values, notes = {}, {}
+        for figure in (each for each in figures if each.what == what):
+            _, store, measured, target, verdict, notes[store] = figure_cells(figure)
+            values[figure.store == "postgres"] = _marked(measured or verdict, verdict in ("missed", "failed"))
+        differ = len(set(notes.values())) > 1
+        remarks = dict.fromkeys(f"{store}: {note}" if differ else note for store, note in notes.items() if note)
+        yield [what, values.get(False, ""), values.get(True, ""), target, ". ".join(remarks)]
 
 
-def _ratios(fields: dict[Race, list[QueuedItem]]) -> Iterator[list[str]]:
-    for race, entries in fields.items():
-        peers = [entry for entry in entries if entry.name not in ("Tactful", FLOOR.name)]
-        peer = max(peers, key=lambda entry: entry.rate, default=None)
-        floor = "".join(_number(entry.rate) for entry in entries if entry.name == FLOOR.name)
-        for ours in (entry for entry in entries if entry.name == "Tactful"):
-            against = ["not run", "", f"{race.times_best_peer}×", ""]
-            if peer:
-                ratio = ours.rate / peer.rate
-                verdict = "met" if ratio >= race.times_best_peer else "missed"
-                against = [f"{peer.name}, {_number(peer.rate)}", f"{ratio:.2f}×", against[2], verdict]
-            yield [race.title, NAMES[ours.store], _number(ours.rate), *against, floor]
+def _compared(results: dict[str, Result]) -> dict[Comparison, list[Series]]:
+    order = ["product", "peer", "reference"]
+    return {
+        comparison: sorted(best(results[row].series), key=lambda each: order.index(each.kind))
+        for row, comparison in COMPARISONS.items()
+        if row in results and results[row].series
+    }
 
 
-def _entry_cells(race: Race, entry: QueuedItem) -> list[str]:
-    sizes = [entry.processes, entry.count, len(entry.runs), entry.rate, entry.peak_mib, entry.runs[0].size]
-    numbers = [*sizes, sum(run.repeats for run in entry.runs), *map(entry.cpu, ROLES)]
-    return [race.title, entry.label, *(f"{number:,.0f}" for number in numbers)]
+def _ratio_cells(comparison: Comparison, series: list[Series]) -> list[str]:
+    peer = max((each for each in series if each.kind == "peer"), key=lambda each: each.rate, default=None)
+    cells = [comparison.title, f"{peer.name} {_number(peer.rate)}" if peer else ""]
+    for store in "sqlite", "postgres":
+        ours = next((each.rate for each in series if (each.kind, each.store) == ("product", store)), None)
+        target, measured = comparison.target(store), _number(ours) if ours else ""
+        if ours and peer:
+            measured = _marked(f"{measured} ({ours / peer.rate:.2f}×)", ours < (target or 0) * peer.rate)
+        cells += [measured, f"{target}×" if target else "none"]
+    rates = {each.name: _number(each.rate) for each in series}
+    return [*cells, rates.get(LIBCURL.name, ""), rates.get(FLOOR.name, "")]
+
+
+def _series_cells(comparison: Comparison, series: Series) -> list[str]:
+    sizes = [series.processes, series.count, len(series.runs), series.rate, series.peak_mib, series.runs[0].size]
+    numbers = [*sizes, sum(run.repeats for run in series.runs), *map(series.cpu, ROLES), series.receiver_load]
+    return [comparison.title, series.label, *(f"{number:,.0f}" for number in numbers)]
+
+
+def _marked(text: str, is_miss: bool) -> str:
+    return f"**{text}**" if is_miss else text
 
 
 def _facts(results: dict[str, Result]) -> Iterator[list[str]]:

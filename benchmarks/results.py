@@ -5,16 +5,17 @@ from statistics import median
 import msgspec
 from msgspec import Struct
 
-from benchmarks.rig.databases import NAMES
-from benchmarks.rig.heat import Run
-from benchmarks.rig.processes import RESULTS
+from benchmarks.support.databases import NAMES
+from benchmarks.support.processes import RESULTS
+from benchmarks.support.trial import Run
 
 
-class QueuedItem(Struct):
+class Series(Struct):
     """A contender's runs with one number of processes."""
 
     name: str
     store: str
+    kind: str
     processes: int
     count: int
     runs: list[Run] = []
@@ -31,12 +32,19 @@ class QueuedItem(Struct):
     def label(self) -> str:
         return self.name if self.store == "none" else f"{self.name}, {NAMES[self.store]}"
 
+    @property
+    def receiver_load(self) -> float:
+        """The percentage of its one core that the receiver used. Near 100, it would be what is measured."""
+        return 100 * max(run.cpu["receiver"] / run.seconds for run in self.runs)
+
     def cpu(self, role: str) -> float:
         """Microseconds a message."""
         return median(run.cpu.get(role, 0) for run in self.runs) / self.count * 1e6
 
 
 class Figure(Struct):
+    """One measured value, with its target."""
+
     what: str
     store: str
     value: float | None  # None if the measurement failed, and `note` says how
@@ -55,19 +63,21 @@ class Figure(Struct):
 
 
 class Timing(Struct):
-    """One call through one door. Seconds, by the size of its input."""
+    """One call through one interface. Seconds, by the size of its input."""
 
     shape: str
     call: str
-    door: str
+    interface: str
     store: str
     seconds: dict[int, float] = {}
 
 
 class Result(Struct):
+    """All that one row measured."""
+
     scale: float
     machine: dict[str, str]
-    entries: list[QueuedItem] = []
+    series: list[Series] = []
     figures: list[Figure] = []
     timings: list[Timing] = []
 
@@ -86,19 +96,19 @@ def merged(old: Result | None, new: Result) -> Result:
     """A run of part of a row keeps what was measured of the rest, if that was at the same scale."""
     if old is None or old.scale != new.scale:
         return new
-    rerun = {entry.label for entry in new.entries}
+    rerun = {each.label for each in new.series}
     stores = {"none", *(each.store for each in [*new.figures, *new.timings])}  # "none" holds a past failure
     return Result(
         new.scale,
         new.machine,
-        new.entries + [entry for entry in old.entries if entry.label not in rerun],
+        new.series + [each for each in old.series if each.label not in rerun],
         new.figures + [figure for figure in old.figures if figure.store not in stores],
         new.timings + [timing for timing in old.timings if timing.store not in stores],
     )
 
 
-def best(entries: list[QueuedItem]) -> list[QueuedItem]:
+def best(series: list[Series]) -> list[Series]:
     """Each contender with the number of processes that suits it: of those that ran most often, the fastest."""
-    labels = dict.fromkeys(entry.label for entry in entries)
-    alike = [[entry for entry in entries if entry.label == label] for label in labels]
-    return [max(each, key=lambda entry: (len(entry.runs), entry.rate)) for each in alike]
+    labels = dict.fromkeys(each.label for each in series)
+    alike = [[each for each in series if each.label == label] for label in labels]
+    return [max(each, key=lambda one: (len(one.runs), one.rate)) for each in alike]

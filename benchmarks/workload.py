@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 T = TypeVar("T")
 
@@ -17,26 +18,49 @@ PER_CALL = 1_000  # in a bulk enqueue
 
 
 class Job(Struct, frozen=True):
+    """A number of messages, and the way they take."""
+
     calls: Literal["bulk", "single", "group"] = "bulk"
     channel: Literal["webhook", "email", "push"] = "webhook"
     count: int = 20_000
     delay: float = 0.0  # before the receiver answers
+    hosts: int = 0  # HTTPS ports, if each recipient has a URL of their own
     slow_sync: bool = False
-    templated: bool = False
+    waits: Literal["", "batch", "batch and after"] = ""
+    feature: Literal["", "template", "tenants", "limit", "unused keys"] = ""
+
+    @property
+    def window(self) -> float:
+        """The seconds that each message waits, which is long enough for all to be fanned out first."""
+        return max(1.0, self.count / 8_000) if self.waits else 0.0
+
+    def with_count(self, count: int) -> "Job":
+        return replace(self, count=count)
 
 
-class Heat(Struct, frozen=True):
+class Trial(Struct, frozen=True):
     """One run of a job, as its processes are told about it."""
 
     job: Job
     processes: int
     database: str
     folder: str
-    port: int
+    ports: list[int]
+
+    @property
+    def port(self) -> int:
+        return self.ports[0]
 
     @property
     def url(self) -> str:
         return f"http://127.0.0.1:{self.port}"
+
+    @property
+    def ca_file(self) -> str | None:
+        return f"{self.folder}/ca.pem" if self.job.hosts else None
+
+    def own_url(self, number: int) -> str:
+        return f"https://127.0.0.1:{self.ports[number % len(self.ports)]}/hooks/{person(number)}"
 
 
 def person(number: int) -> str:

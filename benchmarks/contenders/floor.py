@@ -9,9 +9,9 @@ from pathlib import Path
 import uvloop
 from msgspec.structs import replace
 
-from benchmarks.contenders.script import Calls, read_orders, take_turns
-from benchmarks.rig.setup import address_of, app_for
-from benchmarks.workload import Heat, event, person
+from benchmarks.contenders.protocol import Calls, make_calls_on_request, read_arguments
+from benchmarks.support.setup import address_of, app_for
+from benchmarks.workload import Trial, event
 from tactful.content.compose import Composer
 from tactful.engine.workers.factory import channel_named
 from tactful.model.event import new_id
@@ -27,16 +27,18 @@ def draft_of(fields: dict, channel: str) -> Draft:
 
 
 class Floor:
-    def __init__(self, heat: Heat, runner: asyncio.Runner) -> None:
-        (folder := Path(heat.folder, str(os.getpid()))).mkdir()
-        app = app_for(replace(heat, folder=str(folder)))
-        self.heat, self.runner = heat, runner
-        self.channel = channel_named(app.engine, app.registry, heat.job.channel)
+    """Composes and sends, as many at once as the channel allows."""
+
+    def __init__(self, trial: Trial, runner: asyncio.Runner) -> None:
+        (folder := Path(trial.folder, str(os.getpid()))).mkdir()
+        app = app_for(replace(trial, folder=str(folder)))
+        self.trial, self.runner = trial, runner
+        self.channel = channel_named(app.engine, app.registry, trial.job.channel)
         self.composer = Composer(app.settings)
 
     def prepare(self, people: range) -> Calls:
         shared = self.channel.settings.shared_address()
-        sends = [(event(number), shared or address_of(self.heat, person(number))) for number in people]
+        sends = [(event(number), shared or address_of(self.trial, number)) for number in people]
         return lambda: self.runner.run(self.send_all(iter(sends)))
 
     async def send_all(self, sends: Iterator[tuple[dict, Address]]) -> None:
@@ -44,12 +46,12 @@ class Floor:
 
     async def send(self, sends: Iterator[tuple[dict, Address]]) -> None:
         for fields, address in sends:
-            message = self.composer.compose(draft_of(fields, self.heat.job.channel))
+            message = self.composer.compose(draft_of(fields, self.trial.job.channel))
             await self.channel.send(self.channel.fit(message), address)
 
 
 if __name__ == "__main__":
     with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
-        floor = Floor(read_orders()[0], runner)
-        take_turns(floor.prepare, workers=0)
+        floor = Floor(read_arguments()[0], runner)
+        make_calls_on_request(floor.prepare, workers=0)
         runner.run(floor.channel.close())

@@ -3,30 +3,32 @@
 import os
 from functools import partial
 
-from benchmarks.contenders.script import Calls, read_orders, take_turns
-from benchmarks.rig.setup import TACTFUL, address_of, app_for, enrol
-from benchmarks.workload import Heat, chunks, event, person
+from benchmarks.contenders.protocol import Calls, make_calls_on_request, read_arguments
+from benchmarks.support.setup import TACTFUL, address_of, app_for, perform, tenant
+from benchmarks.workload import Trial, chunks, event, person
 from tactful import Tactful
 
 
-def prepare(app: Tactful, heat: Heat, people: range) -> Calls:
-    ids, channel = list(map(person, people)), heat.job.channel
-    if channel != "webhook":
-        enrol(app, ({"id": id, "addresses": {channel: address_of(heat, id)}} for id in ids))
-    if heat.job.calls == "group":
+def prepare(app: Tactful, trial: Trial, people: range) -> Calls:
+    ids, channel = list(map(person, people)), trial.job.channel
+    if channel != "webhook" or trial.job.hosts:
+        perform(app, "set_recipient", ({"id": person(n), "addresses": {channel: address_of(trial, n)}} for n in people))
+    if trial.job.calls == "group":
         for some in chunks(ids, 10_000):
             app.set_group(group := f"from-{people.start}", add=some)
         return lambda: app.notify(**event(0) | {"to": f"group:{group}"})
     events = list(map(event, people))
-    if heat.job.calls == "single":
+    if trial.job.feature == "tenants":
+        events = [each | {"tenant": tenant(number)} for number, each in zip(people, events, strict=True)]
+    if trial.job.calls == "single":
         return lambda: [app.notify(**each) for each in events]
     return lambda: [app.notify_many(some) for some in chunks(events)]
 
 
 if __name__ == "__main__":
-    heat, role = read_orders()
+    trial, role = read_arguments()
     if role == "work":
-        os.chdir(heat.folder)
-        os.execv(TACTFUL, [TACTFUL, "worker", "--processes", str(heat.processes)])
-    with app_for(heat) as app:
-        take_turns(partial(prepare, app, heat), workers=1)
+        os.chdir(trial.folder)
+        os.execv(TACTFUL, [TACTFUL, "worker", "--processes", str(trial.processes)])
+    with app_for(trial) as app:
+        make_calls_on_request(partial(prepare, app, trial), workers=1)

@@ -1,18 +1,19 @@
 """Celery on Redis, with no results, gossip or heartbeat. BENCHMARK_REDIS names the server."""
 
 import os
+import warnings
 from pathlib import Path
 
 from celery import Celery
 from redis import Redis
 
-from benchmarks.contenders.script import Calls, read_orders, take_turns
+from benchmarks.contenders.protocol import Calls, make_calls_on_request, read_arguments
 from benchmarks.contenders.webhook import post
 from benchmarks.workload import event
 
-heat, role = read_orders()
+trial, role = read_arguments()
 REDIS = os.environ.get("BENCHMARK_REDIS", "redis://127.0.0.1:6379")
-PREFIX = f"tactful-bench-{Path(heat.folder).name}:"
+PREFIX = f"tactful-bench-{Path(trial.folder).name}:"
 
 app = Celery(broker=REDIS)
 app.conf.update(
@@ -25,7 +26,7 @@ app.conf.update(
 
 @app.task(name="send")
 def send(fields: dict) -> None:
-    post(heat.url, fields)
+    post(trial.url, fields)
 
 
 def enqueue(events: list[dict]) -> None:
@@ -42,10 +43,11 @@ def prepare(people: range) -> Calls:
 if role == "work":
     lean = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     os.environ["C_FORCE_ROOT"] = "1"
-    app.worker_main(["--quiet", "worker", f"--concurrency={heat.processes}", "--loglevel=error", *lean])
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")
+    app.worker_main(["--quiet", "worker", f"--concurrency={trial.processes}", "--loglevel=error", *lean])
 else:
     try:
-        take_turns(prepare, workers=1)
+        make_calls_on_request(prepare, workers=1)
     finally:
         with Redis.from_url(REDIS) as redis:
             for key in redis.scan_iter(f"{PREFIX}*"):

@@ -2,17 +2,17 @@
 
 from huey import SqliteHuey
 
-from benchmarks.contenders.script import Calls, read_orders, take_turns
+from benchmarks.contenders.protocol import Calls, make_calls_on_request, read_arguments
 from benchmarks.contenders.webhook import post
 from benchmarks.workload import event
 
-heat, role = read_orders()
-huey = SqliteHuey(filename=f"{heat.folder}/huey.db", results=False, fsync=True, timeout=60)
+trial, role = read_arguments()
+huey = SqliteHuey(filename=f"{trial.folder}/huey.db", results=False, fsync=True, timeout=60)
 
 
 @huey.task()
 def send(fields: dict) -> None:
-    post(heat.url, fields)
+    post(trial.url, fields)
 
 
 def prepare(people: range) -> Calls:
@@ -22,6 +22,6 @@ def prepare(people: range) -> Calls:
 
 if role == "work":
     pace = {"initial_delay": 0.01, "max_delay": 0.01, "periodic": False}
-    huey.create_consumer(workers=heat.processes, worker_type="process", **pace).run()
+    huey.create_consumer(workers=trial.processes, worker_type="process", **pace).run()
 else:
-    take_turns(prepare, workers=1)
+    make_calls_on_request(prepare, workers=1)

@@ -1,8 +1,10 @@
 """PgQueuer on asyncpg and uvloop. Its jobs post with aiohttp, or push with pywebpush."""
 
 import asyncio
+import ssl
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 import aiohttp
 import asyncpg
@@ -10,19 +12,22 @@ import msgspec
 import uvloop
 from pgqueuer import Job, Queries, QueueManager
 
-from benchmarks.contenders.script import Calls, read_orders, take_turns
+from benchmarks.contenders.protocol import Calls, make_calls_on_request, read_arguments
 from benchmarks.contenders.webhook import request_for
-from benchmarks.workload import CONTACT, Heat, chunks, event, person, subscription
+from benchmarks.workload import CONTACT, Trial, chunks, event, person, subscription
 
-BATCH, IN_HAND = 100, 400  # the fastest of four pairs tried, from (100, 200) to (500, 2_000)
+BATCH, MOST_TASKS = 100, 400  # the fastest of four pairs tried, from (100, 200) to (500, 2_000)
+
+Handler = Callable[[Job], Awaitable[None]]
+OpenHandler = Callable[[Trial], AbstractAsyncContextManager[Handler]]
 
 
-def produce(heat: Heat, runner: asyncio.Runner) -> None:
-    queries = Queries.from_asyncpg_connection(runner.run(asyncpg.connect(heat.database)))
+def produce(trial: Trial, runner: asyncio.Runner) -> None:
+    queries = Queries.from_asyncpg_connection(runner.run(asyncpg.connect(trial.database)))
     runner.run(queries.install())
 
     async def enqueue(events: list[dict]) -> None:
-        if heat.job.calls == "single":
+        if trial.job.calls == "single":
             for each in events:
                 await queries.enqueue("send", msgspec.json.encode(each))
             return
@@ -31,32 +36,34 @@ def produce(heat: Heat, runner: asyncio.Runner) -> None:
 
     def prepare(people: range) -> Calls:
         events = list(map(event, people))
-        if heat.job.channel == "push":
-            for number, each in zip(people, events, strict=True):
-                each["subscription"] = subscription(heat.url, person(number))
+        for number, each in zip(people, events, strict=True):
+            if trial.job.channel == "push":
+                each["subscription"] = subscription(trial.url, person(number))
+            elif trial.job.hosts:
+                each["url"] = trial.own_url(number)
         return lambda: runner.run(enqueue(events))
 
-    take_turns(prepare, workers=heat.processes)
+    make_calls_on_request(prepare, workers=trial.processes)
 
 
-def poster(heat: Heat, session: aiohttp.ClientSession) -> Callable[[Job], Awaitable[None]]:
-    url = heat.url
+def poster(trial: Trial, session: aiohttp.ClientSession) -> Handler:
+    url = trial.url
 
     async def post(job: Job) -> None:
-        headers, body = request_for(msgspec.json.decode(job.payload))
-        async with session.post(url, data=body, headers=headers) as reply:
+        headers, body = request_for(fields := msgspec.json.decode(job.payload))
+        async with session.post(fields.get("url", url), data=body, headers=headers) as reply:
             reply.raise_for_status()
 
     return post
 
 
-def pusher(heat: Heat, session: aiohttp.ClientSession) -> Callable[[Job], Awaitable[None]]:
+def pusher(trial: Trial, session: aiohttp.ClientSession) -> Handler:
     from py_vapid import Vapid
     from pywebpush import WebPusher
 
     # Signed once: pywebpush's own `webpush()` would sign for every message.
     (vapid := Vapid()).generate_keys()
-    headers = vapid.sign({"sub": CONTACT, "aud": heat.url, "exp": int(time.time()) + 3600})
+    headers = vapid.sign({"sub": CONTACT, "aud": trial.url, "exp": int(time.time()) + 3600})
 
     async def push(job: Job) -> None:
         fields = msgspec.json.decode(job.payload)
@@ -69,18 +76,32 @@ def pusher(heat: Heat, session: aiohttp.ClientSession) -> Callable[[Job], Awaita
     return push
 
 
-async def work(heat: Heat) -> None:
-    manager = QueueManager(Queries.from_asyncpg_connection(await asyncpg.connect(heat.database)))
-    connections = aiohttp.TCPConnector(limit=1_000 if heat.job.delay else 100)
-    async with aiohttp.ClientSession(connector=connections) as session:
-        manager.entrypoint("send")((pusher if heat.job.channel == "push" else poster)(heat, session))
-        await manager.run(batch_size=BATCH, max_concurrent_tasks=IN_HAND)
+def connection_limit(trial: Trial) -> int:
+    return 1_000 if trial.job.delay or trial.job.hosts else 100
+
+
+@asynccontextmanager
+async def with_aiohttp(trial: Trial) -> AsyncIterator[Handler]:
+    tls = ssl.create_default_context(cafile=trial.ca_file)
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=connection_limit(trial), ssl=tls)) as session:
+        yield (pusher if trial.job.channel == "push" else poster)(trial, session)
+
+
+async def work(trial: Trial, open_handler: OpenHandler) -> None:
+    manager = QueueManager(Queries.from_asyncpg_connection(await asyncpg.connect(trial.database)))
+    async with open_handler(trial) as handler:
+        manager.entrypoint("send")(handler)
+        await manager.run(batch_size=BATCH, max_concurrent_tasks=MOST_TASKS)
+
+
+def run(open_handler: OpenHandler) -> None:
+    trial, role = read_arguments()
+    with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
+        if role == "work":
+            runner.run(work(trial, open_handler))
+        else:
+            produce(trial, runner)
 
 
 if __name__ == "__main__":
-    heat, role = read_orders()
-    with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
-        if role == "work":
-            runner.run(work(heat))
-        else:
-            produce(heat, runner)
+    run(with_aiohttp)

@@ -10,11 +10,11 @@ from django.conf import settings
 from django.core.management import call_command
 from psycopg.conninfo import conninfo_to_dict
 
-from benchmarks.contenders.script import Calls, read_orders, take_turns
+from benchmarks.contenders.protocol import Calls, make_calls_on_request, read_arguments
 from benchmarks.workload import SENDER, chunks, event, mailbox
 
-heat, role = read_orders()
-connection = conninfo_to_dict(heat.database)
+trial, role = read_arguments()
+connection = conninfo_to_dict(trial.database)
 settings.configure(
     INSTALLED_APPS=["post_office"],
     DATABASES={
@@ -22,8 +22,8 @@ settings.configure(
     },
     TEMPLATES=[{"BACKEND": "django.template.backends.django.DjangoTemplates"}],
     EMAIL_HOST="127.0.0.1",
-    EMAIL_PORT=heat.port,
-    POST_OFFICE={"BATCH_SIZE": 1_000, "LOG_LEVEL": 1, "THREADS_PER_PROCESS": 2},
+    EMAIL_PORT=trial.port,
+    POST_OFFICE={"BATCH_SIZE": 1_000, "LOG_LEVEL": 1, "THREADS_PER_PROCESS": 8 if trial.job.delay else 2},
 )
 django.setup()
 logging.disable(logging.INFO)
@@ -48,10 +48,10 @@ def prepare(people: range) -> Calls:
 
 if role == "work":
     while True:
-        if any(mail.send_queued(heat.processes)):
+        if any(mail.send_queued(trial.processes)):
             db.connection.close()  # as its own command does, since its forked senders have closed it
         else:
             time.sleep(0.05)
 else:
     call_command("migrate", verbosity=0)
-    take_turns(prepare, workers=1)
+    make_calls_on_request(prepare, workers=1)

@@ -8,9 +8,9 @@ from pathlib import Path
 import uvloop
 
 from benchmarks.faults.ledger import Verdict
-from benchmarks.faults.plots import Size
 from benchmarks.faults.scenarios import SCENARIOS, Scenario, play
 from benchmarks.faults.services import Postgres, Unavailable
+from benchmarks.faults.timelines import Size
 
 HEAD = (
     "| Fault | Notifications | Lost | In two messages | Split or doubled digests | Repeats | Caught in flight "

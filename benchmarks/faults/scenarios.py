@@ -10,11 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.faults import doors, plots, strikes
+from benchmarks.faults import injections, intake, timelines
 from benchmarks.faults.ledger import Verdict
-from benchmarks.faults.plots import Door, Size, Strike
 from benchmarks.faults.services import Postgres
-from benchmarks.faults.stage import Setting, Stage
+from benchmarks.faults.testbed import Setup, Testbed
+from benchmarks.faults.timelines import Injection, Intake, Size
 
 LEASE = 3.0  # short, where a run has to wait for leases to lapse
 _LONGEST_STANDSTILL = 100.0
@@ -22,41 +22,41 @@ _LONGEST_STANDSTILL = 100.0
 
 class Scenario(NamedTuple):
     what: str
-    plot: Callable[[Stage, Size], Awaitable[None]]
-    setting: Setting = Setting()
+    timeline: Callable[[Testbed, Size], Awaitable[None]]
+    setup: Setup = Setup()
     most_events: int | None = None
 
 
-def _rounds(strike: Strike, door: Door = doors.http) -> Callable[[Stage, Size], Awaitable[None]]:
-    return partial(plots.in_rounds, strike, door)
+def _rounds(inject: Injection, accept: Intake = intake.http) -> Callable[[Testbed, Size], Awaitable[None]]:
+    return partial(timelines.in_rounds, inject, accept)
 
 
-_BACKLOG = partial(plots.from_backlog, strikes.kill)
+_BACKLOG = partial(timelines.from_backlog, injections.kill)
 SCENARIOS = {
-    "none": Scenario("No fault", _rounds(strikes.nothing)),
-    "sigterm": Scenario("SIGTERM in mid-send", _rounds(strikes.terminate)),
-    "sigkill": Scenario("SIGKILL of workers and servers", _rounds(strikes.kill), Setting(lease=LEASE)),
-    "sigstop": Scenario("SIGSTOP past the lease", _rounds(strikes.stall), Setting(lease=LEASE)),
+    "none": Scenario("No fault", _rounds(injections.nothing)),
+    "sigterm": Scenario("SIGTERM in mid-send", _rounds(injections.terminate)),
+    "sigkill": Scenario("SIGKILL of workers and servers", _rounds(injections.kill), Setup(lease=LEASE)),
+    "sigstop": Scenario("SIGSTOP past the lease", _rounds(injections.stall), Setup(lease=LEASE)),
     "postgres": Scenario(
-        "PostgreSQL crashes; cut transactions", _rounds(strikes.break_postgres), Setting("proxy", lease=LEASE)
+        "PostgreSQL crashes; cut transactions", _rounds(injections.break_postgres), Setup("proxy", lease=LEASE)
     ),
     "pgbouncer": Scenario(
-        "The same through PgBouncer", _rounds(strikes.break_postgres), Setting("pgbouncer", lease=LEASE)
+        "The same through PgBouncer", _rounds(injections.break_postgres), Setup("pgbouncer", lease=LEASE)
     ),
-    "broker": Scenario("RabbitMQ connections drop", _rounds(strikes.drop_broker, doors.broker), Setting(broker=True)),
-    "receivers": Scenario("Receivers hang, reset, trickle, refuse", _rounds(strikes.misbehave), Setting(timeout=3)),
-    "hanging": Scenario("One of four receivers hangs", plots.beside_a_hanging_receiver, Setting(digests=False)),
-    "upkeep": Scenario("Upkeep races delivery", _rounds(strikes.sweep), Setting(digests=False, fleeting=True)),
+    "broker": Scenario("RabbitMQ connections drop", _rounds(injections.drop_broker, intake.broker), Setup(broker=True)),
+    "receivers": Scenario("Receivers hang, reset, trickle, refuse", _rounds(injections.misbehave), Setup(timeout=3)),
+    "hanging": Scenario("One of four receivers hangs", timelines.beside_a_hanging_receiver, Setup(digests=False)),
+    "upkeep": Scenario("Upkeep races delivery", _rounds(injections.sweep), Setup(digests=False, fleeting=True)),
     "writers": Scenario(
-        "SQLite: a fork, then eight writers", _rounds(strikes.nothing, doors.forked_writers), Setting("sqlite")
+        "SQLite: a fork, then eight writers", _rounds(injections.nothing, intake.forked_writers), Setup("sqlite")
     ),
-    "full": Scenario("SQLite: the database cannot grow", _rounds(strikes.fill_disk), Setting("sqlite", lease=LEASE)),
+    "full": Scenario("SQLite: the database cannot grow", _rounds(injections.fill_disk), Setup("sqlite", lease=LEASE)),
     "backlog-sqlite": Scenario(
-        "SQLite: a backlog, five SIGKILLs", _BACKLOG, Setting("sqlite", lease=LEASE, digests=False), 20_000
+        "SQLite: a backlog, five SIGKILLs", _BACKLOG, Setup("sqlite", lease=LEASE, digests=False), 20_000
     ),
-    "backlog-postgres": Scenario("PostgreSQL: the same", _BACKLOG, Setting(lease=LEASE, digests=False), 20_000),
+    "backlog-postgres": Scenario("PostgreSQL: the same", _BACKLOG, Setup(lease=LEASE, digests=False), 20_000),
     "unfenced": Scenario(
-        "SIGSTOP with the fencing off (must fail)", _rounds(strikes.stall), Setting(lease=LEASE, fenced=False)
+        "SIGSTOP with the fencing off (must fail)", _rounds(injections.stall), Setup(lease=LEASE, fenced=False)
     ),
 }
 
@@ -65,22 +65,22 @@ async def play(scenario: Scenario, size: Size, seed: int, postgres: Postgres) ->
     """The folder with the cluster's logs is kept if the verdict has problems, which then name it."""
     size = size._replace(events=min(size.events, scenario.most_events or size.events))
     folder, start = Path(tempfile.mkdtemp(prefix="tactful-faults-")), time.monotonic()
-    stage = Stage(scenario.setting, folder, size.events, seed)
+    testbed = Testbed(scenario.setup, folder, size.events, seed)
     async with AsyncExitStack() as stack:
-        await stage.set_up(stack, postgres)
+        await testbed.set_up(stack, postgres)
         try:
             async with asyncio.TaskGroup() as group:
-                watchers = [group.create_task(watch(stage)) for watch in (_watch_progress, _watch_claims)]
-                await scenario.plot(stage, size)
-                await _run_dry(stage)
+                watchers = [group.create_task(watch(testbed)) for watch in (_watch_progress, _watch_claims)]
+                await scenario.timeline(testbed, size)
+                await _run_dry(testbed)
                 for watcher in watchers:
                     watcher.cancel()
-            stage.ledger.problems += await stage.cluster.stop()
+            testbed.ledger.problems += await testbed.cluster.stop()
         except* (TimeoutError, ChildProcessError) as errors:
-            stage.ledger.problems += _causes(errors) + [crash for node in stage.cluster for crash in node.crashes()]
-    verdict = stage.ledger.verdict()
+            testbed.ledger.problems += _causes(errors) + [crash for node in testbed.cluster for crash in node.crashes()]
+    verdict = testbed.ledger.verdict()
     verdict.seconds = time.monotonic() - start
-    if verdict.holds == scenario.setting.fenced:
+    if verdict.holds == scenario.setup.fenced:
         shutil.rmtree(folder)
     else:
         verdict.problems.append(f"logs are in {folder}")
@@ -92,29 +92,29 @@ def _causes(error: BaseException) -> list[str]:
     return [cause for each in error.exceptions for cause in _causes(each)] if is_group else [str(error)]
 
 
-async def _run_dry(stage: Stage) -> None:
+async def _run_dry(testbed: Testbed) -> None:
     """Until all has arrived and the database has nothing left to send, so that a late repeat is seen too."""
-    ledger = stage.ledger
+    ledger = testbed.ledger
     while (
         len(ledger.seen) < len(ledger.owed)
-        or await stage.sql("1 FROM tactful_pending LIMIT 1")
-        or await stage.sql("1 FROM tactful_messages WHERE finished_at IS NULL LIMIT 1")
+        or await testbed.sql("1 FROM tactful_pending LIMIT 1")
+        or await testbed.sql("1 FROM tactful_messages WHERE finished_at IS NULL LIMIT 1")
     ):
         await asyncio.sleep(0.1)
 
 
-async def _watch_progress(stage: Stage) -> None:
+async def _watch_progress(testbed: Testbed) -> None:
     last = None
-    while last != (last := (len(stage.ledger.owed), len(stage.ledger.seen))):
+    while last != (last := (len(testbed.ledger.owed), len(testbed.ledger.seen))):
         await asyncio.sleep(_LONGEST_STANDSTILL)
     raise TimeoutError(f"nothing new was accepted or delivered for {_LONGEST_STANDSTILL:.0f} s")
 
 
-async def _watch_claims(stage: Stage) -> None:
+async def _watch_claims(testbed: Testbed) -> None:
     """A working process renews a lease before half of it is gone, so a claim past that was caught by a fault.
 
     Scenarios with the default lease strand no claim, and get no such excuse for a repeat.
     """
-    while stage.setting.lease == LEASE:
-        await stage.note_claims(ending_within=LEASE / 2)
+    while testbed.setup.lease == LEASE:
+        await testbed.note_claims(ending_within=LEASE / 2)
         await asyncio.sleep(LEASE / 15)

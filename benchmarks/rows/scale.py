@@ -5,16 +5,14 @@ from collections.abc import Iterator
 from functools import partial
 from statistics import median
 
-from msgspec.structs import replace
-
 from benchmarks.options import Options
 from benchmarks.results import Figure
-from benchmarks.rig.bench import bench
-from benchmarks.rig.cloning import WAITING_EACH, fill
-from benchmarks.rig.heat import run_heat
-from benchmarks.rig.large import large_database, population
-from benchmarks.rig.processes import Failed, peak_mib
-from benchmarks.rows.races import chosen_processes, tactful_on
+from benchmarks.rows.comparisons import chosen_processes
+from benchmarks.support.cloning import WAITING_EACH, fill
+from benchmarks.support.installation import installed
+from benchmarks.support.large import large_database, population
+from benchmarks.support.processes import Failed, peak_mib
+from benchmarks.support.trial import run_trial, tactful_on
 from benchmarks.workload import Job, event, person
 
 TENTHS = {
@@ -26,23 +24,33 @@ TENTHS = {
 }
 
 
+def one_process(options: Options) -> Iterator[Figure]:
+    job = Job(count=options.scaled(Job().count))
+    runs = [run_trial(tactful_on("sqlite"), job, 1) for _ in range(options.runs)]
+    rate = job.count / median(run.seconds for run in runs)
+    yield Figure("Webhooks in one process", "sqlite", rate, "/s", at_least=4_000)
+    yield Figure("Its peak memory", "sqlite", max(run.peak_mib for run in runs), "MiB", at_most=150)
+
+
 def digests(options: Options) -> Iterator[Figure]:
     """One run. The clock includes the worker's start, since the digests are due before it."""
     people = population(options)
     for store in options.stores:
         processes = chosen_processes("bulk", tactful_on(store), options)[-1]
-        with bench(store) as at:
-            fill(at, people, history_each=0, due=True)
+        with installed(store) as site:
+            fill(site, people, history_each=0, due=True)
             start = time.monotonic()
-            with at.worker(processes) as worker:
-                at.receiver.wait(range(1))
+            with site.worker(processes) as worker:
+                site.receiver.wait(range(1))
                 urgent = {}
                 for number in range(people, people + 5):
                     sent_at = time.monotonic()
-                    urgent[sent_at] = at.latency(number, partial(at.app.notify, **event(number), severity="critical"))
+                    urgent[sent_at] = site.latency(
+                        number, partial(site.app.notify, **event(number), severity="critical")
+                    )
                     time.sleep(min(1, options.scale) / 2)
-                last, peak = at.receiver.wait(range(people)).last, max(peak_mib([worker.pid]))
-            if (counts := [each.count for each in at.app.messages(recipient=person(0)).items]) != [WAITING_EACH]:
+                last, peak = site.receiver.wait(range(people)).last, max(peak_mib([worker.pid]))
+            if (counts := [each.count for each in site.app.messages(recipient=person(0)).items]) != [WAITING_EACH]:
                 raise Failed(f"one person's items left in messages of {counts}")
         what = f"Digests of {people * WAITING_EACH:,} items for {people:,} people"
         yield Figure(what, store, last - start, "s", at_most=60, note=f"processes: {processes}")
@@ -58,7 +66,7 @@ def history(options: Options) -> Iterator[Figure]:
         contender, large = tactful_on(store), large_database(store, options)
         processes = chosen_processes("bulk", contender, options)[-1]
         pairs = [
-            [run_heat(contender, job, processes, database=url) for url in ("", large)] for _ in range(options.runs)
+            [run_trial(contender, job, processes, database=url) for url in ("", large)] for _ in range(options.runs)
         ]
         empty, full = (job.count / median(run.seconds for run in runs) for runs in zip(*pairs, strict=True))
         what = "Bulk webhooks on the large database, against an empty one"
@@ -71,7 +79,7 @@ def tenfold(options: Options) -> Iterator[Figure]:
         peaks = []
         for name, job in TENTHS.items():
             count = options.scaled(job.count)
-            small, large = (run_heat(tactful_on(store), replace(job, count=count * times), 1) for times in (1, 10))
+            small, large = (run_trial(tactful_on(store), job.with_count(count * times), 1) for times in (1, 10))
             peaks.append(large.peak_mib)
             what, note = (
                 f"Time for {10 * count:,} {name} against {count:,}",

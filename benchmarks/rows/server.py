@@ -13,10 +13,11 @@ from statistics import median
 
 from benchmarks.options import Options
 from benchmarks.results import Figure
-from benchmarks.rig.bench import API_KEY, bench, p95_ms, timed
-from benchmarks.rig.cloning import WAITING_EACH
-from benchmarks.rig.large import HISTORY_EACH, large_database, population
-from benchmarks.rig.processes import Failed, peak_mib
+from benchmarks.support.cloning import WAITING_EACH
+from benchmarks.support.databases import connect
+from benchmarks.support.installation import API_KEY, installed, p95_ms, timed
+from benchmarks.support.large import HISTORY_EACH, large_database, population
+from benchmarks.support.processes import Failed, peak_mib
 from benchmarks.workload import event, person
 
 CONNECTIONS = 64
@@ -34,22 +35,23 @@ def posts(options: Options) -> Iterator[Figure]:
     for store in options.stores:
         for what, flags in ("delivering meanwhile", []), ("`--no-worker`", ["--no-worker"]):
             rate, note = _post(store, flags, options), f"{CONNECTIONS} connections"
-            yield Figure(f"Single-event posts, {what}", store, rate, "/s", at_least=3_000, note=note)
+            yield Figure(f"Single-event posts, {what}", store, rate, "/s", at_least=5_000, note=note)
 
 
 def _post(store: str, flags: list[str], options: Options) -> float:
     """The server is killed at the end, and every event that it accepted must be in the database."""
-    with bench(store) as at:
+    with installed(store) as site:
         body = json.dumps(event(0) | {"to": "person-%07d"})
-        (script := at.folder / "post.lua").write_text(SCRIPT.format(key=API_KEY, body=body))
-        with at.server(*flags, stop=signal.SIGKILL) as server:
+        (script := site.folder / "post.lua").write_text(SCRIPT.format(key=API_KEY, body=body))
+        with site.server(*flags, stop=signal.SIGKILL) as server:
             url, seconds = f"http://127.0.0.1:{server.port}/v1/events", options.scaled(2, least=1)
             command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}", "--timeout=30", "-s", script, url]
             text = "".join(subprocess.check_output(command, text=True) for _ in range(options.runs))
         if trouble := re.search(r"Non-2xx.*|Socket errors.*", text):
             raise Failed(trouble[0])
         accepted = sum(map(int, re.findall(r"(\d+) requests in", text)))
-        stored = at.app.engine.read(lambda work: work.tx.value("SELECT count(*) FROM tactful_events"))
+        with connect(site.app.settings.database) as connection:
+            [(stored,)] = connection.execute("SELECT count(*) FROM tactful_events")
         if stored < accepted:
             raise Failed(f"{accepted:,} events were accepted, and {stored:,} stored")
     return median(map(float, re.findall(r"Requests/sec:\s*(\S+)", text)))
@@ -58,7 +60,7 @@ def _post(store: str, flags: list[str], options: Options) -> float:
 def inbox_page(options: Options) -> Iterator[Figure]:
     people = population(options)
     for store in options.stores:
-        with bench(store, large_database(store, options)) as at, at.server() as server:
+        with installed(store, large_database(store, options)) as site, site.server() as server:
             paths = [f"/v1/recipients/{person(random.randrange(people))}/inbox" for _ in range(300)]
             seconds = [timed(server.ask, "GET", path) for path in paths]
         what = f"An inbox page over HTTP, of {people * (HISTORY_EACH + WAITING_EACH):,} stored"
@@ -69,14 +71,14 @@ def streams(options: Options) -> Iterator[Figure]:
     """Each stream is another person's open page, and all of them then get a notification."""
     people = list(map(person, range(options.scaled(2_000))))
     for store in options.stores:
-        with bench(store) as at, at.server() as server, ExitStack() as stack:
+        with installed(store) as site, site.server() as server, ExitStack() as stack:
             pages = [stack.enter_context(socket.create_connection(("127.0.0.1", server.port), 60)) for _ in people]
             for id, page in zip(people, pages, strict=True):
                 head = f"GET /v1/recipients/{id}/stream?tab=one HTTP/1.1\r\nHost: localhost\r\n"
-                page.sendall(f"{head}Authorization: Bearer {at.app.token(id)}\r\n\r\n".encode())
+                page.sendall(f"{head}Authorization: Bearer {site.app.token(id)}\r\n\r\n".encode())
             _read_until(pages, b"event: state")
             start = time.monotonic()
-            at.app.notify(**event(0) | {"to": people})
+            site.app.notify(**event(0) | {"to": people})
             _read_until(pages, b"event: notification")
             note = f"one event reached them all in {time.monotonic() - start:.2f} s"
             peak = sum(peak_mib([server.process.pid]))

@@ -9,9 +9,9 @@ pytest.importorskip("psycopg")
 if sys.platform != "linux":
     pytest.skip("the harness reads /proc", allow_module_level=True)
 
-from benchmarks.faults.plots import Size
 from benchmarks.faults.scenarios import SCENARIOS, play
 from benchmarks.faults.services import Postgres, Unavailable
+from benchmarks.faults.timelines import Size
 
 SHORT = Size(events=1500, rounds=2, workers=2, servers=1)
 # What a run must show of its fault, lest it pass because nothing struck.
@@ -46,7 +46,7 @@ def run():
 
 
 @pytest.mark.timeout(400)
-@pytest.mark.parametrize("name", [name for name, scenario in SCENARIOS.items() if scenario.setting.fenced])
+@pytest.mark.parametrize("name", [name for name, scenario in SCENARIOS.items() if scenario.setup.fenced])
 def test_the_promise_holds(run, name):
     verdict = run(name)
     assert verdict.holds, verdict

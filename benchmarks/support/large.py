@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 
 from benchmarks.options import Options
-from benchmarks.rig.bench import bench
-from benchmarks.rig.cloning import fill
-from benchmarks.rig.databases import administer, url_of
-from benchmarks.rig.processes import RESULTS
+from benchmarks.support.cloning import fill
+from benchmarks.support.databases import administer, url_of
+from benchmarks.support.installation import installed
+from benchmarks.support.processes import RESULTS
 
 HISTORY_EACH = 50
 FOLDER, NAME = RESULTS / "large", "tactful_bench_large"
@@ -30,7 +30,7 @@ def large_database(store: str, options: Options) -> str:
         FOLDER.mkdir(parents=True, exist_ok=True)
         if store == "postgres":
             administer(f"CREATE DATABASE {NAME}")
-        with bench(store, url) as empty:
+        with installed(store, url) as empty:
             fill(empty, population(options), HISTORY_EACH, due=False)
         stamp.write_text(wanted)
     return url

@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 
 import psycopg
 
-from benchmarks.rig.bench import Bench
-from benchmarks.rig.processes import Failed
-from benchmarks.rig.setup import DIGESTED
+from benchmarks.support.installation import Installation
+from benchmarks.support.processes import Failed
+from benchmarks.support.setup import DIGESTED
 from benchmarks.workload import event, person
 from tactful import Tactful
 
@@ -21,13 +21,13 @@ def event_id(number: int) -> str:
     return f"evt_{10**17 + number:023}"
 
 
-def fill(bench: Bench, people: int, history_each: int, due: bool) -> None:
+def fill(site: Installation, people: int, history_each: int, due: bool) -> None:
     """Item n is for person n modulo `people`. The history comes first; the items that wait have n as their key."""
-    sent, waiting = _seed(bench, due)
+    sent, waiting = _seed(site, due)
     history, total = people * history_each, people * (history_each + WAITING_EACH)
     who = f"'person-' || substr(CAST(10000000 + n % {people} AS TEXT), 2)"
     evt = f"'evt_00000' || CAST({10**17} + n AS TEXT)"
-    with _loading(bench.app.settings.database) as loader:
+    with _loading(site.app.settings.database) as loader:
         loader.copy("recipients", "TRUE", range(people), id=who, profile=f"replace(profile, id, {who})")
         for id, numbers, messages, message, key, each in [
             (sent, range(history), range(history), f"{total + 1} + n", "NULL", 1),
@@ -49,22 +49,22 @@ def fill(bench: Bench, people: int, history_each: int, due: bool) -> None:
             loader.copy("messages", its_message, messages, id=message, recipient=who, **sums)
         loader.skip_ids(3 * total)
     last = person(people - 1)
-    unread, digests = bench.app.inbox(last).unread, [each.count for each in bench.app.waiting(last)]
+    unread, digests = site.app.inbox(last).unread, [each.count for each in site.app.waiting(last)]
     if (unread, digests) != (history_each + WAITING_EACH, [WAITING_EACH]):
         raise Failed(f"the copied rows no longer fit the schema: {unread} unread, and digests of {digests}")
 
 
-def _seed(bench: Bench, due: bool) -> tuple[str, str]:
+def _seed(site: Installation, due: bool) -> tuple[str, str]:
     """One message that was sent, and one in a digest that is either overdue or six days off."""
     then = datetime.now(UTC) - timedelta(days=7 * due)
     number = 9_999_999
-    with Tactful(bench.folder / "tactful.toml", database=bench.app.settings.database, clock=then.timestamp) as app:
+    with Tactful(site.folder / "tactful.toml", database=site.app.settings.database, clock=then.timestamp) as app:
         app.expects_worker = False
         app.set_recipient(person(number), digest_day=f"{then - timedelta(days=1):%A}".lower())
         sent = app.notify(**event(number))
         waiting = app.notify(**event(number) | {"topic": DIGESTED, "key": "seed"})
         app.send_due()
-    bench.receiver.wait(range(number, number + 1))
+    site.receiver.wait(range(number, number + 1))
     return sent.id, waiting.id
 
 

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -24,10 +24,12 @@ class Failed(Exception):
 
 
 class Process(subprocess.Popen):
-    def say(self, value: object) -> None:
+    """A program that reads and writes lines of JSON."""
+
+    def write_line(self, value: object) -> None:
         print(json.dumps(value), file=self.stdin, flush=True)
 
-    def hear(self) -> Any:
+    def read_line(self) -> Any:
         if not (line := self.stdout.readline()):
             raise Failed(f"{self.args[2]} ended early, with status {self.wait()}")
         return json.loads(line)
@@ -89,6 +91,17 @@ def family(pids: Iterable[int]) -> list[int]:
 def cpu_seconds(pids: Iterable[int]) -> float:
     """User and system time, with that of descendants, living or not."""
     return sum(int(ticks) for pid in family(pids) for ticks in stat(pid)[11:15]) / os.sysconf("SC_CLK_TCK")
+
+
+def thread_seconds(pids: Iterable[int]) -> Counter[tuple[int, str]]:
+    """The CPU time of these families' living threads, by process and thread name."""
+    seconds: Counter[tuple[int, str]] = Counter()
+    for pid in family(pids):
+        for task in Path(f"/proc/{pid}/task").glob("*"):
+            with suppress(OSError):
+                name = "main" if task.name == str(pid) else (task / "comm").read_text().strip()
+                seconds[pid, name] += int((task / "schedstat").read_text().split()[0]) / 1e9
+    return seconds
 
 
 def peak_mib(pids: Iterable[int]) -> list[float]:

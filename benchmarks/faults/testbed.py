@@ -31,7 +31,7 @@ HOUR = 3600
 
 
 @dataclass(frozen=True)
-class Setting:
+class Setup:
     database: Literal["sqlite", "postgres", "proxy", "pgbouncer"] = "postgres"
     broker: bool = False
     lease: float = 30.0
@@ -41,11 +41,11 @@ class Setting:
     fleeting: bool = False  # nothing is kept and nobody is described, so upkeep deletes all that it may
 
 
-class Stage:
-    def __init__(self, setting: Setting, folder: Path, events: int, seed: int) -> None:
-        self.setting, self.folder = setting, folder
+class Testbed:
+    def __init__(self, setup: Setup, folder: Path, events: int, seed: int) -> None:
+        self.setup, self.folder = setup, folder
         self.rng = random.Random(seed)
-        self.workload = Workload(events, self.rng, setting.digests)
+        self.workload = Workload(events, self.rng, setup.digests)
         self.ledger = Ledger()
         self.cluster = Cluster()
         self.receiver_of = {id: number % COUNT for number, id in enumerate(self.workload.recipients)}
@@ -60,15 +60,15 @@ class Stage:
         hook = {
             "type": "webhook",
             "allow_private": True,
-            "timeout": self.setting.timeout,
+            "timeout": self.setup.timeout,
             "retry": [0.2] * 5 + [1] * 99,
         }
-        config = {"database": for_cluster, "lease": self.setting.lease, "digest_at": _wall_time(12 * HOUR)}
+        config = {"database": for_cluster, "lease": self.setup.lease, "digest_at": _wall_time(12 * HOUR)}
         config |= {"channels": {"hook": hook}, "topics": TOPICS}
-        if self.setting.fleeting:
+        if self.setup.fleeting:
             hook["url"], self.receiver_of = self.receivers.urls[0], {}
             config["topics"] = TOPICS | {"*": TOPICS["*"] | {"keep": 0}}
-        if self.setting.broker:
+        if self.setup.broker:
             config["amqp"] = await self._broker(stack)
         (self.folder / "tactful.toml").write_text("\n".join(_toml_pairs(config)))
 
@@ -86,7 +86,7 @@ class Stage:
     def start(self, workers: int, servers: int) -> None:
         for kind, count in ("worker", workers), ("server", servers):
             for number in range(count):
-                self.cluster.append(Node(self.folder, f"{kind}-{number}", kind == "server", self.setting.fenced))
+                self.cluster.append(Node(self.folder, f"{kind}-{number}", kind == "server", self.setup.fenced))
 
     async def all_at_work(self) -> None:
         while missing := [
@@ -123,12 +123,12 @@ class Stage:
 
     async def _database(self, stack: AsyncExitStack) -> tuple[str, str]:
         """The harness's way to the database, and the cluster's."""
-        if self.setting.database == "sqlite":
+        if self.setup.database == "sqlite":
             return (f"sqlite:///{self.folder}/tactful.db",) * 2
         name, port = await stack.enter_async_context(self.postgres.database()), self.postgres.port
-        if self.setting.database == "pgbouncer":
+        if self.setup.database == "pgbouncer":
             port = await stack.enter_async_context(self.postgres.bouncer())
-        if self.setting.database != "postgres":
+        if self.setup.database != "postgres":
             self.proxy = await stack.enter_async_context(Proxy("127.0.0.1", port))
             port = self.proxy.port
         return url_of(self.postgres.port, name), url_of(port, name)

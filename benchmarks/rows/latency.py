@@ -9,11 +9,11 @@ from statistics import median
 
 from benchmarks.options import Options
 from benchmarks.results import Figure
-from benchmarks.rig.bench import Bench, bench, p95_ms, timed
-from benchmarks.rig.cloning import WAITING_EACH, event_id
-from benchmarks.rig.large import HISTORY_EACH, large_database, population
-from benchmarks.rig.processes import cpu_seconds, environment, settle
-from benchmarks.rig.setup import DIGESTED, TACTFUL
+from benchmarks.support.cloning import WAITING_EACH, event_id
+from benchmarks.support.installation import Installation, installed, p95_ms, timed
+from benchmarks.support.large import HISTORY_EACH, large_database, population
+from benchmarks.support.processes import cpu_seconds, environment, settle
+from benchmarks.support.setup import DIGESTED, TACTFUL
 from benchmarks.workload import event, person
 from tactful import Tactful
 
@@ -23,24 +23,24 @@ SAMPLES = 200
 
 def idle(options: Options) -> Iterator[Figure]:
     for store in options.stores:
-        with bench(store) as at:
-            with at.worker() as worker:
-                elsewhere = _median_latency(at, range(21))
+        with installed(store) as site:
+            with site.worker() as worker:
+                elsewhere = _median_latency(site, range(21))
                 before = cpu_seconds([worker.pid])
                 time.sleep(IDLE_SECONDS)
                 share = (cpu_seconds([worker.pid]) - before) / IDLE_SECONDS
-            with at.app.background():
-                here = _median_latency(at, range(21, 42))
+            with site.app.background():
+                here = _median_latency(site, range(21, 42))
         yield Figure("An idle worker's share of a core", store, 100 * share, "%", at_most=1)
         yield Figure("Call to arrival, worker in the same process", store, here, "ms", at_most=5, note="median")
         yield Figure("Call to arrival, worker in another process", store, elsewhere, "ms", at_most=20, note="median")
 
 
-def _median_latency(at: Bench, people: range) -> float:
+def _median_latency(site: Installation, people: range) -> float:
     """The first message only warms up. Pauses of odd lengths keep the rest out of step with any polling."""
     seconds = []
     for number in people:
-        seconds.append(at.latency(number, partial(at.app.notify, **event(number))))
+        seconds.append(site.latency(number, partial(site.app.notify, **event(number))))
         time.sleep(random.uniform(0.05, 0.15))
     return median(seconds[1:]) * 1000
 
@@ -49,16 +49,16 @@ def calls(options: Options) -> Iterator[Figure]:
     """With a worker running. People are drawn afresh, since the database is kept and a repeat would do less."""
     people = population(options)
     for store in options.stores:
-        with bench(store, large_database(store, options)) as at, at.worker() as worker:
-            app = at.app
-            at.latency(people, partial(app.notify, **event(people)))
+        with installed(store, large_database(store, options)) as site, site.worker() as worker:
+            app = site.app
+            site.latency(people, partial(app.notify, **event(people)))
             settle([worker.pid])
             samples = min(SAMPLES, people // 5)
             drawn = iter(random.sample(range(people), 5 * samples))
             for name, call in _about_people(app, people).items():
                 yield _figure(name, store, [timed(call, next(drawn)) for _ in range(samples)])
             seconds = [timed(app.notify, **event(number)) for number in range(samples)]
-            at.receiver.wait(range(samples))
+            site.receiver.wait(range(samples))
             yield _figure("notify", store, seconds)
 
 
@@ -83,9 +83,9 @@ def commands(options: Options) -> Iterator[Figure]:
     runs = range(options.runs + 2)
     run = partial(subprocess.run, env=environment(), check=True, capture_output=True)
     for store in options.stores:
-        with bench(store) as at:
+        with installed(store) as site:
             send = [TACTFUL, "send", "New bill", "84.20 EUR", "--to"]
-            sends = [timed(run, [*send, person(each)], cwd=at.folder) for each in runs]
-            at.receiver.wait(runs)
+            sends = [timed(run, [*send, person(each)], cwd=site.folder) for each in runs]
+            site.receiver.wait(runs)
             yield Figure("`tactful send`, end to end", store, median(sends), "s", at_most=0.8)
     yield Figure("`tactful --help`", "none", median(timed(run, [TACTFUL, "--help"]) for _ in runs), "s", at_most=0.25)

@@ -1,4 +1,4 @@
-"""One call, made through each of Tactful's doors. TACTFUL_TEST_AMQP names the broker."""
+"""One call, made through each of Tactful's interfaces. TACTFUL_TEST_AMQP names the broker."""
 
 import asyncio
 import inspect
@@ -14,8 +14,8 @@ from urllib.parse import urlencode
 
 import aio_pika
 
-from benchmarks.rig.bench import Bench, Server, timed
-from benchmarks.rig.processes import Failed
+from benchmarks.support.installation import Installation, Server, timed
+from benchmarks.support.processes import Failed
 from tactful import AsyncTactful
 from tactful.broker import consumer
 from tactful.cli import main
@@ -23,24 +23,26 @@ from tactful.config.settings import AmqpSettings
 from tactful.model.calls import CALLS
 from tactful.server.api.table import OPERATIONS
 
-DOORS = ("Python", "async", "HTTP", "CLI", "broker")
+INTERFACES = ("Python", "async", "HTTP", "CLI", "broker")
 BROKER = os.environ.get("TACTFUL_TEST_AMQP", "amqp://guest:guest@127.0.0.1:5672/")
 ROUTES = {operation.name: operation for operation in OPERATIONS}
 
 Fields = dict[str, Any]
-# Makes the call and returns its seconds, or None if this door has no such call.
-Door = Callable[[str, Fields], float | None]
+# Makes the call and returns its seconds, or None if this interface has no such call.
+Interface = Callable[[str, Fields], float | None]
 
 
-class Doors:
-    def __init__(self, at: Bench, server: Server, runner: asyncio.Runner) -> None:
-        self.at, self.server, self.runner = at, server, runner
-        self.awaited = AsyncTactful(at.folder / "tactful.toml", database=at.app.settings.database)
+class Interfaces:
+    """Each public method makes a call in one way, and returns its seconds."""
+
+    def __init__(self, site: Installation, server: Server, runner: asyncio.Runner) -> None:
+        self.site, self.server, self.runner = site, server, runner
+        self.awaited = AsyncTactful(site.folder / "tactful.toml", database=site.app.settings.database)
         self.awaited.sync.expects_worker = False
         self.queue = f"tactful-bench-{uuid.uuid4().hex[:12]}"
 
     def python(self, call: str, fields: Fields) -> float:
-        return timed(getattr(self.at.app, call), **fields)
+        return timed(getattr(self.site.app, call), **fields)
 
     def awaiting(self, call: str, fields: Fields) -> float | None:
         method = getattr(self.awaited, call, None)
@@ -60,7 +62,7 @@ class Doors:
     def cli(self, call: str, fields: Fields) -> float | None:
         """In this process, since the `commands` row has the start-up, which would hide all else."""
         if call in CALLS:
-            (file := self.at.folder / "call.jsonl").write_bytes(_encode(call, fields))
+            (file := self.site.folder / "call.jsonl").write_bytes(_encode(call, fields))
             return timed(self._command, "send", "--queue", "--file", str(file))
         if call == "explain":
             return timed(self._command, call, fields["event_id"])
@@ -72,7 +74,7 @@ class Doors:
     def _command(self, *arguments: str) -> None:
         with redirect_stdout(output := io.StringIO()), redirect_stderr(output):
             try:
-                main([*arguments, "--config", str(self.at.folder / "tactful.toml")])
+                main([*arguments, "--config", str(self.site.folder / "tactful.toml")])
             except SystemExit as ending:
                 if ending.code:
                     raise Failed(f"tactful {arguments[0]}: {output.getvalue()}") from None
@@ -110,18 +112,24 @@ class Doors:
         await self.connection.close()
         await self.awaited.close()
         if refused:
-            raise Failed(f"the broker's door refused {refused} calls")
+            raise Failed(f"the broker's interface refused {refused} calls")
 
 
 @contextmanager
-def open_doors(at: Bench) -> Iterator[dict[str, Door]]:
-    with at.server("--no-worker") as server, asyncio.Runner() as runner:
-        doors = Doors(at, server, runner)
-        runner.run(doors.open())
+def open_interfaces(site: Installation) -> Iterator[dict[str, Interface]]:
+    with site.server("--no-worker") as server, asyncio.Runner() as runner:
+        interfaces = Interfaces(site, server, runner)
+        runner.run(interfaces.open())
         try:
-            yield dict(zip(DOORS, [doors.python, doors.awaiting, doors.http, doors.cli, doors.broker], strict=True))
+            yield dict(
+                zip(
+                    INTERFACES,
+                    [interfaces.python, interfaces.awaiting, interfaces.http, interfaces.cli, interfaces.broker],
+                    strict=True,
+                )
+            )
         finally:
-            runner.run(doors.close())
+            runner.run(interfaces.close())
 
 
 def _encode(call: str, fields: Fields) -> bytes:

@@ -12,62 +12,64 @@ from benchmarks.faults.cluster import ENVIRONMENT
 from benchmarks.faults.workload import Event, keyed
 
 if TYPE_CHECKING:
-    from benchmarks.faults.stage import Stage
+    from benchmarks.faults.testbed import Testbed
 
 _CLIENTS = 4
 _SIZES = (1, 10, 100, 50)  # a single event takes another path than an array
 
 
-async def http(stage: "Stage", events: list[Event]) -> None:
+async def http(testbed: "Testbed", events: list[Event]) -> None:
     """As a careful client would: with keys, and again at another server until one answers 202."""
     rest, sizes = keyed(events)[::-1], cycle(_SIZES)
-    ports = cycle(node.port for node in stage.cluster if node.port)
+    ports = cycle(node.port for node in testbed.cluster if node.port)
 
     async def post(some: list[Event]) -> bool:
         try:
-            async with stage.http.post(f"http://127.0.0.1:{next(ports)}/v1/events", json=some) as reply:
+            async with testbed.http.post(f"http://127.0.0.1:{next(ports)}/v1/events", json=some) as reply:
                 await reply.read()
         except aiohttp.ClientError:
             return False
         if reply.status == 503:
-            stage.ledger.notes["answers of 503"] += 1
+            testbed.ledger.notes["answers of 503"] += 1
         elif reply.status != 202:
-            stage.ledger.problems.append(f"a server answered {reply.status}")
+            testbed.ledger.problems.append(f"a server answered {reply.status}")
         return reply.status == 202
 
     async def client() -> None:
         while some := [rest.pop() for _ in range(min(next(sizes), len(rest)))]:
             while not await post(some):
                 await asyncio.sleep(0.05)
-            stage.ledger.accepted(some)
+            testbed.ledger.accepted(some)
 
     await asyncio.gather(*(client() for _ in range(_CLIENTS)))
 
 
-async def broker(stage: "Stage", events: list[Event]) -> None:
+async def broker(testbed: "Testbed", events: list[Event]) -> None:
     """Without keys, so that only the message's id stands between a redelivery and a second notification."""
     import aio_pika
 
     for start in range(0, len(events), 200):
         some = events[start : start + 200]
         messages = [aio_pika.Message(json.dumps(each).encode(), message_id=each["title"]) for each in some]
-        await asyncio.gather(*(stage.queue.channel.default_exchange.publish(m, stage.queue.name) for m in messages))
-        stage.ledger.accepted(some)
+        await asyncio.gather(*(testbed.queue.channel.default_exchange.publish(m, testbed.queue.name) for m in messages))
+        testbed.ledger.accepted(some)
 
 
-async def library(stage: "Stage", events: list[Event]) -> None:
+async def library(testbed: "Testbed", events: list[Event]) -> None:
     for start in range(0, len(events), 10_000):
-        await stage.call(stage.app.notify_many, keyed(events[start : start + 10_000]))
-    stage.ledger.accepted(events)
+        await testbed.call(testbed.app.notify_many, keyed(events[start : start + 10_000]))
+    testbed.ledger.accepted(events)
 
 
-async def forked_writers(stage: "Stage", events: list[Event]) -> None:
+async def forked_writers(testbed: "Testbed", events: list[Event]) -> None:
     """Without keys and without a second try: any error is a fault."""
     command = sys.executable, "-m", "benchmarks.faults.writers"
     pipe = asyncio.subprocess.PIPE
-    program = await asyncio.create_subprocess_exec(*command, cwd=stage.folder, env=ENVIRONMENT, stdin=pipe, stderr=pipe)
+    program = await asyncio.create_subprocess_exec(
+        *command, cwd=testbed.folder, env=ENVIRONMENT, stdin=pipe, stderr=pipe
+    )
     _, errors = await program.communicate(json.dumps(events).encode())
     if program.returncode:
-        stage.ledger.problems.append(f"a writer failed: {errors.decode()[-200:]}")
-    stage.ledger.accepted(events)
-    stage.ledger.notes["forks into eight writers"] += 1
+        testbed.ledger.problems.append(f"a writer failed: {errors.decode()[-200:]}")
+    testbed.ledger.accepted(events)
+    testbed.ledger.notes["forks into eight writers"] += 1

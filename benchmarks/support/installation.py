@@ -1,4 +1,4 @@
-"""Tactful alone on the bench: a folder, a database and receivers, with its commands to start."""
+"""Tactful by itself: a folder, a database and receivers, with its commands to start."""
 
 import http.client
 import json
@@ -12,16 +12,18 @@ from pathlib import Path
 from statistics import quantiles
 from typing import Any
 
-from benchmarks.rig.databases import empty_database, scratch_folder
-from benchmarks.rig.processes import Failed, Process, free_port, settle, started
-from benchmarks.rig.receiver import Receiver, receiving
-from benchmarks.rig.setup import TACTFUL, configure
+from benchmarks.support.databases import empty_database, scratch_folder
+from benchmarks.support.processes import Failed, Process, free_port, settle, started
+from benchmarks.support.receiver import Receiver, receiving
+from benchmarks.support.setup import TACTFUL, configure
 from tactful import Tactful
 
 API_KEY = "benchmark-key-0123456789abcdef"
 
 
 class Server:
+    """A running `tactful serve`, with one connection to it."""
+
     def __init__(self, process: Process, port: int) -> None:
         self.process, self.port = process, port
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
@@ -46,7 +48,9 @@ class Server:
 
 
 @dataclass
-class Bench:
+class Installation:
+    """A configured Tactful, and the receivers that its channels point to."""
+
     app: Tactful
     folder: Path
     receiver: Receiver
@@ -78,15 +82,16 @@ class Bench:
 
 
 @contextmanager
-def bench(
+def installed(
     store: str, database: str = "", tables: Callable[[Receiver], dict[str, Any]] = lambda _: {}
-) -> Iterator[Bench]:
+) -> Iterator[Installation]:
     """On an empty database, unless one is given."""
     with ExitStack() as stack:
-        folder, receiver = stack.enter_context(scratch_folder()), stack.enter_context(receiving())
+        folder = stack.enter_context(scratch_folder())
+        receiver = stack.enter_context(receiving(folder))
         database = database or stack.enter_context(empty_database(store, folder))
         app = stack.enter_context(configure(folder, database, receiver.http_port, **tables(receiver)))
-        yield Bench(app, folder, receiver)
+        yield Installation(app, folder, receiver)
 
 
 def timed(call: Callable[..., object], *arguments: Any, **keywords: Any) -> float:

@@ -7,17 +7,17 @@ from collections.abc import Callable
 
 import msgspec
 
-from benchmarks.workload import Heat
+from benchmarks.workload import Trial
 
 Calls = Callable[[], object]
 
 
-def read_orders() -> tuple[Heat, str]:
-    return msgspec.json.decode(sys.argv[1], type=Heat), sys.argv[2]
+def read_arguments() -> tuple[Trial, str]:
+    return msgspec.json.decode(sys.argv[1], type=Trial), sys.argv[2]
 
 
-def take_turns(prepare: Callable[[range], Calls], workers: int) -> None:
-    """Asks for its worker programs. Then, for each range of people, prepares off the clock and calls on it."""
+def make_calls_on_request(prepare: Callable[[range], Calls], workers: int) -> None:
+    """Asks for its worker programs. Then, for each range of people, prepares the calls untimed and makes them."""
     _answer(workers)
     while line := sys.stdin.readline():
         calls = prepare(range(*json.loads(line)))

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.rig.processes import Failed, free_port, started
+from benchmarks.support.processes import Failed, free_port, started
 
 
 class SlowDisk(NamedTuple):

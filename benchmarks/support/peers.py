@@ -5,7 +5,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from benchmarks.rig.processes import ROOT
+from benchmarks.support.processes import ROOT
 
 REQUIREMENTS = ROOT / "benchmarks" / "requirements.txt"
 

@@ -1,1 +1,0 @@
-"""What every row runs on: receivers, processes, databases and the clock."""

@@ -1,0 +1,58 @@
+"""What a feature costs: Tactful does the same job with it and without it, in turn."""
+
+from collections.abc import Iterator
+from statistics import median
+
+from msgspec.structs import replace
+
+from benchmarks.options import Options
+from benchmarks.results import Figure, Series
+from benchmarks.rows.comparisons import chosen_processes
+from benchmarks.support.trial import run_trial, tactful_on
+from benchmarks.workload import Job
+
+
+def templated(options: Options) -> Iterator[Figure]:
+    plain = Job(channel="email", count=3_000)
+    for store in options.stores:
+        without, with_it = _in_turn(store, options, [plain, replace(plain, feature="template")])
+        yield _more_cpu("a templated email", without, with_it, at_most=25)
+
+
+def tenants(options: Options) -> Iterator[Figure]:
+    for store in options.stores:
+        without, with_them = _in_turn(store, options, [Job(), Job(feature="tenants")])
+        yield from _costs("10,000 tenants", without, with_them, at_most=10)
+
+
+def limits(options: Options) -> Iterator[Figure]:
+    """A message with `after` is stored and taken up later, as one with the default batch window is."""
+    jobs = [Job(), Job(feature="unused keys"), Job(waits="batch"), Job(waits="batch and after", feature="limit")]
+    for store in options.stores:
+        plain, beside, batched, limited = _in_turn(store, options, jobs)
+        yield from _costs("a plain topic beside others with every way to wait", plain, beside, at_most=3)
+        yield from _costs("`limit` and `after`, on a topic with a batch window", batched, limited, at_most=15)
+
+
+def _in_turn(store: str, options: Options, jobs: list[Job], databases: list[str] | None = None) -> list[Series]:
+    contender = tactful_on(store)
+    processes = chosen_processes("bulk", contender, options)[0]
+    results = [Series(contender.name, store, contender.kind, processes, options.scaled(job.count)) for job in jobs]
+    for _ in range(options.runs):
+        for job, database, series in zip(jobs, databases or [""] * len(jobs), results, strict=True):
+            series.runs.append(run_trial(contender, job.with_count(series.count), processes, database=database))
+    return results
+
+
+def _costs(what: str, without: Series, with_it: Series, at_most: float) -> Iterator[Figure]:
+    """The rate is what users see. CPU time moves less between runs, so it tells a small cost from chance."""
+    kept = median(plain.seconds / other.seconds for plain, other in zip(without.runs, with_it.runs, strict=True))
+    note = f"{with_it.rate:,.0f} against {without.rate:,.0f} a second"
+    yield Figure(f"Rate lost with {what}", without.store, 100 * (1 - kept), "%", at_most=at_most, note=note)
+    yield _more_cpu(what, without, with_it, at_most)
+
+
+def _more_cpu(what: str, without: Series, with_it: Series, at_most: float) -> Figure:
+    plain, other = (sum(map(each.cpu, ("caller", "workers", "database"))) for each in (without, with_it))
+    note = f"{other:.0f} against {plain:.0f} µs a message"
+    return Figure(f"More CPU with {what}", without.store, 100 * (other / plain - 1), "%", at_most=at_most, note=note)

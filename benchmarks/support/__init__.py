@@ -1,0 +1,1 @@
+"""What every row runs on: receivers, processes and databases."""
