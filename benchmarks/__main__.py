@@ -12,7 +12,7 @@ from pkgutil import resolve_name
 from benchmarks import machine, report, results
 from benchmarks.options import Options
 from benchmarks.results import Figure, Result, Series, Timing
-from benchmarks.rows import ROWS, SETS
+from benchmarks.rows import ROWS, SETS, row_named
 
 COMMANDS = {
     "build": "benchmarks.support.large:build_all",
@@ -49,7 +49,7 @@ def measure(row: str, options: Options) -> Result:
     result, start = Result(options.scale, machine.describe("postgres" in options.stores)), time.monotonic()
     lists = {Series: result.series, Figure: result.figures, Timing: result.timings}
     try:
-        for measured in ROWS[row](options):
+        for measured in row_named(row)(options):
             lists[type(measured)].append(measured)
             if isinstance(measured, Figure):
                 print(" ", *filter(None, report.figure_cells(measured)), sep="  ", flush=True)

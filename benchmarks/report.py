@@ -8,7 +8,6 @@ from benchmarks.results import Figure, Result, Series, Timing, best, load
 from benchmarks.rows import ROWS
 from benchmarks.rows.comparisons import COMPARISONS, FLOOR, LIBCURL, Comparison
 from benchmarks.support.databases import NAMES
-from benchmarks.support.interfaces import INTERFACES
 from benchmarks.support.peers import REQUIREMENTS
 from benchmarks.support.processes import RESULTS, ROOT
 
@@ -31,6 +30,7 @@ def tables(results: dict[str, Result]) -> str:
     compared = _compared(results)
     figures = [figure for result in results.values() for figure in result.figures]
     timings = [timing for result in results.values() for timing in result.timings]
+    interfaces = list(dict.fromkeys(timing.interface for timing in timings))
     sections = [
         _table(
             "Side by side",
@@ -46,8 +46,8 @@ def tables(results: dict[str, Result]) -> str:
         _table("Other figures", "What|SQLite|PostgreSQL|Target|Notes", _figure_rows(figures)),
         _table(
             "The slowest calls through each interface, in ms on small and large input",
-            f"Input|Call|Database|{'|'.join(INTERFACES)}",
-            _slowest(timings),
+            f"Input|Call|Database|{'|'.join(interfaces)}",
+            _slowest(timings, interfaces),
         ),
     ]
     return "\n".join(filter(None, sections))
@@ -63,7 +63,7 @@ def figure_cells(figure: Figure) -> list[str]:
     return [figure.what, NAMES[figure.store], measured, target, figure.verdict, figure.note]
 
 
-def _slowest(timings: list[Timing]) -> Iterator[list[str]]:
+def _slowest(timings: list[Timing], interfaces: list[str]) -> Iterator[list[str]]:
     """The JSON file has them all."""
     cells: dict[tuple[str, str, str], dict[str, str]] = {}
     for timing in sorted(timings, key=lambda each: (each.interface != "Python", -max(each.seconds.values()))):
@@ -72,19 +72,22 @@ def _slowest(timings: list[Timing]) -> Iterator[list[str]]:
         times = " → ".join(_number(timing.seconds[size] * 1000) for size in sizes)
         cells.setdefault((shape, timing.call, NAMES[timing.store]), {})[timing.interface] = times
     for where, by_interface in list(cells.items())[:SLOWEST]:
-        yield [*where, *(by_interface.get(interface, "") for interface in INTERFACES)]
+        yield [*where, *(by_interface.get(interface, "") for interface in interfaces)]
 
 
 def _figure_rows(figures: list[Figure]) -> Iterator[list[str]]:
     """A miss is in bold. What needs no database stands under the first."""
     for what in dict.fromkeys(figure.what for figure in figures):
-        values, notes = {}, {}
+        values, targets, notes = {}, {}, {}
         for figure in (each for each in figures if each.what == what):
-            _, store, measured, target, verdict, notes[store] = figure_cells(figure)
+            _, store, measured, targets[store], verdict, notes[store] = figure_cells(figure)
             values[figure.store == "postgres"] = _marked(measured or verdict, verdict in ("missed", "failed"))
-        differ = len(set(notes.values())) > 1
-        remarks = dict.fromkeys(f"{store}: {note}" if differ else note for store, note in notes.items() if note)
-        yield [what, values.get(False, ""), values.get(True, ""), target, ". ".join(remarks)]
+        yield [what, values.get(False, ""), values.get(True, ""), _by_store(targets), _by_store(notes)]
+
+
+def _by_store(texts: dict[str, str]) -> str:
+    differ = len(set(texts.values())) > 1
+    return ". ".join(dict.fromkeys(f"{store}: {text}" if differ else text for store, text in texts.items() if text))
 
 
 def _compared(results: dict[str, Result]) -> dict[Comparison, list[Series]]:

@@ -1,19 +1,27 @@
 """The rows by name, in the order in which they run. Each takes the options, and gives what it measured."""
 
-from benchmarks.rows import comparisons, large_inputs, latency, overheads, scale, server
+from collections.abc import Callable, Iterable
+from pkgutil import resolve_name
 
-_SETS = {
-    "comparisons": comparisons.COMPARISONS,
-    "overheads": {"templated": overheads.templated, "tenants": overheads.tenants, "limits": overheads.limits},
-    "scale": {
-        "one-process": scale.one_process,
-        "digests": scale.digests,
-        "history": scale.history,
-        "tenfold": scale.tenfold,
-    },
-    "latency": {"idle": latency.idle, "calls": latency.calls, "commands": latency.commands},
-    "server": {"posts": server.posts, "inbox-page": server.inbox_page, "streams": server.streams},
-    "large-inputs": {"large-inputs": large_inputs.large_inputs},
+from benchmarks.options import Options
+from benchmarks.rows.comparisons import COMPARISONS
+
+# By module. A row is the function of its name there.
+SETS = {
+    "comparisons": list(COMPARISONS),
+    "overheads": ["templated", "tenants", "limits", "suppressions"],
+    "scale": ["one-process", "fan-out", "digests", "schedules", "history", "tenfold"],
+    "storage": ["storage"],
+    "growth": ["rules", "threads", "large-digest"],
+    "fairness": ["flood", "large-import", "tenant-burst"],
+    "latency": ["idle", "calls", "commands"],
+    "server": ["posts", "inbox-page", "streams"],
+    "callbacks": ["callbacks"],
+    "large-inputs": ["large-inputs"],
 }
-ROWS = {name: row for rows in _SETS.values() for name, row in rows.items()}
-SETS = {name: list(rows) for name, rows in _SETS.items()}
+ROWS = {row: module for module, rows in SETS.items() for row in rows}
+
+
+def row_named(name: str) -> Callable[[Options], Iterable[object]]:
+    """Imported only now, so that most rows also run against an earlier release, which lacks what others import."""
+    return COMPARISONS.get(name) or resolve_name(f"{__name__}.{ROWS[name]}:{name}".replace("-", "_"))

@@ -3,7 +3,6 @@
 from contextlib import nullcontext
 from dataclasses import dataclass
 
-from benchmarks.contenders.floor import draft_of
 from benchmarks.options import Options
 from benchmarks.results import Series, best, load
 from benchmarks.support.databases import scratch_folder
@@ -12,7 +11,6 @@ from benchmarks.support.setup import configure
 from benchmarks.support.slow_disk import SlowDisk, slow_disk
 from benchmarks.support.trial import Contender, run_trial, tactful_on
 from benchmarks.workload import Job, event
-from tactful.content.compose import Composer
 
 PGQUEUER = Contender("PgQueuer", "with_pgqueuer", "postgres")
 PYWEBPUSH = PGQUEUER._replace(name="PgQueuer with pywebpush")
@@ -75,6 +73,8 @@ def chosen_processes(row: str, contender: Contender, options: Options) -> list[i
 
 def _save_sample_email() -> None:
     """The peer has no design of its own, so it sends a copy of Tactful's."""
+    from benchmarks.contenders.floor import Composer, draft_of
+
     with scratch_folder() as folder, configure(folder, f"sqlite:///{folder}/sample.db", 1, "email") as app:
         (RESULTS / "email.html").write_text(Composer(app.settings).compose(draft_of(event(0), "email")).html)
 

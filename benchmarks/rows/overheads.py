@@ -8,8 +8,12 @@ from msgspec.structs import replace
 from benchmarks.options import Options
 from benchmarks.results import Figure, Series
 from benchmarks.rows.comparisons import chosen_processes
+from benchmarks.support.installation import installed
+from benchmarks.support.processes import Failed
+from benchmarks.support.receiver import Receiver
+from benchmarks.support.setup import channel_table, perform
 from benchmarks.support.trial import run_trial, tactful_on
-from benchmarks.workload import Job
+from benchmarks.workload import Job, chunks
 
 
 def templated(options: Options) -> Iterator[Figure]:
@@ -32,6 +36,25 @@ def limits(options: Options) -> Iterator[Figure]:
         plain, beside, batched, limited = _in_turn(store, options, jobs)
         yield from _costs("a plain topic beside others with every way to wait", plain, beside, at_most=3)
         yield from _costs("`limit` and `after`, on a topic with a batch window", batched, limited, at_most=15)
+
+
+def suppressions(options: Options) -> Iterator[Figure]:
+    """Both databases last for all the runs, so each gains the same history."""
+    count, job = options.scaled(1_000_000), Job(channel="email", count=6_000)
+    for store in options.stores:
+        with installed(store) as clean, installed(store, tables=_email) as full:
+            for some in chunks(range(count), 10_000):
+                bounces = ({"channel": "email", "address": f"gone-{n}@acme.example", "status": "bounced"} for n in some)
+                perform(full.app, "report", bounces)
+            if not full.app.suppressions(address=f"gone-{count - 1}@acme.example").items:
+                raise Failed("the addresses were not suppressed")
+            databases = [each.app.settings.database for each in (clean, full)]
+            without, with_them = _in_turn(store, options, [job, job], databases)
+        yield from _costs(f"{count:,} suppressions", without, with_them, at_most=5)
+
+
+def _email(receiver: Receiver) -> dict[str, object]:
+    return {"channels": {"email": channel_table("email", receiver.smtp_port)}, "topics": {"*": {}}}
 
 
 def _in_turn(store: str, options: Options, jobs: list[Job], databases: list[str] | None = None) -> list[Series]:

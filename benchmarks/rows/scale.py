@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
+from datetime import timedelta
 from functools import partial
 from statistics import median
 
@@ -9,11 +11,13 @@ from benchmarks.options import Options
 from benchmarks.results import Figure
 from benchmarks.rows.comparisons import chosen_processes
 from benchmarks.support.cloning import WAITING_EACH, fill
+from benchmarks.support.databases import count_events, wait_for_fan_out
 from benchmarks.support.installation import installed
 from benchmarks.support.large import large_database, population
-from benchmarks.support.processes import Failed, peak_mib
+from benchmarks.support.processes import Failed, cpu_seconds, peak_mib, settle
+from benchmarks.support.setup import DIGESTED, perform
 from benchmarks.support.trial import run_trial, tactful_on
-from benchmarks.workload import Job, event, person
+from benchmarks.workload import Job, chunks, event, person
 
 TENTHS = {
     "bulk webhooks": Job(count=4_000),
@@ -58,6 +62,46 @@ def digests(options: Options) -> Iterator[Figure]:
         note = f"the slowest of {len(meanwhile)}" if meanwhile else "the digests were out first"
         yield Figure("A critical message meanwhile", store, max(meanwhile, default=None), "s", at_most=1, note=note)
         yield Figure("A worker's peak memory meanwhile", store, peak, "MiB", at_most=150)
+
+
+def fan_out(options: Options) -> Iterator[Figure]:
+    """The items wait for a digest, so the workers do nothing but fan out."""
+    if "postgres" not in options.stores:
+        return
+    events = [event(number) | {"topic": DIGESTED} for number in range(options.scaled(40_000))]
+    for count in 1, 2:
+        with installed("postgres") as site, ExitStack() as stack:
+            pids = [stack.enter_context(site.worker()).pid for _ in range(count)]
+            site.latency(0, partial(site.app.notify, **event(0)))
+            settle(pids)
+            before, start = [cpu_seconds([pid]) for pid in pids], time.monotonic()
+            for some in chunks(events):
+                site.app.notify_many(some)
+            wait_for_fan_out(site.app.settings.database)
+            rate = len(events) / (time.monotonic() - start)
+            spent = [cpu_seconds([pid]) - seconds for pid, seconds in zip(pids, before, strict=True)]
+        yield Figure(f"Fan-out by {'two workers' if count > 1 else 'one worker'}", "postgres", rate, "/s")
+    yield Figure("The less busy one's share of their CPU time", "postgres", 100 * min(spent) / sum(spent), "%", 25)
+
+
+def schedules(options: Options) -> Iterator[Figure]:
+    """They are yearly, and were set just over a year ago. The clock includes the worker's start."""
+    people = range(options.scaled(100_000))
+    for store in options.stores:
+        with installed(store) as site:
+            with site.in_the_past(timedelta(days=367)) as earlier:
+                for some in chunks(people, 10_000):
+                    calls = ({"name": person(n), "cron": "0 0 1 1 *", "call": event(n)} for n in some)
+                    perform(earlier, "set_schedule", calls)
+            start = time.monotonic()
+            with site.worker(chosen_processes("bulk", tactful_on(store), options)[-1]):
+                while count_events(site.app.settings.database) < len(people) and time.monotonic() < start + 300:
+                    time.sleep(0.2)
+                performed, arrived = time.monotonic() - start, site.receiver.wait(people)
+            if arrived.repeats:
+                raise Failed(f"{arrived.repeats:,} schedules were performed twice")
+        note = f"the last message arrived after {arrived.last - start:.1f} s"
+        yield Figure(f"{len(people):,} schedules due together", store, performed, "s", at_most=30, note=note)
 
 
 def history(options: Options) -> Iterator[Figure]:

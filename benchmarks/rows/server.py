@@ -14,7 +14,7 @@ from statistics import median
 from benchmarks.options import Options
 from benchmarks.results import Figure
 from benchmarks.support.cloning import WAITING_EACH
-from benchmarks.support.databases import connect
+from benchmarks.support.databases import count_events
 from benchmarks.support.installation import API_KEY, installed, p95_ms, timed
 from benchmarks.support.large import HISTORY_EACH, large_database, population
 from benchmarks.support.processes import Failed, peak_mib
@@ -50,8 +50,7 @@ def _post(store: str, flags: list[str], options: Options) -> float:
         if trouble := re.search(r"Non-2xx.*|Socket errors.*", text):
             raise Failed(trouble[0])
         accepted = sum(map(int, re.findall(r"(\d+) requests in", text)))
-        with connect(site.app.settings.database) as connection:
-            [(stored,)] = connection.execute("SELECT count(*) FROM tactful_events")
+        stored = count_events(site.app.settings.database)
         if stored < accepted:
             raise Failed(f"{accepted:,} events were accepted, and {stored:,} stored")
     return median(map(float, re.findall(r"Requests/sec:\s*(\S+)", text)))

@@ -57,10 +57,20 @@ def connect(url: str) -> closing[sqlite3.Connection | psycopg.Connection]:
     return closing(psycopg.connect(url, autocommit=True, prepare_threshold=None))
 
 
+def has_pending(connection: sqlite3.Connection | psycopg.Connection) -> bool:
+    """Whether any event is still to be fanned out."""
+    return bool(connection.execute("SELECT 1 FROM tactful_pending LIMIT 1").fetchall())
+
+
+def count_events(url: str) -> int:
+    with connect(url) as connection:
+        return connection.execute("SELECT count(*) FROM tactful_events").fetchall()[0][0]
+
+
 def wait_for_fan_out(url: str, pause: float = 0.01) -> None:
     deadline = time.monotonic() + 600
     with connect(url) as connection:
-        while connection.execute("SELECT 1 FROM tactful_pending LIMIT 1").fetchall():
+        while has_pending(connection):
             if time.monotonic() > deadline:
                 raise Failed("some events were never fanned out")
             time.sleep(pause)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from statistics import quantiles
 from typing import Any
@@ -54,6 +55,24 @@ class Installation:
     app: Tactful
     folder: Path
     receiver: Receiver
+
+    @property
+    def config_file(self) -> Path:
+        return self.folder / "tactful.toml"
+
+    def in_the_past(self, ago: timedelta) -> Tactful:
+        """The same installation with a clock that stands at an earlier time."""
+        then = time.time() - ago.total_seconds()
+        earlier = Tactful(self.config_file, database=self.app.settings.database, clock=lambda: then)
+        earlier.expects_worker = False
+        return earlier
+
+    def all_messages(self) -> Iterator[Any]:
+        page = self.app.messages(limit=1_000)
+        yield from page.items
+        while page.cursor:
+            page = self.app.messages(limit=1_000, cursor=page.cursor)
+            yield from page.items
 
     @contextmanager
     def worker(self, processes: int = 1) -> Iterator[Process]:

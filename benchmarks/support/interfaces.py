@@ -37,7 +37,7 @@ class Interfaces:
 
     def __init__(self, site: Installation, server: Server, runner: asyncio.Runner) -> None:
         self.site, self.server, self.runner = site, server, runner
-        self.awaited = AsyncTactful(site.folder / "tactful.toml", database=site.app.settings.database)
+        self.awaited = AsyncTactful(site.config_file, database=site.app.settings.database)
         self.awaited.sync.expects_worker = False
         self.queue = f"tactful-bench-{uuid.uuid4().hex[:12]}"
 
@@ -74,7 +74,7 @@ class Interfaces:
     def _command(self, *arguments: str) -> None:
         with redirect_stdout(output := io.StringIO()), redirect_stderr(output):
             try:
-                main([*arguments, "--config", str(self.site.folder / "tactful.toml")])
+                main([*arguments, "--config", str(self.site.config_file)])
             except SystemExit as ending:
                 if ending.code:
                     raise Failed(f"tactful {arguments[0]}: {output.getvalue()}") from None
