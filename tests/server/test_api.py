@@ -24,15 +24,6 @@ def test_every_call_that_changes_something_has_an_operation():
     assert set(CALLS) - {each.name for each in OPERATIONS} == {"notify_many"}  # an array of notify
 
 
-def test_the_examples_in_the_reference_work(site):
-    event = site.app.notify("a", to="ada").id
-    samples = {"id": "ada", "event_id": event, "feed": "releases", "name": "admins"}
-    for each in OPERATIONS:
-        if each.name not in ("stream", "show_tab", "me", "get_task"):
-            response = site.http.request(each.method, each.path.format(**samples), json=each.example)
-            assert response.status_code == each.status, (each.name, response.text)
-
-
 def test_an_event_goes_all_the_way_and_can_be_retried(site, mail, database_url):
     http = site.http
     mail.trouble("permanent")

@@ -25,7 +25,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(tables, d
         for each in OPERATIONS:
             if each.name != "stream":  # which never ends
                 with subtests.test(each.name):
-                    credential = app.token("ada") if each.audience == "token" else site.key
+                    credential = app.token("ada") if each.who == "token" else site.key
                     exercise(schema[each.path][each.method], credential)
 
 

@@ -4,7 +4,7 @@ from starlette.applications import Starlette
 
 from tactful.app.awaited import AsyncTactful
 from tactful.app.calls import Tactful
-from tactful.server.api.operation import Backend
+from tactful.server.api.backend import Backend
 from tactful.server.api.routes import api_routes
 from tactful.server.key import api_key
 from tactful.server.lifecycle import Lifecycle

@@ -1,12 +1,12 @@
 """The API key: from the environment, or made at first start and kept in a file."""
 
 import os
-import secrets
 from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
+from tactful.engine.calls.keys import new_secret
 from tactful.model.errors import ConfigError
 
 VARIABLE = "TACTFUL_API_KEY"
@@ -33,7 +33,7 @@ def _make(file: Path) -> None:
     """The file appears whole or not at all, and of servers that start together the first wins."""
     file.parent.mkdir(parents=True, exist_ok=True)
     with NamedTemporaryFile("w", dir=file.parent) as draft:  # which only its owner can read
-        draft.write(f"tk_{secrets.token_urlsafe(32)}\n")
+        draft.write(f"{new_secret()}\n")
         draft.flush()
         os.fsync(draft.fileno())
         with suppress(FileExistsError):

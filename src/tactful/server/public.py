@@ -1,5 +1,6 @@
 """What needs no credentials: the health check, the API reference and the inbox's scripts."""
 
+from functools import cache
 from pathlib import Path
 
 from starlette.requests import Request
@@ -29,12 +30,16 @@ _OWN_HEADERS = {
 
 def public_routes(app: Tactful) -> list[Route]:
     scripts = StaticFiles(directory=_HERE / "inbox")
+    reference_page = cache(lambda: reference.page(app.settings))
 
     def healthz(request: Request) -> Response:
         app.engine.read(lambda work: schema.is_current(work.tx))
         if getattr(app, "worker_fault", None):  # the cause may name a host or a file, so only the log has it
             raise WorkerDown("the worker failed and is being restarted; the server's log says why")
         return JSONResponse({"status": "ok"}, headers={"Cache-Control": "no-store"})
+
+    def docs(request: Request) -> Response:
+        return HTMLResponse(reference_page(), headers={"Content-Security-Policy": _REFERENCE_POLICY})
 
     async def script(request: Request) -> Response:
         name = request.path_params.get("name", "loader.js")
@@ -45,7 +50,7 @@ def public_routes(app: Tactful) -> list[Route]:
     return [
         Route("/healthz", healthz),
         Route("/openapi.json", _openapi_json),
-        Route("/docs", _docs),
+        Route("/docs", docs),
         Route("/inbox.js", script),
         Route("/inbox/{name}", script),
     ]
@@ -53,7 +58,3 @@ def public_routes(app: Tactful) -> list[Route]:
 
 def _openapi_json(request: Request) -> Response:
     return JSONResponse(openapi.document() | {"servers": [{"url": request.scope.get("root_path") or "/"}]})
-
-
-def _docs(request: Request) -> Response:
-    return HTMLResponse(reference.page(), headers={"Content-Security-Policy": _REFERENCE_POLICY})

@@ -1,52 +1,42 @@
-"""Who is calling, and what a recipient's token lets them change."""
+"""Who is calling."""
 
 import asyncio
-import hmac
 from typing import NamedTuple
 
-from tactful.config.settings import Settings
 from tactful.engine.core import Engine
 from tactful.engine.tokens import Tokens
-from tactful.model.calls import AddAddress, SetRecipient
-from tactful.model.input import InputModel
-from tactful.server.problems import Forbidden, Unauthorized
-from tactful.server.push import push_channels
-
-OWN_FIELDS = ("timezone", "quiet_hours", "quiet_until", "digest_at", "digest_day")
+from tactful.server.keyring import Keyring
+from tactful.server.problems import Unauthorized
+from tactful.store.tables.keys import Key
 
 
 class Caller(NamedTuple):
-    recipient: str | None = None  # None for whoever holds the API key
+    """Whoever holds a key, or else a recipient with their token."""
+
+    key: Key | None = None
+    recipient: str | None = None
+    tenant: str | None = None
     expiry: float | None = None
 
 
 class Gate:
-    def __init__(self, engine: Engine, api_key: str) -> None:
+    """Turns the `Authorization` header into a caller."""
+
+    def __init__(self, engine: Engine, keyring: Keyring) -> None:
         self._engine = engine
-        self._key = api_key.encode()
-        self._tokens: Tokens | None = None
+        self._keyring = keyring
 
     async def identify(self, authorization: str) -> Caller:
         scheme, _, credential = authorization.partition(" ")
         if scheme.lower() != "bearer" or not (credential := credential.strip()):
-            raise Unauthorized('send the header "Authorization: Bearer" with the API key or a recipient\'s token')
-        if hmac.compare_digest(credential.encode(), self._key):
-            return Caller()
-        self._tokens = self._tokens or await asyncio.to_thread(Tokens, self._engine)
-        if signed := self._tokens.verify("recipient", credential):
-            return Caller(*signed)
-        raise Unauthorized("this is neither the API key nor a valid token; a token may have expired")
+            raise Unauthorized('send the header "Authorization: Bearer" with an API key or a recipient\'s token')
+        if key := self._keyring.known(credential):
+            return Caller(key)
+        return await asyncio.to_thread(self.look_up, credential)
 
-
-def check_own_change(settings: Settings, fields: InputModel) -> None:
-    """A token is in a browser's hands, so it must never steer mail or requests to an address of its choice."""
-    channels = {}
-    if isinstance(fields, AddAddress):
-        channels = {"channel": fields.channel}
-    if isinstance(fields, SetRecipient):
-        channels = {f"addresses.{name}": name for name in fields.addresses or ()}
-        if others := fields.model_fields_set - {"id", *OWN_FIELDS, *(["addresses"] if channels else [])}:
-            raise Forbidden("needs the API key", min(others))
-    for field, channel in channels.items():
-        if channel not in push_channels(settings):
-            raise Forbidden("a recipient's token may change only Web Push subscriptions", field)
+    def look_up(self, credential: str) -> Caller:
+        if key := self._keyring.find(credential):
+            return Caller(key)
+        if signed := Tokens(self._engine).verify("recipient", credential):
+            return Caller(None, signed[0], None, signed[1])
+        raise Unauthorized("this is neither an API key nor a valid token; it may have expired or been revoked")

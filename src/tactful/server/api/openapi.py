@@ -1,8 +1,10 @@
 """The OpenAPI document, drawn from the table of operations."""
 
 import re
+import tomllib
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -17,9 +19,10 @@ from tactful.server.live.stream import EventStream
 
 Schema = dict[str, Any]
 
-_SECURITY = {"key": ["key"], "own": ["key", "token"], "token": ["token"]}
+TEXTS = tomllib.loads(Path(__file__).with_name("reference.toml").read_text("utf-8"))
+
 _SCHEMES = {
-    "key": {"type": "http", "scheme": "bearer", "description": "The API key, for your own servers."},
+    "key": {"type": "http", "scheme": "bearer", "description": "An API key, for your own servers."},
     "token": {"type": "http", "scheme": "bearer", "description": "A recipient's token, for their browser."},
 }
 
@@ -48,7 +51,12 @@ def _schemas() -> tuple[dict[Any, Schema], dict[str, Schema]]:
         [(each.takes, "validation") for each in OPERATIONS], ref_template="#/components/schemas/{model}"
     )
     schemas: dict[Any, Schema] = {model: schema for (model, _), schema in of_requests.items()}
-    return schemas | dict(zip(answers, of_answers, strict=True)), in_requests["$defs"] | in_answers
+    definitions = in_requests["$defs"] | in_answers
+    for name, definition in definitions.items():
+        descriptions = TEXTS["fields"] | TEXTS.get(name, {})
+        for field, schema in definition.get("properties", {}).items():
+            schema["description"] = descriptions.get(field, "")
+    return schemas | dict(zip(answers, of_answers, strict=True)), definitions
 
 
 def _describe(operation: Operation, schemas: dict[Any, Schema], definitions: dict[str, Schema]) -> Schema:
@@ -56,7 +64,7 @@ def _describe(operation: Operation, schemas: dict[Any, Schema], definitions: dic
     in_path = re.findall(r"{(\w+)}", operation.path)
     others = {name: schema for name, schema in takes["properties"].items() if name not in in_path}
     required = [name for name in takes.get("required", ()) if name in others]
-    answer: Schema = {"description": "Stored durably" if operation.accepts else "Done"}
+    answer: Schema = {"description": "Stored durably" if operation.success == 202 else "Done"}
     if operation.gives is EventStream:
         answer["content"] = {EventStream.media_type: {"schema": {"type": "string"}}}
     elif operation.gives is not None:
@@ -64,10 +72,10 @@ def _describe(operation: Operation, schemas: dict[Any, Schema], definitions: dic
     problem = {"description": "Refused", "content": {problems.MEDIA_TYPE: {"schema": schemas[problems.Problem]}}}
     described: Schema = {
         "operationId": operation.name,
-        "summary": operation.summary,
-        "security": [{scheme: []} for scheme in _SECURITY[operation.audience]],
-        "parameters": [_parameter(name, "path", {"type": "string", "minLength": 1}) for name in in_path],
-        "responses": {str(operation.status): answer, "4XX": problem, "503": problem},
+        "summary": TEXTS["summaries"].get(operation.name) or operation.summary,
+        "security": [{"key": []}] * ("admin" in operation.audiences) + [{"token": []}] * operation.takes_token,
+        "parameters": [_parameter(name, "path", takes["properties"][name]) for name in in_path],
+        "responses": {str(operation.success): answer, "4XX": problem, "503": problem},
     }
     if operation.method == "GET":
         described["parameters"] += [_parameter(name, "query", schema) for name, schema in others.items()]
@@ -76,7 +84,7 @@ def _describe(operation: Operation, schemas: dict[Any, Schema], definitions: dic
         if operation.takes is Notify:
             one = schemas[Notify]
             body = {"anyOf": [one, {"type": "array", "items": one, "maxItems": limits.EVENTS_PER_CALL}]}
-        content = {"application/json": {"schema": body, "example": operation.example}}
+        content = {"application/json": {"schema": body, "example": TEXTS["examples"].get(operation.name, {})}}
         described["requestBody"] = {"required": bool(required), "content": content}
     return described
 
@@ -84,4 +92,12 @@ def _describe(operation: Operation, schemas: dict[Any, Schema], definitions: dic
 def _parameter(name: str, place: str, schema: Schema) -> Schema:
     # A URL cannot say null.
     plain = next((each for each in schema.get("anyOf", ()) if each.get("type") != "null"), schema)
-    return {"name": name, "in": place, "required": place == "path", "schema": plain}
+    if place == "path":
+        plain = {"type": "string", "minLength": 1}
+    return {
+        "name": name,
+        "in": place,
+        "required": place == "path",
+        "schema": plain,
+        "description": schema["description"],
+    }

@@ -1,66 +1,70 @@
-"""What a row of the API's table says, and what its function gets."""
+"""What a row of the API's table says."""
 
+import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
-
-from starlette.datastructures import Headers
+from functools import cached_property
+from typing import Any, Literal, get_args, get_type_hints
 
 from tactful.app.calls import Tactful
-from tactful.model.calls import Notify, NotifyMany
+from tactful.model.calls import Call
 from tactful.model.input import InputModel
-from tactful.model.results import Receipt
-from tactful.server.api.access import Caller, Gate
-from tactful.server.capacity import capacity_for
-from tactful.server.group_commit import GroupCommit
-from tactful.server.live.hub import Hub
+from tactful.server.api.backend import Visit
 
-# "own" admits the API key, and the token of the recipient in the path.
-Audience = Literal["key", "own", "token"]
-
-
-class Backend:
-    """What all requests of one server share."""
-
-    def __init__(self, app: Tactful, api_key: str) -> None:
-        self.app = app
-        self.gate = Gate(app.engine, api_key)
-        self.hub = Hub(app.engine, capacity_for(app.settings).streams)
-        self.notify = GroupCommit[Notify, Receipt](
-            lambda events: app.perform(NotifyMany.model_construct(events=events))
-        )
-
-
-class Visit(NamedTuple):
-    backend: Backend
-    caller: Caller
-    headers: Headers
-
-
+# Who may call besides an admin key: a send key, or the token of the recipient in the path. "token" admits no key.
+Audience = Literal["send", "own", "token"]
 # Gets the checked fields. Returns a value to send as JSON, `None`, or a whole response.
 Run = Callable[[Visit, Any], Awaitable[Any]]
 
 
 @dataclass(frozen=True)
 class Operation:
-    name: str
-    route: str  # a method and a path under /v1
-    summary: str
-    takes: type[InputModel]
-    run: Run
-    gives: Any = None
-    audience: Audience = "key"
-    accepts: bool = False  # answers 202: stored now, carried out later
-    example: Any = None  # a body
+    """One route under `/v1`. Its name, summary and answer follow from the call that it stands for."""
 
-    @property
+    route: str  # a method and a path
+    takes: type[InputModel]
+    # A method of `Tactful`, or a `Run` for what only HTTP has. A `Call` needs neither.
+    via: Callable[..., Any] | None = None
+    who: Audience | None = None
+    wrap: type | None = None  # the object that carries a bare number, text or truth value
+    status: int | None = None  # where it is not 200 or 204
+
+    @cached_property
     def method(self) -> str:
         return self.route.split()[0]
 
-    @property
+    @cached_property
     def path(self) -> str:
         return "/v1" + self.route.split()[1]
 
-    @property
-    def status(self) -> int:
-        return 202 if self.accepts else 204 if self.gives is None else 200
+    @cached_property
+    def name(self) -> str:
+        return self.via.__name__ if self.via else self.takes.do  # type: ignore[attr-defined]
+
+    @cached_property
+    def audiences(self) -> frozenset[str]:
+        """A `GET` only looks, so a read key may make it."""
+        if self.who == "token":
+            return frozenset({"token"})
+        return frozenset(filter(None, ["admin", self.who, "read" if self.method == "GET" else None]))
+
+    @cached_property
+    def takes_token(self) -> bool:
+        return self.who in ("own", "token")
+
+    @cached_property
+    def gives(self) -> Any:
+        """The type of the answer. `None` beside another type means "not found", which is no answer."""
+        returned = self.wrap or get_type_hints(self.via or getattr(Tactful, self.name))["return"]
+        if type(None) in get_args(returned):
+            return get_args(returned)[0]
+        return None if returned is type(None) else returned
+
+    @cached_property
+    def success(self) -> int:
+        return self.status or (204 if self.gives is None else 200)
+
+    @cached_property
+    def summary(self) -> str:
+        described = self.takes if issubclass(self.takes, Call) else self.via
+        return (inspect.getdoc(described) or "").partition("\n\n")[0].replace("`None`", "`null`")

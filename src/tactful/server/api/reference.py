@@ -3,32 +3,61 @@
 import json
 import re
 import shlex
-from functools import cache
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup, escape
 
-from tactful.server.api.openapi import Schema, document
+from tactful.config.settings import Settings
+from tactful.server.api.openapi import TEXTS, Schema, document
 from tactful.server.api.operation import Operation
 from tactful.server.api.table import SECTIONS
 
-_SAMPLES = {"id": "ada", "feed": "releases", "name": "admins", "event_id": "$EVENT", "tab": "$TAB"}
+# By the collection in the path. What a server makes up itself is a shell variable.
+_SAMPLE_IDS = {
+    "recipients": "ada",
+    "tenants": "acme",
+    "feeds": "releases",
+    "groups": "admins",
+    "events": "$EVENT",
+    "tasks": "$TASK",
+    "tabs": "$TAB",
+}
+_SAMPLE_ADDRESSES = ("ada@acme.example", "+447700900123", "https://acme.example/hooks/ada")
+_CALLERS = {"admin": "admin key", "send": "send key", "read": "read key", "own": "own token", "token": "token"}
 
 
 class Row(NamedTuple):
+    """One field on the page."""
+
     name: str
     kind: str
     is_required: bool
     default: str | None
+    description: str
     inside: list["Row"]
 
 
-@cache
-def page() -> str:
-    source = Path(__file__).with_name("reference.html").read_text("utf-8")
-    template = Environment(autoescape=True, undefined=StrictUndefined).from_string(source)
-    return template.render(info=document()["info"], sections=SECTIONS, fields=_fields, answer=_answer, curl=_curl)
+def page(settings: Settings) -> str:
+    """Its examples suit this configuration."""
+    environment = Environment(autoescape=True, undefined=StrictUndefined)
+    environment.filters["with_code"] = _with_code
+    return environment.from_string(Path(__file__).with_name("reference.html").read_text("utf-8")).render(
+        info=document()["info"],
+        sections=SECTIONS,
+        summary=lambda operation: _described(operation)["summary"],
+        callers=lambda operation: [words for name, words in _CALLERS.items() if name in operation.audiences],
+        fields=_fields,
+        answer=_answer,
+        curl=partial(_curl, _sample_address(settings)),
+    )
+
+
+def _with_code(text: str) -> Markup:
+    return Markup(re.sub("`(.+?)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _described(operation: Operation) -> Schema:
@@ -43,9 +72,9 @@ def _fields(operation: Operation) -> list[Row]:
 
 
 def _answer(operation: Operation) -> Row | None:
-    for media_type, content in _described(operation)["responses"][str(operation.status)].get("content", {}).items():
+    for media_type, content in _described(operation)["responses"][str(operation.success)].get("content", {}).items():
         kind = _kind(content["schema"]) if media_type == "application/json" else media_type
-        return Row("", kind, True, None, _rows(content["schema"]))
+        return Row("", kind, True, None, "", _rows(content["schema"]))
     return None
 
 
@@ -53,10 +82,12 @@ def _rows(schema: Schema) -> list[Row]:
     """The fields of an object, of the objects in a list, or of the first alternative."""
     if "$ref" in schema:
         return _rows(document()["components"]["schemas"][_kind(schema)])
-    if inner := schema.get("items") or schema.get("anyOf", [None])[0]:
+    if inner := schema.get("items") or next(
+        (each for each in schema.get("anyOf", ()) if each.get("type") != "null"), None
+    ):
         return _rows(inner)
     return [
-        Row(name, _kind(each), name in schema.get("required", ()), _default(each), _rows(each))
+        Row(name, _kind(each), name in schema.get("required", ()), _default(each), each["description"], _rows(each))
         for name, each in schema.get("properties", {}).items()
     ]
 
@@ -70,19 +101,33 @@ def _kind(schema: Schema) -> str:
         return str(schema["$ref"].rpartition("/")[2])
     if "anyOf" in schema:
         return " | ".join(_kind(each) for each in schema["anyOf"])
-    if "enum" in schema:
-        return " | ".join(map(json.dumps, schema["enum"]))
+    if "enum" in schema or "const" in schema:
+        return " | ".join(map(json.dumps, schema.get("enum") or [schema["const"]]))
     if "items" in schema:
         return f"{_kind(schema['items'])}[]"
     return {"date-time": "time", "binary": "base64"}.get(schema.get("format", "")) or str(schema.get("type", "any"))
 
 
-def _curl(operation: Operation) -> str:
-    samples = _SAMPLES | {"id": "$TASK"} if operation.name == "get_task" else _SAMPLES
-    path = re.sub(r"{(\w+)}", lambda found: samples[found[1]], operation.path)
+def _sample_address(settings: Settings) -> dict[str, str] | None:
+    for address in _SAMPLE_ADDRESSES:
+        for name, channel in settings.channels.items():
+            with suppress(ValueError):
+                channel.parse_address(address)
+                return {"channel": name, "address": address}
+    return None
+
+
+def _curl(sample_address: dict[str, str] | None, operation: Operation) -> str | None:
+    """None if the example needs an address, and this server would refuse all that could be shown."""
+    if "address" in (example := TEXTS["examples"].get(operation.name, {})):
+        if sample_address is None:
+            return None
+        example = example | sample_address
+    path = re.sub(r"(\w+)/{\w+}", lambda found: f"{found[1]}/{_SAMPLE_IDS.get(found[1], 'example')}", operation.path)
     method = "" if operation.method == "GET" else f"-X {operation.method} "
-    credential = "$TOKEN" if operation.audience == "token" else "$KEY"
-    lines = [f'curl {method}"$TACTFUL{path}"', f'-H "Authorization: Bearer {credential}"']
-    if operation.example:
-        lines.append(f"--json {shlex.quote(json.dumps(operation.example))}")
+    query = "?tab=$TAB" if operation.name == "stream" else ""
+    credential = "$KEY" if "admin" in operation.audiences else "$TOKEN"
+    lines = [f'curl {method}"$TACTFUL{path}{query}"', f'-H "Authorization: Bearer {credential}"']
+    if example:
+        lines.append(f"--json {shlex.quote(json.dumps(example))}")
     return " \\\n  ".join(lines)

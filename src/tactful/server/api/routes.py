@@ -14,13 +14,15 @@ from starlette.routing import Match, Route
 from starlette.types import Receive, Scope, Send
 
 from tactful.model.errors import TactfulError
-from tactful.server.api.access import Caller, check_own_change
+from tactful.server.api.backend import Backend, Visit
 from tactful.server.api.fields import from_path, parse_fields
-from tactful.server.api.operation import Backend, Operation, Visit
+from tactful.server.api.operation import Operation
+from tactful.server.api.permissions import check_route, permitted
+from tactful.server.api.runs import run_of
 from tactful.server.api.table import OPERATIONS
 from tactful.server.bodies import read_body
 from tactful.server.connections import note_key_shown
-from tactful.server.problems import Forbidden, problem_response
+from tactful.server.problems import problem_response
 
 KEY_BODY_BYTES = 32 * 2**20  # room for the largest attachments in base64, or 10,000 events
 TOKEN_BODY_BYTES = 64 * 1024
@@ -45,7 +47,8 @@ class Resource(Route):
         super().__init__(path, self._answer, methods=[each.method for each in operations], name=operations[0].name)
         self._pattern = re.compile(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", path).encode())
         self._operations = {each.method: each for each in operations}
-        self._from_browsers = [each.method for each in operations if each.audience != "key"]
+        self._from_browsers = [each.method for each in operations if each.takes_token]
+        self._runs = {each.method: run_of(each) for each in operations}
         self._backend = backend
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
@@ -69,23 +72,22 @@ class Resource(Route):
         if (operation := self._operations.get(request.method)) is None:
             return self._other_method(request.method)
         caller = await self._backend.gate.identify(request.headers.get("authorization", ""))
-        if caller.recipient is None:
+        if caller.key:
             note_key_shown(request.scope)
         path = from_path(request.path_params)
-        _check_audience(operation, caller, path.get("id"))
+        check_route(caller, operation, path.get("id"))
 
-        body = await read_body(request, TOKEN_BODY_BYTES if caller.recipient else KEY_BODY_BYTES)
+        body = await read_body(request, KEY_BODY_BYTES if caller.key else TOKEN_BODY_BYTES)
         parse = partial(parse_fields, operation, path, request.scope["query_string"], body)
         fields = parse() if len(body) <= _PARSED_ON_THE_LOOP else await run_in_threadpool(parse)
-        if caller.recipient:
-            check_own_change(self._backend.app.settings, fields)
+        fields = permitted(caller, fields, self._backend.app.settings)
 
-        result = await operation.run(Visit(self._backend, caller, request.headers), fields)
+        result = await self._runs[operation.method](Visit(self._backend, caller, request.scope), fields)
         if isinstance(result, Response):
             return result
         if operation.gives is None:
-            return Response(status_code=operation.status)
-        return Response(msgspec.json.encode(result), operation.status, media_type="application/json")
+            return Response(status_code=operation.success)
+        return Response(msgspec.json.encode(result), operation.success, media_type="application/json")
 
     def _other_method(self, method: str) -> Response:
         allowed = ", ".join(self._operations)
@@ -98,16 +100,6 @@ class Resource(Route):
             "Access-Control-Max-Age": "7200",
         }
         return Response(status_code=204, headers=preflight)
-
-
-def _check_audience(operation: Operation, caller: Caller, id: str | None) -> None:
-    if caller.recipient is None:
-        if operation.audience == "token":
-            raise Forbidden("this needs a recipient's token, not the API key")
-    elif operation.audience == "key":
-        raise Forbidden("this needs the API key, not a recipient's token")
-    elif operation.audience == "own" and caller.recipient != id:
-        raise Forbidden("this token belongs to another recipient")
 
 
 def _own_path(scope: Scope) -> bytes:

@@ -1,91 +1,110 @@
-"""From checked fields to a call on `Tactful`, off the loop, and the answers that only HTTP has."""
+"""From checked fields to a call on `Tactful`, off the loop, and the operations that only HTTP has."""
 
-from collections.abc import Callable
+import inspect
 from dataclasses import dataclass
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
 
 from tactful.engine.personal import tabs
 from tactful.model.calls import Call, Notify, NotifyMany
 from tactful.model.calls.queries import About
-from tactful.model.errors import InvalidInput, NotFound
+from tactful.model.errors import NotFound
 from tactful.model.input import InputModel, shown
 from tactful.model.names import Name
-from tactful.server.api.operation import Run, Visit
+from tactful.model.results import Preference, Receipt
+from tactful.server.api.backend import Visit
+from tactful.server.api.operation import Operation, Run
 from tactful.server.live.stream import EventStream, StreamQuery
 from tactful.server.push import PushOffer, push_offer
 
 
 @dataclass(slots=True)
 class Count:
+    """How many were changed."""
+
     count: int
 
 
 @dataclass(slots=True)
 class Cancelled:
+    """The answer to `cancel`."""
+
     cancelled: bool
 
 
 @dataclass(slots=True)
 class Token:
+    """A recipient's token."""
+
     token: str
 
 
 @dataclass(slots=True)
 class Me:
+    """What a page needs to know of its token."""
+
     id: str
+    tenant: str | None
     topics: dict[str, str]  # labels, by pattern
     push: PushOffer | None
 
 
 class Nothing(InputModel):
-    pass
+    """No fields."""
 
 
 class ShowTab(About):
+    """A page's report on itself."""
+
     tab: Name
     visible: bool
 
 
-def performed(answer: Callable[[Any], Any] = lambda result: result) -> Run:
-    async def run(visit: Visit, call: Call) -> Any:
-        return answer(await run_in_threadpool(visit.backend.app.perform, call))
+def run_of(operation: Operation) -> Run:
+    """An operation's own coroutine, or else the Python call of its name."""
+    if inspect.iscoroutinefunction(operation.via):
+        return operation.via
+
+    async def run(visit: Visit, fields: InputModel) -> Any:
+        app = visit.backend.app
+        if isinstance(fields, Call):
+            result = await run_in_threadpool(app.perform, fields)
+        else:
+            result = await run_in_threadpool(getattr(app, operation.name), **fields.given(*fields.model_fields_set))
+            if result is None:
+                kind = operation.name.partition("_")[2]
+                raise NotFound(f"no {kind} has the id {shown(fields.given('id')['id'])}")
+        return operation.wrap(result) if operation.wrap else result
 
     return run
 
 
-def asked(method: Callable[..., Any], answer: Callable[[Any], Any] = lambda result: result) -> Run:
-    async def run(visit: Visit, query: InputModel) -> Any:
-        fields = query.given(*query.model_fields_set)
-        result = await run_in_threadpool(getattr(visit.backend.app, method.__name__), **fields)
-        if result is None:
-            raise NotFound(f"no {method.__name__.removeprefix('get_')} has the id {shown(fields['id'])}")
-        return answer(result)
-
-    return run
+async def notify(visit: Visit, call: Notify | NotifyMany) -> Receipt | list[Receipt]:
+    return await visit.backend.posts.store(call)  # type: ignore[no-any-return]
 
 
-async def notify(visit: Visit, call: Notify | NotifyMany) -> Any:
-    if isinstance(call, NotifyMany) or call.attachments:  # too large to make others wait for
-        return await performed()(visit, call)
-    try:
-        return await visit.backend.notify(call)
-    except InvalidInput as error:
-        raise error.at(None) from None
+async def get_preferences(visit: Visit, query: About) -> list[Preference]:
+    """Lists the rules that a recipient has set. A tenant's token gets only that tenant's."""
+    rules = await run_in_threadpool(visit.backend.app.get_preferences, query.id)
+    return [rule for rule in rules if visit.caller.tenant in (None, getattr(rule, "tenant", None))]
 
 
 async def me(visit: Visit, _: Nothing) -> Me:
+    """Says whose token this is, and gives the labels of topics and the key for Web Push."""
     app, id = visit.backend.app, str(visit.caller.recipient)
-    return Me(id, app.settings.topics.labels(), await run_in_threadpool(push_offer, app, id))
+    return Me(id, visit.caller.tenant, app.settings.topics.labels(), await run_in_threadpool(push_offer, app, id))
 
 
 async def stream(visit: Visit, query: StreamQuery) -> EventStream:
-    if resumed := visit.headers.get("last-event-id"):
+    """Follows an inbox as server-sent events, after a cursor or Last-Event-ID. With a tab, it counts as presence."""
+    if resumed := Headers(scope=visit.scope).get("last-event-id"):
         query = StreamQuery.parse({**dict(query), "cursor": resumed})
     return EventStream(visit.backend.hub, query, visit.caller)
 
 
 async def show_tab(visit: Visit, call: ShowTab) -> None:
+    """Says whether the page behind an open stream is visible."""
     if not await run_in_threadpool(visit.backend.app.engine.write, tabs.show_tab, (call.id, call.tab), call.visible):
         raise NotFound(f"no stream is open for the tab {shown(call.tab)}")

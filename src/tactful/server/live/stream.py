@@ -18,7 +18,7 @@ UNREAD_SECONDS = 30.0
 
 
 class StreamQuery(About):
-    """Follow an inbox as server-sent events, after a cursor or Last-Event-ID. With a tab, it counts as presence."""
+    """Whose inbox to follow, from where, and for which open page."""
 
     cursor: NumberCursor | None = None
     tab: Name | None = None
