@@ -3,7 +3,7 @@
 from codecs import BOM_UTF8
 
 import msgspec
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 from tactful.model import limits
 from tactful.server.problems import TooLarge, Unreadable
@@ -15,15 +15,13 @@ async def read_body(request: Request, limit: int) -> bytes:
     """A declared length is refused before the first byte, and any other body as soon as it passes the limit."""
     declared = request.headers.get("content-length", "")
     size = int(declared) if declared.isdecimal() else 0
-    body = bytearray()
-    if size <= limit:
-        try:
-            async for chunk in request.stream():
-                if (size := len(body) + len(chunk)) > limit:
-                    break
-                body += chunk
-        except ClientDisconnect:
-            raise Unreadable("the body was cut short") from None
+    body, has_more = bytearray(), True
+    while has_more and size <= limit:
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise Unreadable("the body was cut short")
+        body += message.get("body", b"")
+        size, has_more = len(body), message.get("more_body", False)
     if size > limit:
         shown = f"{limit // 2**20} MiB" if limit >= 2**20 else f"{limit // 1024} KiB"
         raise TooLarge(f"the body is larger than {shown}")

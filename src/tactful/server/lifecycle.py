@@ -7,12 +7,8 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from types import FrameType
 
-from starlette.types import ASGIApp, Receive, Scope, Send
-
 from tactful.app.calls import Tactful
-from tactful.model.errors import TactfulError
 from tactful.server.live.hub import Hub
-from tactful.server.problems import problem_response
 
 
 class Lifecycle:
@@ -30,7 +26,7 @@ class Lifecycle:
 
     @asynccontextmanager
     async def lifespan(self, api: object) -> AsyncIterator[None]:
-        running = await self._start(is_mounted=False)
+        running = await self.start(is_mounted=False)
         try:
             yield
         finally:
@@ -38,18 +34,11 @@ class Lifecycle:
             with suppress(asyncio.CancelledError):
                 await running
 
-    def middleware(self, app: ASGIApp) -> ASGIApp:
-        async def start_then_serve(scope: Scope, receive: Receive, send: Send) -> None:
-            if self._running is None and scope["type"] == "http":
-                try:
-                    await self._start(is_mounted=True)
-                except TactfulError as error:
-                    return await problem_response(error)(scope, receive, send)
-            return await app(scope, receive, send)
+    @property
+    def is_started(self) -> bool:
+        return self._running is not None
 
-        return start_then_serve
-
-    async def _start(self, is_mounted: bool) -> asyncio.Task[None]:
+    async def start(self, is_mounted: bool) -> asyncio.Task[None]:
         async with self._starting:
             if self._running is None:
                 worker = ExitStack()

@@ -57,6 +57,7 @@ def uvicorn_server(api: ASGIApp, most_connections: int) -> uvicorn.Server:
         log_level="warning",
         access_log=False,  # the paths of preference and unsubscribe links are secrets
         server_header=False,
+        proxy_headers=False,  # nothing here asks for the client's address
         ws="none",
         backlog=_BACKLOG,
         timeout_keep_alive=IDLE_SECONDS,

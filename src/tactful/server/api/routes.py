@@ -1,5 +1,6 @@
 """One path of the API: who may call it, reading the request, and answering."""
 
+import logging
 import re
 from collections import defaultdict
 from functools import partial
@@ -23,6 +24,8 @@ from tactful.server.api.table import OPERATIONS
 from tactful.server.bodies import read_body
 from tactful.server.connections import note_key_shown
 from tactful.server.problems import problem_response
+
+log = logging.getLogger("tactful")
 
 KEY_BODY_BYTES = 32 * 2**20  # room for the largest attachments in base64, or 10,000 events
 TOKEN_BODY_BYTES = 64 * 1024
@@ -60,6 +63,9 @@ class Resource(Route):
         try:
             await self._send(await self._answer(Request(scope, receive)), scope, receive, send)
         except (TactfulError, HTTPException) as error:
+            await self._send(problem_response(error), scope, receive, send)
+        except Exception as error:
+            log.exception("a request failed")
             await self._send(problem_response(error), scope, receive, send)
 
     async def _send(self, response: Response, scope: Scope, receive: Receive, send: Send) -> None:
