@@ -35,8 +35,6 @@ class Gate:
         return await asyncio.to_thread(self.look_up, credential)
 
     def look_up(self, credential: str) -> Caller:
-        if key := self._keyring.find(credential):
-            return Caller(key)
         if signed := Tokens(self._engine).verify("recipient", credential):
             return Caller(None, signed[0], None, signed[1])
         raise Unauthorized("this is neither an API key nor a valid token; it may have expired or been revoked")
