@@ -39,7 +39,8 @@ class ConnectionPool:
         self._open.add(connection)
         self.wait_for(connection, HEAD_SECONDS)
         if len(self._open) > self._size:
-            self.abort(next(iter(max(self._waiting, key=len))))
+            larger = max(self._waiting, key=len)
+            self.abort(next(iter(larger)))
         if self._sweeping is None:
             self._sweep()
 
