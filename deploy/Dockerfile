@@ -5,7 +5,7 @@ COPY src /source/src
 # The versions are those that the tests ran with. pycurl's wheel brings its own libcurl, with HTTP/2.
 RUN python -m venv /opt/tactful \
     && /opt/tactful/bin/pip install --no-cache-dir --only-binary pycurl --constraint /source/constraints.txt \
-        "/source[postgres,amqp,mobile]"
+        "/source[postgres,amqp]"
 
 # This image has Debian's ca-certificates, against which mail servers and HTTPS are verified.
 FROM python:3.11-slim

@@ -14,7 +14,7 @@ from benchmarks.support.setup import address_of, app_for
 from benchmarks.workload import Trial, event
 from tactful.content.compose import Composer
 from tactful.engine.workers.factory import channel_named
-from tactful.model.event import new_id
+from tactful.model.ids import new_id
 from tactful.model.message import Draft, Item
 from tactful.model.recipient import Address, Recipient
 

@@ -1,10 +1,9 @@
-"""A worker's turns, taken by hand, so that a test can stop between a claim and its record."""
+"""A worker's steps, taken by hand, so that a test can stop between a claim and its record."""
 
 from tactful import Outcome
-from tactful.engine.sending.outlet import Outlet
-from tactful.engine.sending.writer import Writer
+from tactful.engine.sending.drafts import Drafter
 from tactful.engine.workers.dispatcher import Dispatcher
-from tactful.engine.workers.factory import channel_named
+from tactful.engine.workers.factory import channel_queue, start_delivering
 
 
 class Clock:
@@ -18,30 +17,39 @@ class Clock:
 class HandWorker:
     def __init__(self, app, channel="hook"):
         self.engine = app.engine
-        self.outlet = Outlet(channel, channel_named(app.engine, app.registry, channel), Writer(app.engine))
-        self.dispatcher = Dispatcher(app.engine, [self.outlet], fans_out=True)
+        start_delivering(app.engine)
+        self.queue = channel_queue(app.engine, app.registry, channel, Drafter(app.engine))
+        self.dispatcher = Dispatcher(app.engine, [self.queue], fans_out=True)
+
+    def step(self, finished=(), limit=0, fan_out=0):
+        """Records `finished`, claims up to `limit`, and fans out up to `fan_out`."""
+        now = self.engine.now()
+        capacities = {self.queue: self.queue.capacity(limit, now)} if limit else {}
+
+        def start(claimed):
+            if claimed:
+                self.queue.on_started(claimed[self.queue], now)
+
+        return self.dispatcher.step({self.queue: finished} if finished else {}, capacities, start, lambda _: fan_out)
 
     def fan_out(self, step=500):
-        while self.dispatcher.fan_out(step, {}).fanned_out:
+        while self.step(fan_out=step).fanned_out:
             pass
 
     def claim(self, limit=500, fresh=False):
-        offers = {self.outlet: self.outlet.offer(limit, self.engine.now())}
-        turn = self.dispatcher.fan_out(500, offers) if fresh else self.dispatcher.turn({}, offers)
-        deliveries = turn.claimed.get(self.outlet, [])
-        if self.outlet in turn.claimed:
-            self.outlet.took_off(deliveries, offers[self.outlet], self.engine.now())
-        return deliveries
+        return self.step(limit=limit, fan_out=500 if fresh else 0).claimed.get(self.queue, [])
 
     def finish(self, deliveries, status="sent", **more):
-        """`status` may be a function of the address."""
+        """`status` may be a function of the address, which gives a status or a whole outcome."""
         for delivery in deliveries:
-            self.outlet.compose(delivery)
+            sender = self.queue.senders[delivery.provider]
+            sender.compose(delivery)
             for address in delivery.addresses:
-                self.outlet.note(delivery, address, Outcome(status(address) if callable(status) else status, **more))
-            self.outlet.landed(delivery, self.engine.now())
-        self.dispatcher.turn({self.outlet: deliveries}, {})
+                outcome = status(address) if callable(status) else status
+                sender.note(delivery, address, outcome if isinstance(outcome, Outcome) else Outcome(outcome, **more))
+            self.queue.on_finished(delivery, self.engine.now())
+        self.step(deliveries)
 
 
 def titles(deliveries):
-    return [entry.event.title for delivery in deliveries for entry in delivery.job.entries]
+    return [item.event.title for delivery in deliveries for item in delivery.job.items]

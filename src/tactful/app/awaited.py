@@ -32,6 +32,8 @@ def _awaited(
 
 
 class AsyncTactful:
+    """`Tactful` for a program with an event loop. `sync` is the `Tactful` inside."""
+
     def __init__(
         self,
         config: Config = None,
@@ -62,6 +64,13 @@ class AsyncTactful:
     mark = _awaited(Tactful.mark)
     inbox = _awaited(Tactful.inbox)
     token = _awaited(Tactful.token)
+    revoke_tokens = _awaited(Tactful.revoke_tokens)
+    set_tenant = _awaited(Tactful.set_tenant)
+    get_tenant = _awaited(Tactful.get_tenant)
+    delete_tenant = _awaited(Tactful.delete_tenant)
+    report = _awaited(Tactful.report)
+    suppressions = _awaited(Tactful.suppressions)
+    unsuppress = _awaited(Tactful.unsuppress)
     messages = _awaited(Tactful.messages)
     retry = _awaited(Tactful.retry)
     submit = _awaited(Tactful.submit)

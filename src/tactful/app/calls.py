@@ -6,11 +6,14 @@ from typing import Any, Unpack, cast
 
 from tactful.app.runtime import Runtime
 from tactful.engine import explain
-from tactful.engine.calls import control, inbox, intake, people, preferences, reports
+from tactful.engine.calls import delivery, inbox, people, preferences, reports, resending, tenants
+from tactful.engine.calls.follow_ups import catch_up
+from tactful.engine.tokens import Tokens
 from tactful.model import calls
 from tactful.model.calls import queries
 from tactful.model.calls.events import parse_events
 from tactful.model.calls.keywords import (
+    CancelKeywords,
     EventKeywords,
     ExplainKeywords,
     FeedKeywords,
@@ -19,8 +22,10 @@ from tactful.model.calls.keywords import (
     InboxKeywords,
     MarkKeywords,
     MessagesKeywords,
+    PageKeywords,
     PreferenceKeywords,
     RecipientKeywords,
+    TenantKeywords,
 )
 from tactful.model.errors import ConfigError, StorageError
 from tactful.model.results import (
@@ -31,10 +36,12 @@ from tactful.model.results import (
     Preference,
     Profile,
     Receipt,
+    SuppressionPage,
     TaskReport,
+    TenantProfile,
     WaitingMessage,
 )
-from tactful.model.words import MarkState, Presence
+from tactful.model.words import MarkState, Presence, ReportStatus
 
 log = logging.getLogger("tactful")
 
@@ -44,21 +51,12 @@ class Tactful(Runtime):
 
     def notify(self, topic: str, *, connection: object = None, **fields: Unpack[EventKeywords]) -> Receipt:
         """Stores an event durably. With `connection`, in that transaction, which the caller commits."""
-        call = calls.Notify.parse({"topic": topic, **fields})
-        if connection is None:
-            return cast(Receipt, self.perform(call))
-        receipt = intake.notify(self.engine, call, connection)
-        self._warn_if_no_worker(connection)
-        return receipt
+        return cast(Receipt, self.perform(calls.Notify.parse({"topic": topic, **fields}), connection=connection))
 
     def notify_many(self, events: Iterable[Mapping[str, Any]], *, connection: object = None) -> list[Receipt]:
         """Stores up to 10,000 events, all or nothing."""
-        parsed = parse_events(events)
-        if connection is None:
-            return cast(list[Receipt], self.perform(calls.NotifyMany.model_construct(events=parsed)))
-        receipts = intake.notify_many(self.engine, parsed, connection)
-        self._warn_if_no_worker(connection)
-        return receipts
+        call = calls.NotifyMany.model_construct(events=parse_events(events))
+        return cast(list[Receipt], self.perform(call, connection=connection))
 
     def notify_new(self, feed: str, items: Iterable[Mapping[str, Any]], **fields: Unpack[FeedKeywords]) -> FeedResult:
         """Announces the items beyond the feed's watermark. Trouble with storage is in the result, not raised."""
@@ -68,9 +66,11 @@ class Tactful(Runtime):
             log.error("feed %r was not checked; the next poll catches up: %s", feed, error)
             return FeedResult(error=str(error))
 
-    def cancel(self, topic: str, key: Id, *, to: Ids | None = None) -> bool:
-        """Withdraws an event, for everyone or for some. Returns whether there was one."""
-        return bool(self.perform(calls.Cancel.parse({"topic": topic, "key": key, "to": to})))
+    def cancel(
+        self, topic: str, key: Id | None = None, *, connection: object = None, **fields: Unpack[CancelKeywords]
+    ) -> bool:
+        """Withdraws events by key, by thread, or for someone who left a tenant. Returns whether there was one."""
+        return bool(self.perform(calls.Cancel.parse({"topic": topic, "key": key, **fields}), connection=connection))
 
     def flush(self, to: Ids | None = None) -> None:
         """Makes due now what waits only for a batch or for presence."""
@@ -78,15 +78,18 @@ class Tactful(Runtime):
 
     def explain(self, event_id: str, **fields: Unpack[ExplainKeywords]) -> Explanation:
         """Per recipient and channel: what happened or will happen, when, and which rule decided."""
-        return self.engine.read(explain.explain, queries.ExplainQuery.parse({"event_id": event_id, **fields}))
+        query = queries.ExplainQuery.parse({"event_id": event_id, **fields})
+        catch_up(self.engine)
+        return self.engine.read(explain.explain, query)
 
     def waiting(self, id: Id) -> list[WaitingMessage]:
         """The messages that a recipient will get if nothing changes, soonest first."""
+        catch_up(self.engine)
         return self.engine.read(explain.waiting, _person(id))
 
-    def set_recipient(self, id: Id, **fields: Unpack[RecipientKeywords]) -> None:
+    def set_recipient(self, id: Id, *, connection: object = None, **fields: Unpack[RecipientKeywords]) -> None:
         """Creates a recipient, or changes the fields given. `None` clears one."""
-        self.perform(calls.SetRecipient.parse({"id": id, **fields}))
+        self.perform(calls.SetRecipient.parse({"id": id, **fields}), connection=connection)
 
     def get_recipient(self, id: Id) -> Profile | None:
         return self.engine.read(people.get_recipient, _person(id))
@@ -101,12 +104,15 @@ class Tactful(Runtime):
     def remove_address(self, id: Id, channel: str, address: object) -> None:
         self.perform(calls.RemoveAddress.parse({"id": id, "channel": channel, "address": address}))
 
-    def set_group(self, name: Id, *, add: Ids = (), remove: Ids = ()) -> None:
-        self.perform(calls.SetGroup.parse({"name": name, "add": add, "remove": remove}))
+    def set_group(
+        self, name: Id, *, add: Ids = (), remove: Ids = (), tenant: Id | None = None, connection: object = None
+    ) -> None:
+        call = calls.SetGroup.parse({"name": name, "add": add, "remove": remove, "tenant": tenant})
+        self.perform(call, connection=connection)
 
-    def set_preference(self, id: Id, **fields: Unpack[PreferenceKeywords]) -> None:
+    def set_preference(self, id: Id, *, connection: object = None, **fields: Unpack[PreferenceKeywords]) -> None:
         """Changes the fields given in one rule, which `topic` or `thread`, and `channel`, pick out."""
-        self.perform(calls.SetPreference.parse({"id": id, **fields}))
+        self.perform(calls.SetPreference.parse({"id": id, **fields}), connection=connection)
 
     def get_preferences(self, id: Id) -> list[Preference]:
         return self.engine.read(preferences.get_preferences, _person(id))
@@ -121,12 +127,43 @@ class Tactful(Runtime):
     def inbox(self, id: Id, **fields: Unpack[InboxKeywords]) -> InboxPage:
         return inbox.inbox(self.engine, queries.InboxQuery.parse({"id": id, **fields}))
 
-    def token(self, id: Id, *, expires_in: float | str = "24h") -> str:
+    def token(self, id: Id, *, expires_in: float | str = "24h", tenant: Id | None = None) -> str:
         """A bearer token for that recipient's own inbox and settings."""
-        from tactful.engine.tokens import Tokens
+        query = queries.TokenQuery.parse({"id": id, "expires_in": expires_in, "tenant": tenant})
+        return Tokens(self.engine).sign("recipient", query.id, query.expires_in, query.tenant)
 
-        query = queries.TokenQuery.parse({"id": id, "expires_in": expires_in})
-        return Tokens(self.engine).sign("recipient", query.id, query.expires_in)
+    def revoke_tokens(self, id: Id) -> None:
+        """Ends every token that was made for a recipient until now."""
+        self.perform(calls.RevokeTokens.parse({"id": id}))
+
+    def set_tenant(self, id: Id, **fields: Unpack[TenantKeywords]) -> None:
+        """Creates a tenant, or changes the fields given. `None` clears one."""
+        self.perform(calls.SetTenant.parse({"id": id, **fields}))
+
+    def get_tenant(self, id: Id) -> TenantProfile | None:
+        return self.engine.read(tenants.get_tenant, queries.Lookup.parse({"id": id}).id)
+
+    def delete_tenant(self, id: Id) -> None:
+        """Erases a tenant with all that is its own. Its people stay."""
+        self.perform(calls.DeleteTenant.parse({"id": id}))
+
+    def report(
+        self, channel: str, address: object, status: ReportStatus, message: str | None = None, detail: str | None = None
+    ) -> None:
+        """Says what became of a message at an address, or what the address's owner asked for."""
+        fields = {"channel": channel, "address": address, "status": status, "message": message, "detail": detail}
+        self.perform(calls.Report.parse(fields))
+
+    def suppressions(
+        self, channel: str | None = None, address: object = None, **page: Unpack[PageKeywords]
+    ) -> SuppressionPage:
+        """The addresses that are not sent to, each with its reason and time."""
+        query = queries.SuppressionsQuery.parse({"channel": channel, "address": address, **page})
+        return self.engine.read(delivery.list_suppressions, query)
+
+    def unsuppress(self, channel: str, address: object) -> bool:
+        """Lets messages go to an address again. Returns whether it was suppressed."""
+        return bool(self.perform(calls.Unsuppress.parse({"channel": channel, "address": address})))
 
     def messages(self, **fields: Unpack[MessagesKeywords]) -> MessagePage:
         """The message log, newest first."""
@@ -135,13 +172,22 @@ class Tactful(Runtime):
     def retry(self, ids: Ids | None = None, *, channel: str | None = None) -> int:
         """Resends failed messages: those named, or all. Returns how many."""
         query = queries.RetryQuery.parse({"ids": ids, "channel": channel})
-        count = control.retry(self.engine, query.ids, query.channel)
+        count = resending.retry(self.engine, query.ids, query.channel).count
         self._after_call(announced=False)
         return count
 
-    def submit(self, kind: str, data: object = None, *, key: Id | None = None) -> Receipt:
+    def submit(
+        self,
+        kind: str,
+        data: object = None,
+        *,
+        key: Id | None = None,
+        recipient: Id | None = None,
+        connection: object = None,
+    ) -> Receipt:
         """Stores a request for a task, which a worker that knows the kind will run."""
-        return cast(Receipt, self.perform(calls.Submit.parse({"kind": kind, "data": data, "key": key})))
+        call = calls.Submit.parse({"kind": kind, "data": data, "key": key, "recipient": recipient})
+        return cast(Receipt, self.perform(call, connection=connection))
 
     def get_task(self, id: str) -> TaskReport | None:
         return self.engine.read(reports.get_task, queries.Lookup.parse({"id": id}).id)

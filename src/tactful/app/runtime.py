@@ -14,12 +14,12 @@ from tactful.engine.core import Engine
 from tactful.engine.registry import Registry
 from tactful.model.calls import Call, Flush
 from tactful.model.calls.queries import TaskOptions
-from tactful.model.errors import TactfulError
-from tactful.store.drivers.lending import driver_connection
+from tactful.model.errors import InvalidInput, TactfulError
 from tactful.store.tables import workers
 
 if TYPE_CHECKING:
     from tactful.engine.workers.background import BackgroundJob
+    from tactful.engine.workers.threaded import WorkerThread
     from tactful.engine.workers.worker import Worker
 
 log = logging.getLogger("tactful")
@@ -29,6 +29,8 @@ INLINE_SECONDS = 10.0
 
 
 class Runtime:
+    """An engine, the application's own code, and the ways to run a worker."""
+
     def __init__(
         self,
         config: Config = None,
@@ -46,14 +48,30 @@ class Runtime:
         self.engine = Engine(self.settings, clock)
         self.registry = Registry()
         self.inline = inline
+        self._worker_threads: list[WorkerThread] = []
+        if inline:
+            from tactful.engine.workers.threaded import check_real_threads
+
+            check_real_threads("inline=True")
         self.expects_worker = not (inline or self.settings.off or self.settings.broken)
         if self.settings.broken:
             log.error("notifications wait until this is mended: %s", self.settings.broken)
 
-    def perform(self, call: Call) -> Any:
-        """Carries out a call that is already parsed."""
-        result = perform(self.engine, call)
-        self._after_call(announced=call.do.startswith("notify"))
+    def perform(self, call: Call, *, connection: object = None, impatient: bool = False) -> Any:
+        """Carries out a call that is already parsed. With `connection`, in that transaction, which the caller commits.
+
+        An `impatient` call raises a `StorageError` rather than wait for another transaction's lock.
+        """
+        announced = call.do.startswith("notify")
+        if connection is None:
+            result = perform(self.engine.impatient() if impatient else self.engine, call)
+            self._after_call(announced)
+        elif call.joins_transactions:
+            result = perform(self.engine.on(connection), call)
+            if announced:
+                self._warn_if_no_worker(connection)
+        else:
+            raise InvalidInput(f"cannot be given to {call.do}", "connection")
         return result
 
     def perform_all(self, calls: Iterable[Call], report: Callable[[int, Any], None] = lambda *_: None) -> int:
@@ -82,10 +100,21 @@ class Runtime:
 
     def has_worker(self, connection: object = None) -> bool:
         """Asks on `connection` if there is one, since its open transaction may be what sets up the tables."""
-        look = partial(workers.any_delivering, now=self.engine.now())
-        if connection is None:
-            return self.engine.read(lambda work: look(work.tx))
-        return self.engine.database.borrow(driver_connection(connection), look)
+        engine = self.engine if connection is None else self.engine.on(connection)
+        return engine.read(lambda work: workers.any_delivering(work.tx, work.now))
+
+    @property
+    def is_off(self) -> bool:
+        """Whether events only fill the inbox: no channel is set up here, or in any process that used the database."""
+        return (
+            self.settings.off
+            and self.engine.read(lambda work: self.engine.configurations.for_intake(work.tx)).id is None
+        )
+
+    @property
+    def worker_fault(self) -> str | None:
+        """Why the worker of `background()` is down, until it works again."""
+        return next((each.fault for each in self._worker_threads if each.fault), None)
 
     def channel(self, name: str) -> Callable[[F], F]:
         """Registers the function or class that sends for `[channels.NAME]`."""
@@ -98,13 +127,18 @@ class Runtime:
         return register
 
     def task(
-        self, kind: str, *, concurrency: int = 4, retry: Sequence[float | str] = ("5s", "1m", "10m")
+        self,
+        kind: str,
+        *,
+        concurrency: int = 4,
+        retry: Sequence[float | str] = ("5s", "1m", "10m"),
+        timeout: float | str | None = None,
     ) -> Callable[[F], F]:
         """Registers a function, plain or async, that gets the `data` of each `submit(kind, data)`."""
-        options = TaskOptions.parse({"kind": kind, "concurrency": concurrency, "retry": retry})
+        options = TaskOptions.parse({"kind": kind, "concurrency": concurrency, "retry": retry, "timeout": timeout})
 
         def register(function: Any) -> Any:
-            self.registry.tasks[options.kind] = TaskKind(function, options.concurrency, options.retry)
+            self.registry.tasks[options.kind] = TaskKind(function, options.concurrency, options.retry, options.timeout)
             return function
 
         return register
@@ -130,21 +164,27 @@ class Runtime:
     @contextmanager
     def background(self, *, poll: float | str = 0.5, claim_size: int = 500) -> Iterator[Self]:
         """Runs a worker on a thread. Leaving the block sends what is due by then, and stops it."""
-        from tactful.engine.workers.factory import running
+        from tactful.engine.workers.threaded import WorkerThread
 
         self.expects_worker = False
-        worker = self.worker(poll=poll, claim_size=claim_size)
-        with running(worker) as thread:
+        thread = WorkerThread(lambda: self.worker(poll=poll, claim_size=claim_size))
+        self._worker_threads.append(thread)
+        try:
             yield self
-            worker.drain()
-            thread.join(INLINE_SECONDS)
+            thread.drain(INLINE_SECONDS)
+        finally:
+            thread.stop()
+            self._worker_threads.remove(thread)
 
     def send_due(self, seconds: float | None = None) -> None:
         """Flushes, then sends what is due here and now. After `seconds`, what is in flight is left to a retry."""
-        from tactful.engine.workers.factory import send_once
+        from tactful.engine.workers.factory import start_delivering
+        from tactful.engine.workers.threaded import send_once
 
-        perform(self.engine, Flush())
-        send_once(self.engine, self.registry, seconds)
+        if not self.settings.broken:
+            start_delivering(self.engine)
+            perform(self.engine, Flush())
+            send_once(self.engine, self.registry, seconds)
 
     def close(self) -> None:
         """Closes idle connections. A later call opens them again."""

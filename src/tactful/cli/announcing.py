@@ -9,7 +9,7 @@ from tactful.cli.files.lines import Lines, Place
 from tactful.cli.files.objects import read_objects
 from tactful.cli.files.spool import Spool, perform_spooled
 from tactful.cli.receipts import receipts_in
-from tactful.engine.calls.feed_sieve import sift
+from tactful.engine.calls.feeds import sift
 from tactful.model.calls import Call, Notify, NotifyNew, parse_call
 from tactful.model.calls.events import FeedItem
 from tactful.model.counts import counted
@@ -46,7 +46,7 @@ class Announcer:
     def feed(self, name: str, lines: Lines, manual: bool) -> None:
         of_feed = {"tenant": self._options.pop("tenant")} if "tenant" in self._options else {}
         call = NotifyNew.parse({"feed": name, "items": [], "manual": manual} | of_feed)
-        kept: list[tuple[Any, FeedItem]] = sift(self._app.engine, call.feed, self._items(lines))
+        kept: list[tuple[Any, FeedItem]] = sift(self._app.engine, call, self._items(lines))
         try:
             self._keep(0, self._app.perform(call.model_copy(update={"items": [item for _, item in kept]})))
         except InvalidInput as error:

@@ -27,12 +27,12 @@ def acknowledge(announcer: Announcer, as_json: bool) -> None:
 
 
 def follow_up(app: Tactful, receipts: Spool[Receipt], queue: bool, quiet: bool) -> None:
-    if app.settings.off and receipts.count:
+    if app.is_off and receipts.count:
         note(
             "Nothing was sent: Tactful is off, and only fills the inbox. To set up a channel, run `tactful init`, "
             "or set NOTIFY_WEBHOOK_URL, NTFY_TOPIC or SMTP_HOST"
         )
-    if app.settings.off or queue:
+    if app.is_off or queue:
         return
     result = send_unless_a_worker_does(app)
     fates = _some_fates(app, receipts)
@@ -59,6 +59,8 @@ def send_unless_a_worker_does(app: Tactful) -> Round | None:
     try:
         if app.has_worker():
             return None
+        if app.settings.off:
+            raise TactfulError("no worker is running, and this process found no configuration to send with")
         if app.settings.broken:
             raise TactfulError(app.settings.broken)
         return observe(app.engine, app.send_due)

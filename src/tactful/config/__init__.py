@@ -21,14 +21,21 @@ def load_settings(config: Config = None, database: str | None = None) -> Setting
     if isinstance(config, Settings):
         return replace(config, database=_database(database) or "") if database else config
     if isinstance(config, Mapping):
-        return settings_from_tables(config, Path.cwd(), _database(database))
+        return _staged(settings_from_tables(config, Path.cwd(), _database(database)))
     named = config or os.environ.get("TACTFUL_CONFIG", "").strip()
     if named or Path(FILE_NAME).exists():
-        return settings_from_file(Path(named or FILE_NAME), _database(database))
+        return _staged(settings_from_file(Path(named or FILE_NAME), _database(database)))
     try:
-        return settings_from_environment(os.environ, _database(database))
+        return _staged(settings_from_environment(os.environ, _database(database)))
     except ConfigError as error:  # raised again by the first call that needs the database
         return replace(settings_from_environment({}, None), database="", broken=str(error))
+
+
+def _staged(settings: Settings) -> Settings:
+    """Any value but a clear no turns staging on, since a misspelt yes must not reach real people."""
+    is_asked = os.environ.get("TACTFUL_STAGING", "").strip().lower() not in ("", "0", "false", "no", "off")
+    is_switched_off = os.environ.get("NOTIFY_CHANNEL", "").strip().lower() == "off" and not settings.off
+    return replace(settings, staging=True) if is_asked or is_switched_off else settings
 
 
 def _database(given: str | None) -> str | None:

@@ -39,7 +39,8 @@ def settings_from_environment(environ: Mapping[str, str], database: str | None) 
         kind = _chosen_type(variables)
         channels = {} if kind == "off" else {kind: _table(kind, variables)}
         tables = base | {"channels": channels, "app_url": variables.get("APP_BASE_URL")}
-        return replace(build_settings(tables, folder), off=kind == "off")
+        switched_off = kind == "off" and "NOTIFY_CHANNEL" in variables
+        return replace(build_settings(tables, folder), off=kind == "off", switched_off=switched_off)
     except InvalidInput as error:
         names = {f"channels.{kind}.{key}": name for key, name in _BLOCKS.get(kind, {}).items()}
         field = (names | {"app_url": "APP_BASE_URL"}).get(error.field or "", error.field)

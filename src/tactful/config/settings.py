@@ -1,6 +1,7 @@
 """The whole configuration, checked."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from pydantic import Field, SecretStr
 from tactful.config.channels.base import ChannelSettings
 from tactful.config.topics import Topics
 from tactful.model.input import InputModel
+from tactful.model.names import Audience
 from tactful.model.recipient import Address
 from tactful.model.times import Day, DayName, Duration, WallTime, Zone
 from tactful.model.words import Locale, WebUrl
@@ -30,6 +32,8 @@ class TopLevel(InputModel):
     digest_at: WallTime = "00:00"
     digest_day: Day = "monday"
     lease: Annotated[Duration, Field(ge=0.5)] = 30.0
+    staging: bool = False
+    alert_to: Audience = Field(default_factory=list)
     templates: str = "templates"
     locales: str = "locales"
     channels: dict[str, dict[str, object]] = Field(default_factory=dict)
@@ -37,8 +41,10 @@ class TopLevel(InputModel):
     amqp: dict[str, object] | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
+@dataclass(frozen=True, slots=True, kw_only=True, repr=False, eq=False)
 class Settings:
+    """What one process runs with."""
+
     database: str  # "sqlite:///" and an absolute path, or a PostgreSQL URL
     server_url: str | None  # with no slash at the end
     app_url: str | None
@@ -47,14 +53,20 @@ class Settings:
     digest_at: str
     digest_day: DayName
     lease: float
+    staging: bool
+    alert_to: list[str]
     folder: Path  # what paths are relative to, and where the API key is kept
     templates: Path
     locales: Path
     channels: dict[str, ChannelSettings]
+    providers: dict[str, list[ChannelSettings]]  # each channel's own table, then its failover
     owner_addresses: dict[str, list[Address]]
     topics: Topics
     amqp: AmqpSettings | None
+    routed_channels: frozenset[str]  # those that its rules were written for
     file: Path | None = None
-    # Only without a file: the environment sets up no channel, or says this about the one it gets wrong.
+    loaded_at: float = field(default_factory=time.time)
+    # Only without a file: the environment sets up no channel, says so itself, or gets one wrong in this way.
     off: bool = False
+    switched_off: bool = False
     broken: str | None = None

@@ -3,25 +3,30 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
 from tactful.config.channels import TYPES, settings_class
 from tactful.config.channels.base import ChannelSettings
 from tactful.config.settings import AmqpSettings, Settings, TopLevel
-from tactful.config.topics import Topics, TopicTable, ViaTable
+from tactful.config.topics import EVERY_TOPIC, Topics, TopicTable, ViaTable
 from tactful.model.errors import InvalidInput
 from tactful.model.input import shown, suggestion
 from tactful.model.names import BUILT_IN_CHANNELS, check_pattern, parse_name
 from tactful.model.recipient import Address
 
+_WHOLE_CHANNEL = {"to", "retry", "ordered", "staging_allow", "failover"}
+
 
 def build_settings(tables: Mapping[str, object], folder: Path) -> Settings:
     """Raises `InvalidInput`, whose field is the key at fault."""
     top = TopLevel.parse(tables)
-    channels = {name: _channel(name, table, folder) for name, table in top.channels.items()}
+    providers = {name: _providers(name, table, folder) for name, table in top.channels.items()}
+    channels = {name: own for name, (own, *_) in providers.items()}
     names = [*BUILT_IN_CHANNELS, *channels]
     topics = Topics({pattern: _topic(pattern, table, names) for pattern, table in top.topics.items()}, names)
     _check_mandatory(topics)
+    _check_fallbacks(topics, list(channels))
     with _inside("amqp"):
         amqp = None if top.amqp is None else AmqpSettings.parse(top.amqp)
     with _inside("database"):
@@ -35,13 +40,17 @@ def build_settings(tables: Mapping[str, object], folder: Path) -> Settings:
         digest_at=top.digest_at,
         digest_day=top.digest_day,
         lease=top.lease,
+        staging=top.staging,
+        alert_to=top.alert_to,
         folder=folder,
         templates=folder / top.templates,
         locales=folder / top.locales,
         channels=channels,
+        providers=providers,
         owner_addresses={name: _own(name, each) for name, each in channels.items() if each.to is not None},
         topics=topics,
         amqp=amqp,
+        routed_channels=frozenset(channels),
     )
 
 
@@ -70,15 +79,36 @@ def _inside(key: str) -> Iterator[None]:
         raise InvalidInput(str(error), key) from None
 
 
-def _channel(name: str, table: dict[str, object], folder: Path) -> ChannelSettings:
+def _providers(name: str, table: dict[str, object], folder: Path) -> list[ChannelSettings]:
     with _inside(f"channels.{name}"):
         if name in BUILT_IN_CHANNELS or name == "default":
             raise ValueError("this name is built in; choose another")
         if not re.fullmatch(r"[\w-]{1,64}", name):
             raise ValueError("a channel's name has up to 64 letters, digits, '-' and '_'")
-        if (kind := str(table.get("type")).strip().lower()) in TYPES:
-            table = table | {"type": kind}
-        return settings_class(table).from_table(table, folder)
+        own = _provider({key: value for key, value in table.items() if key != "failover"}, folder)
+        failover = table.get("failover", [])
+        if not isinstance(failover, list) or not all(isinstance(each, dict) for each in failover):
+            raise InvalidInput(f"should be tables, each under [[channels.{name}.failover]]", "failover")
+        return [own, *(_failover(own, position, each, folder) for position, each in enumerate(failover))]
+
+
+def _provider(table: dict[str, object], folder: Path) -> ChannelSettings:
+    if (kind := str(table.get("type")).strip().lower()) in TYPES:
+        table = table | {"type": kind}
+    return settings_class(table).from_table(table, folder)
+
+
+def _failover(own: ChannelSettings, position: int, table: dict[str, object], folder: Path) -> ChannelSettings:
+    with _inside(f"failover[{position}]"):
+        for key in _WHOLE_CHANNEL & table.keys():
+            raise InvalidInput("holds for the whole channel, so it belongs in the channel's own table", key)
+        takes_sender = "sender" in settings_class({"type": str(table.get("type")).strip().lower()}).model_fields
+        inherited = {"sender": sender} if takes_sender and (sender := vars(own).get("sender")) else {}
+        provider = _provider(inherited | table, folder)
+        is_alike = own.type == provider.type or own.style == provider.style == "email"
+        if not (is_alike or "custom" in (own.type, provider.type)) or own.shared_address() != provider.shared_address():
+            raise InvalidInput(f"{provider.type} does not take the addresses of this {own.type} channel", "type")
+        return provider
 
 
 def _own(name: str, channel: ChannelSettings) -> list[Address]:
@@ -108,6 +138,24 @@ def _topic(pattern: str, table: dict[str, object], channels: list[str]) -> Topic
 def _check_mandatory(topics: Topics) -> None:
     for pattern, table in topics.tables.items():
         listed_in = topics.get(pattern).sources.get("channels")
-        if table.mandatory and (listed_in is None or (listed_in == 'topics."*"' and pattern != "*")):
+        if table.mandatory and (listed_in is None or (listed_in == EVERY_TOPIC and pattern != "*")):
             cause = "a mandatory topic must list its channels, since nobody can turn them off"
             raise InvalidInput(cause, f'topics."{pattern}".channels')
+
+
+def _check_fallbacks(topics: Topics, channels: list[str]) -> None:
+    for pattern, table in topics.tables.items():
+        for channel, keys in [(None, table), *table.via.items()]:
+            field = f'topics."{pattern}"' + (f".via.{channel}" if channel else "") + ".fallback_for"
+            if keys.fallback_for and keys.fallback_for not in channels:
+                hint = suggestion(keys.fallback_for, channels)
+                raise InvalidInput(f"no outbound channel is named {shown(keys.fallback_for)}{hint}", field)
+            if channel and keys.fallback_for == channel:
+                raise InvalidInput(f"goes in a circle: {channel} cannot be its own fallback", field)
+    for pattern, channel in product(topics.tables, channels):
+        chain = [channel]
+        while first := topics.get(pattern, chain[-1]).fallback_for:
+            if first in chain:
+                circle = " is the fallback for ".join([*chain[chain.index(first) :], first])
+                raise InvalidInput(f"goes in a circle: {circle}", f'topics."{pattern}".via.{chain[-1]}.fallback_for')
+            chain.append(first)

@@ -2,20 +2,50 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from tactful.model.hours import Hours
 from tactful.model.input import InputModel, shown
 from tactful.model.mailbox import Mailbox
-from tactful.model.names import Audience, Names, patterns_of
-from tactful.model.times import Duration
+from tactful.model.names import Audience, Name, Names, patterns_of
+from tactful.model.times import Duration, parse_duration
 from tactful.model.words import AnyCase, Cadence
 
 PRESENCE_DELAY = 120.0
 DAY = 86400.0
+EVERY_TOPIC = 'topics."*"'
+_SENSITIVE_EXPIRES = 900.0
+_LIMIT = re.compile(r"([1-9][0-9]{0,3})\s*(?:/|per\s)\s*(.+?)(\s+per\s+thread)?")
+# What a mandatory topic does not take from "*".
+_WAITS = ("after", "fallback_for", "fallback_after", "escalate", "limit", "once", "latest_only", "hours")
+
+
+class Budget(NamedTuple):
+    """A `limit`, taken apart."""
+
+    messages: int
+    seconds: float
+    per_thread: bool
+
+
+@lru_cache(maxsize=1024)
+def budget_of(limit: str) -> Budget:
+    with suppress(ValueError):
+        if found := _LIMIT.fullmatch(limit.strip()):
+            seconds = parse_duration(found[2] if found[2][0].isdigit() else "1" + found[2])
+            if seconds > 0:
+                return Budget(int(found[1]), seconds, bool(found[3]))
+    raise ValueError(f'{shown(limit)} is not a limit, such as "3/1d" or "1/10m per thread"')
+
+
+def _check_limit(limit: object) -> object:
+    budget_of(str(limit))
+    return limit
 
 
 def _check_group_by(value: str) -> str:
@@ -52,9 +82,27 @@ class ViaTable(InputModel):
     template: Annotated[str, AfterValidator(_check_template)] | None = None
     params: dict[str, Any] | None = None
     sender: Mailbox | None = None
+    after: Duration | None = None
+    fallback_for: Name | None = None
+    fallback_after: Duration | None = None
+    limit: Annotated[str, BeforeValidator(_check_limit)] | None = None
+    once: bool | None = None
+    latest_only: bool | None = None
+    hours: Hours | None = None
+
+
+class EscalationStep(InputModel):
+    """Who is added to an event's audience, and how long after the event."""
+
+    after: Duration
+    to: Audience
 
 
 class TopicTable(ViaTable):
+    """One `[topics."PATTERN"]` table."""
+
+    sensitive: bool | None = None
+    escalate: Annotated[list[EscalationStep], Field(max_length=100)] | None = None
     channels: Names | None = None
     pinned: bool | None = None
     hidden: bool | None = None
@@ -65,7 +113,14 @@ class TopicTable(ViaTable):
     via: dict[str, ViaTable] = Field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
+class SwitchedOff(NamedTuple):
+    """A table that sets `enabled = false`."""
+
+    source: str
+    breadth: int  # its pattern's place among those that match the topic, the most specific being 0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class TopicSettings:
     """Every key's value for one topic, on one channel or on none."""
 
@@ -89,18 +144,32 @@ class TopicSettings:
     template: str | None = None
     params: dict[str, Any] = field(default_factory=dict)
     sender: str | None = None
+    sensitive: bool = False
+    escalate: list[EscalationStep] = field(default_factory=list)
+    after: float = 0.0
+    fallback_for: str | None = None
+    fallback_after: float = 300.0
+    limit: str | None = None
+    once: bool = False
+    latest_only: bool = False
+    hours: str | None = None
     # For each key that the file sets, the table that set it.
     sources: dict[str, str] = field(default_factory=dict)
     # The tables that switch this off: among those that name the channel, and among those that name none.
-    disabled_via: str | None = None
-    disabled_by: str | None = None
+    disabled_via: SwitchedOff | None = None
+    disabled_by: SwitchedOff | None = None
 
 
 class Topics:
+    """All the tables, and what they come to for a topic."""
+
     def __init__(self, tables: Mapping[str, TopicTable], all_channels: list[str]) -> None:
         self.tables = tables
         self._all_channels = all_channels
         self.get = lru_cache(maxsize=16_384)(self._resolve)
+        self.keys = {
+            key for top in tables.values() for table in (top, *top.via.values()) for key in table.model_fields_set
+        }
 
     def labels(self) -> dict[str, str]:
         return {pattern: table.label for pattern, table in self.tables.items() if table.label}
@@ -112,17 +181,25 @@ class Topics:
     def _resolve(self, topic: str, channel: str | None = None) -> TopicSettings:
         values: dict[str, Any] = {"channels": self._all_channels}
         sources: dict[str, str] = {}
-        for source, table, names_channel in reversed(list(self._tables_for(topic, channel))):
+        for source, table, names_channel, breadth in reversed(list(self._tables_for(topic, channel))):
             for key in table.model_fields_set - {"via"}:
                 if (value := getattr(table, key)) is not None:
                     values[key], sources[key] = value, source
             if table.enabled is not None:
-                values["disabled_via" if names_channel else "disabled_by"] = None if table.enabled else source
+                switched_off = None if table.enabled else SwitchedOff(source, breadth)
+                values["disabled_via" if names_channel else "disabled_by"] = switched_off
+        for key in _WAITS if values.get("mandatory") else ():
+            if sources.get(key, "").startswith(EVERY_TOPIC):
+                del values[key], sources[key]
+        if values.get("sensitive") and "expires" not in values:
+            values["expires"], sources["expires"] = _SENSITIVE_EXPIRES, sources["sensitive"]
+        if channel and values.get("fallback_for") == channel:  # a key for the whole topic is for its other channels
+            del values["fallback_for"]
         return TopicSettings(**values, sources=sources)
 
-    def _tables_for(self, topic: str, channel: str | None) -> Iterator[tuple[str, ViaTable, bool]]:
-        for pattern in patterns_of(topic):
+    def _tables_for(self, topic: str, channel: str | None) -> Iterator[tuple[str, ViaTable, bool, int]]:
+        for breadth, pattern in enumerate(patterns_of(topic)):
             if table := self.tables.get(pattern):
                 if channel in table.via:
-                    yield f'topics."{pattern}".via.{channel}', table.via[channel], True
-                yield f'topics."{pattern}"', table, False
+                    yield f'topics."{pattern}".via.{channel}', table.via[channel], True, breadth
+                yield f'topics."{pattern}"', table, False, breadth

@@ -4,12 +4,16 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import blake2b
 from typing import Concatenate, ParamSpec, TypeVar
 
 from tactful.config.settings import Settings
+from tactful.engine.configurations import Configurations
 from tactful.model.errors import ConfigError
+from tactful.rules.fairness import DemandMeter
 from tactful.store.drivers import open_database
 from tactful.store.drivers.database import Database, Mode
+from tactful.store.drivers.lending import driver_connection
 from tactful.store.drivers.transaction import Transaction
 from tactful.store.tables import meta, tallies
 from tactful.store.tables.tallies import Tally
@@ -22,27 +26,60 @@ T = TypeVar("T")
 class UnitOfWork:
     """One transaction, at one moment."""
 
+    engine: "Engine"
     tx: Transaction
-    settings: Settings
     now: float
     tally: Tally = field(default_factory=Tally)
-    wakes: bool = False  # set when it leaves something new for a worker
+    wakes: bool = False  # it leaves something new for a worker
+    wiped: bool = False  # it deleted text that must not linger in the database's files
+    erased: bool = False  # the same, and so much that rewriting a small file is worth it
+    isolates: bool = False  # an earlier try raised, so it takes rows apart to find the one at fault
+
+    @property
+    def settings(self) -> Settings:
+        return self.engine.settings
+
+    def keyed_hash(self, *parts: str) -> str:
+        """Finds a row by an id or an address, without storing that."""
+        secret = self.engine.secrets.get(meta.HASHING_SECRET)
+        if secret is None:
+            secret = meta.get(self.tx, meta.HASHING_SECRET) or ""
+            if not self.engine.is_lent:  # a caller's transaction may have set up the database, and yet roll back
+                self.engine.secrets[meta.HASHING_SECRET] = secret
+        return blake2b("\n".join(parts).encode(), key=secret.encode(), digest_size=16).hexdigest()
 
 
 class Engine:
+    """Runs units of work. Its copies run them in some special way, and share everything else with it."""
+
     def __init__(self, settings: Settings, clock: Callable[[], float] | None = None, durable: bool = True) -> None:
         self.settings = settings
+        self.configurations = Configurations(settings)
+        self.demand = DemandMeter()
+        self.secrets: dict[str, str] = {}
+        self.caches: dict[str, object] = {}  # what the parts above keep for as long as the engine lives
+        self.listeners: set[Callable[[], None]] = set()  # of this process, told after each waking write
         self._clock = clock
         self._durable = durable
         self._enclosing: UnitOfWork | None = None
-        self._secrets: dict[str, str] = {}
-        self.listeners: set[Callable[[], None]] = set()  # of this process, told after each waking write
+        self._connection: object = None
+        self._impatient = False
 
     @cached_property
     def database(self) -> Database:
         if not self.settings.database:
             raise ConfigError(self.settings.broken)
         return open_database(self.settings.database, self.settings.lease, durable=self._durable)
+
+    @property
+    def is_lent(self) -> bool:
+        """Whether work runs in a caller's transaction, where it must take no lock that a worker needs."""
+        return self._connection is not None
+
+    @property
+    def is_joined(self) -> bool:
+        """Whether work joins a transaction that is already open."""
+        return self._enclosing is not None
 
     def now(self) -> float:
         return self._clock() if self._clock else self.database.now()
@@ -58,15 +95,19 @@ class Engine:
         if self._enclosing:
             return step(self._enclosing)
 
-        def in_transaction(tx: Transaction) -> tuple[T, bool]:
-            work = UnitOfWork(tx, self.settings, self.now())
+        def in_transaction(tx: Transaction) -> tuple[T, UnitOfWork]:
+            work = UnitOfWork(self, tx, self.now())
             result = step(work)
             if work.tally:
                 tallies.add(tx, work.tally, work.now)
-            return result, work.wakes
+            return result, work
 
-        result, wakes = self.database.run(mode, in_transaction)
-        if wakes:
+        if self.is_lent:
+            return self.database.borrow(self._connection, in_transaction)[0]
+        result, work = self.database.run(mode, in_transaction, impatient=self._impatient)
+        if work.wiped or work.erased:
+            self.database.scrub(rewrite=work.erased)
+        if work.wakes:
             self.wake()
         return result
 
@@ -77,17 +118,38 @@ class Engine:
 
     def inside(self, work: UnitOfWork) -> "Engine":
         """An engine whose reads and writes all join this transaction."""
-        joined = copy.copy(self)
-        joined._enclosing = work
-        return joined
+        return self._copy(_enclosing=work)
+
+    def on(self, connection: object) -> "Engine":
+        """An engine that works in the transaction of a caller's connection, which the caller commits."""
+        return self._copy(_connection=driver_connection(connection))
+
+    def impatient(self) -> "Engine":
+        """An engine that raises `Contended` rather than wait for another transaction's lock."""
+        return self._copy(_impatient=True)
+
+    def _copy(self, **changes: object) -> "Engine":
+        changed = copy.copy(self)
+        vars(changed).update(changes, database=self.database)
+        return changed
+
+    def register(self) -> None:
+        """Stores this process's routing rules, before the first event that names them."""
+        if not self.configurations.must_register:
+            return
+        # On SQLite, a transaction of our own would wait for the caller's. That may roll back, so it counts for once.
+        if self._enclosing or (self.is_lent and self.settings.database.startswith("sqlite:")):
+            self.write(lambda work: self.configurations.register(work.tx))
+        else:
+            self.database.run("write", self.configurations.register)
+            self.configurations.must_register = False
 
     def kept_secret(self, name: str, make: Callable[[], str]) -> str:
         """Made on first use and kept in the database, so that all nodes have the same."""
-        if name not in self._secrets:
-            key = f"secret {name}"
+        if (key := f"secret {name}") not in self.secrets:
             stored = self.read(lambda work: meta.get(work.tx, key))
-            self._secrets[name] = stored or self.write(lambda work: meta.keep(work.tx, key, make()))
-        return self._secrets[name]
+            self.secrets[key] = stored or self.write(lambda work: meta.keep(work.tx, key, make()))
+        return self.secrets[key]
 
     def close(self) -> None:
         if "database" in vars(self):

@@ -9,6 +9,8 @@ from tactful.engine.core import Engine
 
 @dataclass(slots=True)
 class Registry:
+    """By name, the code that the application has registered."""
+
     channels: dict[str, object] = field(default_factory=dict)
     tasks: dict[str, TaskKind] = field(default_factory=dict)
 

@@ -2,17 +2,28 @@
 
 import hashlib
 import secrets
+from collections.abc import Collection
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from itsdangerous import BadData, URLSafeSerializer
 
-from tactful.engine.core import Engine
+from tactful.engine.core import Engine, UnitOfWork
+from tactful.store.tables import revocations
 
 # A token signed for one purpose is worthless for another.
-Purpose = Literal["recipient", "preferences", "unsubscribe", "console"]
+Purpose = Literal["recipient", "preferences", "unsubscribe", "acknowledge", "console"]
 
 PREFERENCES_LINK_LIFE = 90 * 86400.0
+
+
+class Signed(NamedTuple):
+    """What a token says."""
+
+    subject: Any
+    expiry: float | None
+    issued_at: float = 0.0  # by the database's real clock; a token from format 1 does not say
+    tenant: str | None = None
 
 
 @cache
@@ -21,19 +32,40 @@ def _serializer(secret: str, purpose: Purpose) -> URLSafeSerializer:
 
 
 class Tokens:
+    """Signs and checks tokens. Whether one's owner has ended it is for `ended_among` to say."""
+
     def __init__(self, engine: Engine) -> None:
         """Reads or makes the signing key, so it blocks. Signing and checking then do not."""
         self._secret = engine.kept_secret("signing", lambda: secrets.token_urlsafe(32))
-        self._now = engine.now
+        self._now, self._real_now = engine.now, engine.database.now
 
-    def sign(self, purpose: Purpose, subject: Any, life: float | None) -> str:
+    def sign(self, purpose: Purpose, subject: Any, life: float | None, tenant: str | None = None) -> str:
         expiry = None if life is None else int(self._now() + life + 0.999)
-        return _serializer(self._secret, purpose).dumps([subject, expiry])
+        return _serializer(self._secret, purpose).dumps(
+            [subject, expiry, self._real_now(), *([tenant] if tenant else [])]
+        )
 
-    def verify(self, purpose: Purpose, token: str) -> tuple[Any, float | None] | None:
-        """The subject and the expiry, unless the token is forged or has expired."""
+    def verify(self, purpose: Purpose, token: str) -> Signed | None:
+        """`None` if the token is forged or has expired."""
         try:
-            subject, expiry = _serializer(self._secret, purpose).loads(token)
+            signed = Signed(*_serializer(self._secret, purpose).loads(token))
         except (BadData, UnicodeError):
             return None
-        return (subject, expiry) if expiry is None or self._now() < expiry else None
+        return signed if signed.expiry is None or self._now() < signed.expiry else None
+
+
+def ended_among(work: UnitOfWork, purpose: Purpose, issued: Collection[tuple[str, float]]) -> set[tuple[str, float]]:
+    """Of tokens or links, each given as its owner and its `issued_at`, those that an erasure or a revocation ended."""
+    keys = {id: work.keyed_hash("person", id) for id, _ in issued}
+    found = revocations.load(work.tx, keys.values())
+    return {
+        (id, issued_at)
+        for id, issued_at in issued
+        if (ends := found.get(keys[id]))
+        and issued_at <= (ends.tokens_before if purpose == "recipient" else ends.links_before)
+    }
+
+
+def revoke(work: UnitOfWork, id: str, *, links_too: bool) -> None:
+    revocations.revoke(work.tx, work.keyed_hash("person", id), work.engine.database.now(), links_too=links_too)
+    work.wakes = True  # so that open streams look again

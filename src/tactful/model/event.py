@@ -1,23 +1,24 @@
 """An event as stored."""
 
-import os
-import time
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from tactful.model.ids import event_id
+from tactful.model.message import Action
 from tactful.model.recipient import Address
+from tactful.model.tenant import NO_TENANT
 from tactful.model.words import Severity
 
-# The queues of fan-out. Messages have the first two. The last is for events accepted while Tactful was off.
-PRIORITIES = URGENT, NORMAL, BULK, SILENT = 0, 1, 2, 3
 
+class Content(Struct, omit_defaults=True, gc=False):
+    """What an event says. A field that `notify` has under the same name is copied here as it is."""
 
-class Content(Struct, omit_defaults=True):
     title: str | None = None
     body: str | None = None
     link: str | None = None
     data: dict[str, Any] = {}
+    actions: list[Action] = []
     actor: str | None = None
     mentions: list[str] = []
     severity: Severity = "info"
@@ -25,34 +26,47 @@ class Content(Struct, omit_defaults=True):
     expires_at: float | None = None
     sender: str | None = None
     reply_to: str | None = None
-    # Stand in for the addresses of `addressee`, and of nobody who gets a copy.
+    # These stand in for the recipient's own, and confine the event to their channels.
     addresses: dict[str, list[Address]] = {}
+    # The one whose addresses those are. In an event from format 1, others may have got a copy.
     addressee: str | None = None
     has_attachments: bool = False
     from_feed: bool = False
-    # Accepted while Tactful was off, so for the inbox alone.
-    silent: bool = False
+    may_repeat: bool = False  # a group or an escalation may name someone a second time
+    silent: bool = False  # accepted while Tactful was off, so for the inbox alone
+    sensitive: bool = False
+    staged: bool = False  # sensitive, and accepted under staging, where the console may show it
+    wiped: bool = False
+    unreadable: bool = False  # the stored document is damaged
 
     @property
     def stands_alone(self) -> bool:
-        return self.has_attachments or bool(self.addresses)
+        return self.has_attachments or self.sensitive or bool(self.addresses)
 
 
-class Event(Struct):
-    id: str
-    topic: str
-    key: str | None
-    thread: str | None
+class Event(Struct, gc=False):
+    """One `notify` call. Its fields up to `content` are columns."""
+
+    id: int
+    created_at: float
     at: float  # when it counts as accepted
-    cancelled_at: float | None
-    weight: int  # its bytes, which bound how many are in memory at once
-    content: Content
+    topic: str
+    tenant: str = NO_TENANT
+    key: str | None = None
+    thread: str | None = None
+    cancelled_at: float | None = None
+    acknowledged_at: float | None = None
+    size_bytes: int = 0  # which bound how many are in memory at once
+    configuration: int | None = None
+    given_id: str | None = None
+    content: Content = field(default_factory=Content)
+    is_trimmed: bool = False  # loaded without its body and data, to save memory
+
+    @property
+    def public_id(self) -> str:
+        return self.given_id or event_id(self.id)
 
     @property
     def title(self) -> str:
-        return self.content.title or self.topic
-
-
-def new_id(prefix: str) -> str:
-    """Unique without asking the database, and sorts by creation, which keeps an index compact."""
-    return f"{prefix}_{time.time_ns() // 1000:013x}{os.urandom(5).hex()}"
+        """As pages, calls and logs show it, which never hold sensitive content."""
+        return self.topic if self.content.sensitive else self.content.title or self.topic

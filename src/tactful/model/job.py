@@ -6,18 +6,25 @@ from msgspec import Struct
 
 from tactful.model.words import Hold
 
-# "queued" is waiting behind another message for the same recipient and channel.
-JobState = Literal["waiting", "queued", "sending", "sent", "failed", "skipped"]
+# "queued" is waiting behind another message for the same recipient and channel. Only messages use it and "retrying".
+JobState = Literal["waiting", "queued", "retrying", "sending", "sent", "failed", "skipped"]
+ENDED = ("sent", "failed", "skipped")
 
 
-class Attempt(Struct, array_like=True):
+class Attempt(Struct, array_like=True, omit_defaults=True, gc=False):
+    """One try at one address, or one run of a task."""
+
     at: float
     status: Literal["sent", "retry", "failed", "gone", "paused", "lost"]  # "lost": its worker never reported back
     detail: str = ""
-    address: str = ""
+    address: str = ""  # as it may be shown; empty on a channel whose recipients share one
+    provider_id: str | None = None
+    provider: str | None = None  # on a channel with failover
 
 
 class Job(Struct, eq=False):
+    """What messages and tasks share: a lease, and a place on a retry list."""
+
     id: Any
     created_at: float
     state: JobState = "waiting"
@@ -25,13 +32,16 @@ class Job(Struct, eq=False):
     due: float | None = None  # when to look at it again; while claimed, the end of the lease
     attempts: int = 0  # counted at the claim and never reset, so it is also the fencing token
     failures: int = 0  # steps taken along the retry list
-    not_before: float = 0.0
-    finished_at: float | None = None
+    retry_ends: float | None = None  # when the whole list will have passed
     log: list[Attempt] = []
 
 
-class Task(Job, kw_only=True, eq=False):
-    kind: str
-    key: str | None
-    data: Any
+class Task(Job, eq=False):
+    """A request for an application's slow work."""
+
+    kind: str = ""
+    key: str | None = None
+    recipient: str | None = None
+    data: Any = None
     result: Any = None
+    finished_at: float | None = None

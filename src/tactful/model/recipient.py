@@ -1,11 +1,11 @@
-"""A recipient as stored, and as the rules see them."""
+"""A recipient as the rules see them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from tactful.model.times import DayName
-from tactful.model.words import Cadence, Presence
+from tactful.model.words import Cadence, Presence, SuppressionReason
 
 # Text for most channels; an object for those that need more, such as a push subscription.
 Address = str | dict[str, Any]
@@ -14,16 +14,37 @@ ANY_CHANNEL = ""
 
 
 class Rule(Struct, omit_defaults=True):
+    """What someone wants of a topic or a thread. `None` leaves a field to the next rule."""
+
     enabled: bool | None = None
     mentions_only: bool | None = None
     digest: Cadence | None = None
 
 
-class Recipient(Struct, omit_defaults=True):
-    """An id that nobody has described is a recipient with every default."""
+class Scope(NamedTuple):
+    """What a recipient's rule is about: a pattern or a thread, in one tenant or in none."""
+
+    name: str
+    is_thread: bool = False
+    tenant: str = ""
+
+
+class Suppression(NamedTuple):
+    """Why an address is not to be sent to."""
+
+    reason: SuppressionReason
+    at: float
+    # What an address unsubscribed from. The other reasons hold for every tenant and topic.
+    tenant: str = ""
+    pattern: str = ""
+
+
+class Recipient(Struct, omit_defaults=True, gc=False):
+    """An id that nobody has described is a recipient with every default. The fields up to `presence` are a profile."""
 
     id: str
     name: str | None = None
+    avatar_url: str | None = None
     locale: str | None = None
     timezone: str | None = None
     quiet_hours: str | None = None
@@ -31,12 +52,10 @@ class Recipient(Struct, omit_defaults=True):
     digest_at: str | None = None
     digest_day: DayName | None = None
     addresses: dict[str, list[Address]] = {}
-    # Per channel, the identities of addresses that their provider declared gone.
-    gone: dict[str, list[str]] = {}
-    # By thread or pattern, then by channel or ANY_CHANNEL.
-    thread_rules: dict[str, dict[str, Rule]] = {}
-    topic_rules: dict[str, dict[str, Rule]] = {}
+    # When each device was last registered, by its identity, so that an older report of its end is passed over.
+    registered: dict[str, float] = {}
+    scopes: int = 0  # how many they have rules for
     presence: Presence = "offline"
     presence_since: float = 0.0
-    # By "channel cadence".
-    last_digests: dict[str, float] = {}
+    # By scope, then by channel or ANY_CHANNEL. Of someone with many, only those that matter are in memory.
+    rules: dict[Scope, dict[str, Rule]] = {}

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from tactful.model.message import Action
 from tactful.model.recipient import Address
-from tactful.model.words import Cadence, Hold, MessageState, Presence, Severity
+from tactful.model.words import Cadence, Hold, MessageState, Presence, Severity, SuppressionReason
 
 TaskState = Literal["waiting", "running", "done", "failed"]
 
@@ -37,6 +37,8 @@ class Profile:
     digest_at: str | None
     digest_day: str | None
     presence: Presence
+    avatar_url: str | None = None
+    tenant_groups: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -47,6 +49,20 @@ class Preference:
     enabled: bool | None
     mentions_only: bool | None
     digest: Cadence | None
+    tenant: str | None = None
+
+
+@dataclass(slots=True)
+class TenantProfile:
+    id: str
+    name: str | None
+    sender: str | None
+    reply_to: str | None
+    app_url: str | None
+    logo_url: str | None
+    color: str | None
+    params: dict[str, Any]
+    preferences: list[Preference]
 
 
 @dataclass(slots=True)
@@ -97,6 +113,37 @@ class AttemptReport:
     status: str
     address: str
     detail: str
+    provider: str | None = None  # on a channel with failover
+
+
+@dataclass(slots=True)
+class DeliveryReport:
+    """What is known of a sent message at one address."""
+
+    address: str
+    provider: str
+    provider_id: str | None
+    status: str  # "sent", until the provider reports more
+    time: datetime
+    detail: str | None = None
+
+
+@dataclass(slots=True)
+class SuppressionReport:
+    channel: str
+    address: str | None  # `None` once its owner is erased
+    reason: SuppressionReason
+    time: datetime
+    detail: str | None = None
+    # What an address unsubscribed from.
+    tenant: str | None = None
+    topic: str | None = None
+
+
+@dataclass(slots=True)
+class SuppressionPage:
+    items: list[SuppressionReport]
+    cursor: str | None
 
 
 @dataclass(slots=True)
@@ -114,6 +161,9 @@ class MessageReport:
     finished_at: datetime | None
     template: str | None
     attempts: list[AttemptReport]
+    tenant: str | None = None
+    reason: str | None = None  # why it was skipped whole, or set aside
+    delivery: list[DeliveryReport] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -138,6 +188,7 @@ class Fate:
     template: str | None = None
     attempts: list[AttemptReport] = field(default_factory=list)
     text: str = ""
+    delivery: list[DeliveryReport] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -149,9 +200,11 @@ class Explanation:
     cancelled_at: datetime | None
     fates: list[Fate]
     cursor: str | None  # of the next page of recipients
+    tenant: str | None = None
+    note: str | None = None  # where there are no fates, why
 
     def __str__(self) -> str:
-        return "\n".join(f"{fate.recipient} {fate.channel}: {fate.text}" for fate in self.fates)
+        return "\n".join(f"{fate.recipient} {fate.channel}: {fate.text}" for fate in self.fates) or self.note or ""
 
 
 @dataclass(slots=True)
@@ -162,6 +215,7 @@ class WaitingMessage:
     count: int
     titles: list[str]  # of its first items
     text: str
+    tenant: str | None = None
 
 
 @dataclass(slots=True)
@@ -177,3 +231,4 @@ class TaskReport:
     due: datetime | None
     finished_at: datetime | None
     attempts: list[AttemptReport]
+    recipient: str | None = None

@@ -1,10 +1,13 @@
-"""Wall times in a recipient's zone: digest hours and quiet hours."""
+"""Wall times in a recipient's zone: digests, quiet hours and `hours`."""
 
+from collections.abc import Container, Iterator
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
-from tactful.model.times import DAY_NAMES, DayName
+from tactful.model.hours import spans_of
+
+EVERY_DAY = tuple(range(7))
 
 
 @lru_cache(maxsize=4096)
@@ -17,22 +20,45 @@ def _day_of(instant: float, zone: str) -> date:
     return datetime.fromtimestamp(instant, ZoneInfo(zone)).date()
 
 
-def next_occurrence(after: float, wall_time: str, zone: str, weekday: DayName | None = None) -> float:
-    """The first such time strictly after `after`."""
+def next_occurrence(after: float, wall_time: str, zone: str, weekdays: Container[int] = EVERY_DAY) -> float:
+    """The first such time strictly after `after`. Monday is 0."""
     day = _day_of(after, zone) - timedelta(1)  # a gap can push yesterday's time past midnight
     while True:
-        if weekday in (None, DAY_NAMES[day.weekday()]) and (instant := _instant(day, wall_time, zone)) > after:
+        if day.weekday() in weekdays and (instant := _instant(day, wall_time, zone)) > after:
             return instant
         day += timedelta(1)
 
 
-def end_of_span(instant: float, span: str, zone: str) -> float | None:
-    """When a daily span such as `22:00-08:00` ends, if `instant` is inside it."""
-    start, end = span.split("-")
-    length = timedelta(1 if end <= start else 0)
-    today = _day_of(instant, zone)
-    for offset in (-2, -1, 0, 1):  # a clock change at midnight puts an instant in a neighbouring day's span
+def next_full_hour(after: float, zone: str) -> float:
+    """The first instant strictly after `after` at which the zone's clocks show a full hour."""
+    instant = after - after % 900 + 900  # every zone is a whole number of quarter hours from UTC
+    while datetime.fromtimestamp(instant, ZoneInfo(zone)).minute:
+        instant += 900
+    return instant
+
+
+def end_of_spans(instant: float, spans: str, zone: str) -> float | None:
+    """If `instant` is inside the spans, when they end. Those that touch or overlap run together."""
+    end = instant
+    # A clock change can close the one gap of a week, so a fortnight bounds the search.
+    while end < instant + 14 * 86400 and (
+        ends := [until for since, until in _periods(end, spans, zone, days_ahead=1) if since <= end < until]
+    ):
+        end = max(ends)
+    return end if end > instant else None
+
+
+def first_inside(instant: float, spans: str, zone: str) -> float:
+    """The first moment from `instant` on that is inside the spans."""
+    periods = _periods(instant, spans, zone, days_ahead=15)
+    return min(max(since, instant) for since, until in periods if until > max(since, instant))
+
+
+def _periods(around: float, spans: str, zone: str, days_ahead: int) -> Iterator[tuple[float, float]]:
+    today = _day_of(around, zone)
+    for offset in range(-2, days_ahead + 1):  # a clock change at midnight puts an instant in a neighbouring day's span
         day = today + timedelta(offset)
-        if _instant(day, start, zone) <= instant < (ending := _instant(day + length, end, zone)):
-            return ending
-    return None
+        for span in spans_of(spans):
+            if day.weekday() in span.days:
+                last_day = day + timedelta(1 if span.end <= span.start else 0)
+                yield _instant(day, span.start, zone), _instant(last_day, span.end, zone)

@@ -2,51 +2,52 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass, field
 
-from tactful.model.event import Event
-from tactful.model.queue import Lane, QueuedItem, QueuedMessage
-from tactful.model.recipient import Recipient
+from tactful.model.job import ENDED
+from tactful.model.queue import Notification, QueuedItem, QueuedMessage
 from tactful.model.words import Hold
 from tactful.rules.planner import Planner
-from tactful.rules.routing import Routes, routes_of
+
+# For each message that will leave: when, and the last thing that it waits for.
+Departures = dict[QueuedMessage, tuple[float, Hold | None]]
 
 
-@dataclass(slots=True)
-class Forecast:
-    # For each message that will leave: when, and the last thing it waits for.
-    departures: dict[QueuedMessage, tuple[float, Hold | None]] = field(default_factory=dict)
-    # By id, for the events that are not fanned out yet.
-    routes: dict[str, Routes] = field(default_factory=dict)
-    entries: dict[tuple[str, str], QueuedItem] = field(default_factory=dict)
-
-
-def run_ahead(planner: Planner, recipient: Recipient, coming: list[Event]) -> Forecast:
-    forecast = Forecast()
-    arrivals = deque(sorted(coming, key=lambda event: (event.at, event.id)))
+def run_ahead(planner: Planner, waiting: list[QueuedMessage], coming: list[Notification]) -> Departures:
+    """Takes every send to succeed. Afterwards, each notification's routes say what becomes of it."""
+    facts, packer = planner.facts, planner.packer
+    departures: Departures = {}
+    arrivals = deque(sorted(coming, key=lambda each: (each.at, each.event.id)))
+    live = dict.fromkeys(waiting)
+    holds_before: dict[QueuedItem, Hold] = {}  # by item, for one that goes on in a message which never waits
     while True:
-        planner.messages = [each for each in planner.messages if each.count and each not in forecast.departures]
-        next_due = min((each.due or 0.0 for each in planner.messages), default=math.inf)
+        _wake_those_awaiting(list(live), planner)
+        live = {each: None for each in (*live, *packer.changed) if each.state not in ENDED and each.items}
+        packer.changed.clear()
+        next_due = min((each.due or 0.0 for each in live), default=math.inf)
         if arrivals and arrivals[0].at < next_due:
-            planner.now = max(planner.now, arrivals[0].at)
             moment = arrivals[0].at
+            facts.now = max(facts.now, moment)
             while arrivals and arrivals[0].at == moment:
-                _arrive(arrivals.popleft(), planner, recipient, forecast)
+                planner.route(arrivals.popleft(), tier=0)
             planner.plan()
-        elif planner.messages:
-            planner.now = max(planner.now, next_due)
-            horizon = min(planner.now, arrivals[0].at) if arrivals else planner.now
-            due = [each for each in planner.messages if (each.due or 0.0) <= horizon]
-            for message in planner.release(due):
-                planner.seal(message)
-                forecast.departures[message] = planner.now, message.hold
+        elif live:
+            facts.now = max(facts.now, next_due)
+            horizon = min(facts.now, arrivals[0].at) if arrivals else facts.now
+            holds = {each: each.hold for each in live if (each.due or 0.0) <= horizon}
+            holds_before |= {item: hold for each, hold in holds.items() if hold for item in each.items}
+            for message in planner.release(list(holds)):
+                if planner.seal(message):
+                    departures[message] = facts.now, holds[message] or holds_before.get(message.items[0])
+                    message.state, message.finished_at = "sent", facts.now
+                    packer.awaited[message] = None
         else:
-            return forecast
+            return departures
 
 
-def _arrive(event: Event, planner: Planner, recipient: Recipient, forecast: Forecast) -> None:
-    routes = forecast.routes[event.id] = routes_of(event, recipient, planner.settings, planner.now)
-    for channel, route in routes.items():
-        if isinstance(route, Lane):
-            entry = forecast.entries[event.id, channel] = QueuedItem(0, channel, event)
-            planner.place(entry, recipient.id, route)
+def _wake_those_awaiting(live: list[QueuedMessage], planner: Planner) -> None:
+    if awaited := planner.packer.awaited:
+        changed = {*awaited, *(each.id for each in awaited if each.id)}
+        for message in live:
+            if message.awaits in changed:
+                message.due, message.awaits = planner.facts.now, None
+        awaited.clear()

@@ -1,91 +1,68 @@
-"""How hard one worker may press a channel, given how its recent sends went."""
+"""Whether a provider is up, down or paused, and which of a channel's providers a message goes to."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-_FIRST_WINDOW = 16
+from tactful.model.message import Outcome
+from tactful.model.provider import ProviderState
+
+LONGEST_PAUSE = 3 * 86400.0  # after which the messages that wait for a paused provider fail
+ALERT_AFTER = 300.0
 _FAILURES_UNTIL_DOWN = 8
 _FIRST_PROBE_PAUSE, _LONGEST_PROBE_PAUSE = 1.0, 15.0
-_STALLED_AFTER = 1.0
-_LONGEST_DEFERRAL = 60.0
+_USUAL_PAUSE, _LONGEST_ASKED_PAUSE = 60.0, 86400.0
+_CLOCK_SLACK = 1.0
 
 
-class ProviderHealth:
-    """Opens up gradually while a provider answers, and only probes one that is down."""
-
-    def __init__(self, concurrency: int) -> None:
-        self._concurrency = concurrency
-        self.window = min(_FIRST_WINDOW, concurrency)
-        # Distinct messages, since one that always fails says nothing about the provider.
-        self._failing: set[int] = set()
-        self.probes = 0
-        self.next_probe = 0.0
-
-    @property
-    def is_down(self) -> bool:
-        return len(self._failing) >= _FAILURES_UNTIL_DOWN
-
-    def answered(self) -> bool:
-        """Returns whether this ends an outage."""
-        self.window = min(self.window + 1, self._concurrency)
-        if not self._failing:
-            return False
-        was_down = self.is_down
-        self._failing.clear()
-        self.probes = 0
-        return was_down
-
-    def failed(self, message: int, now: float) -> None:
-        if not self.is_down:
-            self._failing.add(message)
-            self.next_probe = now + _FIRST_PROBE_PAUSE
-        if self.is_down:
-            self.window = min(_FIRST_WINDOW, self._concurrency)
-
-    def probed(self, now: float) -> None:
-        self.probes += 1
-        self.next_probe = now + min(_FIRST_PROBE_PAUSE * 2 ** min(self.probes, 10), _LONGEST_PROBE_PAUSE)
-
-
-@dataclass(slots=True)
-class _Host:
-    silent_since: float
-    in_flight: int = 0
-    patience: float = _STALLED_AFTER
-    hangs: bool = False
-
-
-@dataclass(slots=True)
-class Restraint:
-    allowed: int  # further sends
-    until: float  # for the messages beyond those
-
-
-class HostHealth:
-    """Where recipients have their own servers, keeps one that hangs from filling the channel's slots."""
+class FailureRun:
+    """The messages that have failed on a provider since it last answered, as one worker has seen them."""
 
     def __init__(self) -> None:
-        self._hosts: dict[str, _Host] = {}
+        # Distinct messages, since one that always fails says nothing about the provider.
+        self._messages: set[int] = set()
+        self.since = 0.0
 
-    def started(self, host: str, now: float) -> None:
-        self._hosts.setdefault(host, _Host(now)).in_flight += 1
+    def end(self) -> None:
+        self._messages.clear()
 
-    def finished(self, host: str, answered: bool, seconds: float, now: float) -> None:
-        state = self._hosts[host]
-        state.in_flight -= 1
-        state.hangs = not answered and seconds > _STALLED_AFTER
-        if not state.hangs:
-            state.silent_since, state.patience = now, max(_STALLED_AFTER, 3 * seconds)
-            if not state.in_flight:
-                del self._hosts[host]
+    def add(self, message: int, started_at: float) -> bool:
+        """Returns whether the provider now seems to be down."""
+        self.since = min(self.since, started_at) if self._messages else started_at
+        if len(self._messages) < _FAILURES_UNTIL_DOWN:
+            self._messages.add(message)
+        return len(self._messages) >= _FAILURES_UNTIL_DOWN
 
-    def restraints(self, window: int, now: float) -> tuple[dict[str, Restraint], int]:
-        """The hosts to hold back, and how many sends are stuck on them."""
-        restraints, stuck = {}, 0
-        for host, state in list(self._hosts.items()):
-            silence = now - state.silent_since
-            if not state.in_flight and silence > 10 * _LONGEST_DEFERRAL:
-                del self._hosts[host]
-            elif state.hangs or (silence > state.patience and state.in_flight > window // 8):
-                restraints[host] = Restraint(0 if state.in_flight else 1, now + min(silence, _LONGEST_DEFERRAL))
-                stuck += state.in_flight
-        return restraints, stuck
+
+def choose(providers: Sequence[ProviderState]) -> ProviderState | None:
+    """The first that is up, or else the first that is only down: it may be refusing just some messages."""
+    usable = [each for each in providers if each.state != "paused"]
+    return min(usable, key=lambda each: each.state == "down", default=None)
+
+
+def probe_time(provider: ProviderState, now: float) -> float:
+    """A time that was set while the clock was ahead does not count."""
+    return now if provider.changed_at > now + _CLOCK_SLACK else provider.next_probe
+
+
+def note_probe(provider: ProviderState, longest_send: float, now: float) -> None:
+    """No other probe starts until this one has been recorded, or must have ended."""
+    provider.probes += 1
+    provider.next_probe, provider.changed_at = now + max(longest_send, _LONGEST_PROBE_PAUSE), now
+
+
+def pause(provider: ProviderState, outcome: Outcome, now: float) -> None:
+    asked = min(max(outcome.retry_after or _USUAL_PAUSE, _FIRST_PROBE_PAUSE), _LONGEST_ASKED_PAUSE)
+    since = now if provider.state == "up" else provider.since
+    provider.state, provider.since, provider.cause = "paused", since, outcome.detail or "the channel asked for a pause"
+    provider.next_probe, provider.changed_at = now + asked, now
+
+
+def take_down(provider: ProviderState, outcome: Outcome, since: float, now: float) -> None:
+    if provider.state == "up":
+        provider.since, provider.probes = since, 0
+    provider.state, provider.cause = "down", outcome.detail or "it refuses every message"
+    wait = min(_FIRST_PROBE_PAUSE * 2 ** min(provider.probes, 10), _LONGEST_PROBE_PAUSE)
+    provider.next_probe, provider.changed_at = now + max(wait, min(outcome.retry_after or 0, _LONGEST_ASKED_PAUSE)), now
+
+
+def bring_up(provider: ProviderState, now: float) -> None:
+    provider.state, provider.cause, provider.probes, provider.changed_at = "up", None, 0, now

@@ -2,8 +2,9 @@
 
 import random
 from collections.abc import Sequence
+from itertools import takewhile
 
-from tactful.model.job import Attempt, Job
+from tactful.model.job import Attempt, Job, JobState
 
 JITTER = 0.2
 LONGEST_RETRY_AFTER = 86400.0
@@ -17,39 +18,38 @@ def claim(job: Job, lease: float, now: float) -> None:
     job.state, job.hold, job.due = "sending", None, now + lease
 
 
+def times_lost(job: Job) -> int:
+    """How many workers in a row never reported back on it."""
+    return sum(1 for _ in takewhile(lambda each: each.status == "lost", reversed(job.log)))
+
+
 def survives_takeover(job: Job, now: float) -> bool:
-    """Notes that the last worker never reported back, and fails a job that keeps having that effect."""
+    """Notes that the last worker never reported back. A job that keeps having that effect does not survive."""
     job.log.append(Attempt(now, "lost", "the worker stopped or stalled past its lease"))
-    if sum(each.status == "lost" for each in job.log[-MOST_LOST_ATTEMPTS:]) < MOST_LOST_ATTEMPTS:
+    if times_lost(job) < MOST_LOST_ATTEMPTS:
         return True
     job.log.append(Attempt(now, "failed", f"{MOST_LOST_ATTEMPTS} workers in a row stopped while on it"))
-    _finish(job, now)
     return False
 
 
-def conclude(
-    job: Job,
-    attempts: list[Attempt],
-    gaps: Sequence[float],
-    now: float,
-    *,
-    retry_after: float | None = None,
-    early: bool = False,
-) -> None:
-    """An `early` attempt, made ahead of the job's own time, costs it no step of its retry list."""
-    job.log += attempts
-    if len(job.log) > _LOG_LENGTH:
-        job.log = [each for each in job.log[:-_LOG_LENGTH] if each.status == "sent"] + job.log[-_LOG_LENGTH:]
-    if all(each.status != "retry" for each in attempts) or (job.failures >= len(gaps) and not early):
-        _finish(job, now)
-        return
-    if not early:
-        job.not_before = now + gaps[job.failures] * random.uniform(1 - JITTER, 1 + JITTER)
-        job.failures += 1
-    job.not_before = max(job.not_before, now + min(retry_after or 0.0, LONGEST_RETRY_AFTER))
-    job.state, job.hold, job.due = "waiting", "rate_limit" if retry_after else "retry", job.not_before
+def add_to_log(job: Job, attempts: list[Attempt]) -> None:
+    """Replaces the list, so that a copy of the job is left as it was."""
+    log = job.log + attempts
+    if len(log) > _LOG_LENGTH:
+        log = [each for each in log[:-_LOG_LENGTH] if each.status == "sent"] + log[-_LOG_LENGTH:]
+    job.log = log
 
 
-def _finish(job: Job, now: float) -> None:
-    job.state = "sent" if any(each.status == "sent" for each in job.log) else "failed"
-    job.hold, job.due, job.finished_at = None, None, now
+def next_step(job: Job, gaps: Sequence[float], now: float) -> float | None:
+    """Spends a step of the retry list, and returns the time of the next attempt, or `None` after the last."""
+    if job.failures >= len(gaps):
+        return None
+    job.retry_ends = job.retry_ends or now + sum(gaps[job.failures :])
+    time = now + gaps[job.failures] * random.uniform(1 - JITTER, 1 + JITTER)
+    job.failures += 1
+    # The last step makes up for what jitter took, so that a list lasts its whole length.
+    return max(time, job.retry_ends) if job.failures == len(gaps) else time
+
+
+def final_state(job: Job) -> JobState:
+    return "sent" if any(each.status == "sent" for each in job.log) else "failed"

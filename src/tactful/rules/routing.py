@@ -1,53 +1,93 @@
 """Whether a notification goes out on a channel, and if so in which lane it waits."""
 
-import hashlib
 from typing import Any
 
-import msgspec
+from msgspec import json
 
-from tactful.config.settings import Settings
-from tactful.config.topics import TopicSettings
+from tactful.config.channels.base import ChannelSettings
+from tactful.config.topics import EVERY_TOPIC, TopicSettings, budget_of
 from tactful.model.event import Event
+from tactful.model.ids import key_of
 from tactful.model.names import BUILT_IN_CHANNELS
-from tactful.model.queue import Lane, QueuedItem, Skip
+from tactful.model.queue import Lane, Limit, Notification, QueuedItem, Skip
 from tactful.model.recipient import Recipient
-from tactful.rules.addresses import addresses_of
+from tactful.rules.addresses import addresses_of, suppression_of, usable_addresses
+from tactful.rules.facts import Facts
 from tactful.rules.holds import quiet_end
-from tactful.rules.preferences import look_up, refusal, rules_for
+from tactful.rules.preferences import Applying, look_up, refusal, rules_for
 
-_URGENT = Lane("urgent")
-
-# By channel. `None` means that a built-in channel shows it.
-Routes = dict[str, Lane | Skip | None]
+TOLD_FOR = 86400.0  # how long `once` holds a thread back, if nobody looks
+_ABSENT = {"offline": Skip("offline"), "busy": Skip("busy")}
 
 
-def is_left_out(event: Event, recipient_id: str, settings: Settings) -> bool:
+def channels_of(event: Event, facts: Facts) -> list[str]:
+    """An event with `addresses` goes only there, and a sensitive one to no page."""
+    channels, content = facts.topic(event).channels, event.content
+    if content.addresses:
+        return [each for each in channels if each in content.addresses]
+    return [each for each in channels if each not in BUILT_IN_CHANNELS] if content.sensitive else channels
+
+
+def is_left_out(event: Event, recipient_id: str, facts: Facts) -> bool:
     """Nobody is told what they did themselves, unless it is mandatory."""
-    return event.content.actor == recipient_id and not settings.topics.get(event.topic).mandatory
+    return event.content.actor == recipient_id and not facts.topic(event).mandatory
 
 
-def routes_of(event: Event, recipient: Recipient, settings: Settings, now: float) -> Routes:
-    routes: Routes = {}
-    for channel in settings.topics.get(event.topic).channels:
-        if channel in BUILT_IN_CHANNELS:
-            routes[channel] = _built_in(event, recipient, channel, settings, now)
-        else:
-            routes[channel] = _outbound(event, recipient, channel, settings, now)
-    return routes
-
-
-def route_again(entry: QueuedItem, recipient: Recipient, settings: Settings, now: float) -> Lane | Skip | None:
-    """Where a waiting item belongs now. `None` if this process does not know its channel."""
-    event = entry.event
-    if cancelled_at := entry.cancelled_at or event.cancelled_at:
-        return Skip("cancelled", at=cancelled_at)
-    if entry.channel not in settings.channels:
+def route_built_in(notification: Notification, channel: str, facts: Facts) -> Skip | None:
+    """`None` if the channel shows it."""
+    event, recipient = notification.event, facts.recipients[notification.recipient]
+    interrupts = channel != "inbox"
+    if interrupts:
+        if absent := _ABSENT.get(recipient.presence):
+            return absent
+        if quiet_end(recipient, facts.zone_of(recipient), facts.now):
+            return Skip("quiet_hours")
+    if event.content.unreadable:
+        return Skip("unreadable")
+    topic = facts.topic(event, channel)
+    # The inbox has it from the moment it was accepted, however late the fan-out.
+    if skip := _expired(event, topic, facts.now if interrupts else notification.at):
+        return skip
+    if topic.mandatory:
         return None
-    if entry.read_at is not None:
-        insists = event.content.stands_alone or settings.topics.get(event.topic, entry.channel).mandatory
-        if not insists:
-            return Skip("read", at=entry.read_at)
-    return _outbound(event, recipient, entry.channel, settings, now)
+    return refusal(recipient, event.content.mentions, applying_rules(event, recipient, channel, facts), topic)
+
+
+def route_again(item: QueuedItem, facts: Facts) -> Lane | Skip | None:
+    """Where a waiting item belongs now. `None` if this process does not know its channel."""
+    notification, event = item.notification, item.event
+    if cancelled_at := notification.cancelled_at or event.cancelled_at:
+        return Skip("cancelled", at=cancelled_at)
+    if isinstance(item.route, Skip):  # another item or channel has taken its place
+        return item.route
+    if item.channel not in facts.settings_of(event).channels:
+        return None
+    if notification.read_at is not None and not (
+        event.content.stands_alone or facts.topic(event, item.channel).mandatory
+    ):
+        return Skip("read", at=notification.read_at)
+    return route_outbound(notification, item.channel, facts)
+
+
+def route_outbound(notification: Notification, channel: str, facts: Facts) -> Lane | Skip:
+    event, recipient = notification.event, facts.recipients[notification.recipient]
+    content, topic = event.content, facts.topic(event, channel)
+    if content.silent or content.unreadable:
+        return Skip("off" if content.silent else "unreadable")
+    if event.acknowledged_at:
+        return Skip("acknowledged", at=event.acknowledged_at)
+    if content.wiped:
+        return Skip("expired", at=expiry_of(event, topic))
+    rules = applying_rules(event, recipient, channel, facts)
+    if not topic.mandatory and (skip := refusal(recipient, content.mentions, rules, topic)):
+        return skip
+    if not usable_addresses(recipient, channel, event, facts):
+        return _unreachable(recipient, channel, event, facts)
+    return _expired(event, topic, facts.now) or _lane(event, channel, topic, rules, facts)
+
+
+def applying_rules(event: Event, recipient: Recipient, channel: str, facts: Facts) -> list[Applying]:
+    return rules_for(recipient, event.topic, event.thread, channel, facts.tenants.get(event.tenant))
 
 
 def expiry_of(event: Event, topic: TopicSettings) -> float | None:
@@ -56,56 +96,85 @@ def expiry_of(event: Event, topic: TopicSettings) -> float | None:
     return event.content.expires_at
 
 
+def sender_of(event: Event, topic: TopicSettings, facts: Facts) -> str | None:
+    """`None` leaves it to the channel."""
+    tenant = facts.tenants.get(event.tenant)
+    return event.content.sender or (tenant and tenant.sender) or topic.sender
+
+
+def told_key(recipient: str, channel: str, tenant: str, thread: str) -> int:
+    """Where the time is kept at which a message about the thread left, for `once`."""
+    return key_of("once", recipient, channel, tenant, thread)
+
+
+def once_key(item: QueuedItem, facts: Facts) -> int | None:
+    event = item.event
+    if event.thread is None or not facts.topic(event, item.channel).once:
+        return None
+    return told_key(item.notification.recipient, item.channel, event.tenant, event.thread)
+
+
+def already_told(item: QueuedItem, lane: Lane, facts: Facts) -> Skip | None:
+    """What `once` makes of an item that would otherwise wait in this lane."""
+    if lane.urgent or lane.is_digest or (key := once_key(item, facts)) is None:
+        return None
+    if item.notification.recipient in item.event.content.mentions:
+        return None
+    is_told = any(facts.now < told_at + TOLD_FOR for told_at in facts.recent.get(key))
+    return Skip("already_told", facts.topic(item.event, item.channel).sources["once"]) if is_told else None
+
+
+def _unreachable(recipient: Recipient, channel: str, event: Event, facts: Facts) -> Skip:
+    for address in addresses_of(recipient, channel, event, facts.settings_of(event)):
+        if suppression := suppression_of(address, recipient, channel, event, facts):
+            return Skip("suppressed", suppression.reason)
+    return Skip("no_address")
+
+
 def _expired(event: Event, topic: TopicSettings, now: float) -> Skip | None:
     if (expiry := expiry_of(event, topic)) is None or now < expiry:
         return None
     return Skip("expired", None if event.content.expires_at else topic.sources["expires"], expiry)
 
 
-def _built_in(event: Event, recipient: Recipient, channel: str, settings: Settings, now: float) -> Skip | None:
-    interrupts = channel != "inbox"
-    if interrupts:
-        if recipient.presence == "offline" or recipient.presence == "busy":
-            return Skip(recipient.presence)
-        if quiet_end(recipient, settings, now):
-            return Skip("quiet_hours")
-    topic = settings.topics.get(event.topic, channel)
-    # The inbox has it from the moment it was accepted, however late the fan-out.
-    if skip := _expired(event, topic, now if interrupts else event.at):
-        return skip
-    rules = rules_for(recipient, event.topic, event.thread, channel)
-    return None if topic.mandatory else refusal(recipient, event.content.mentions, rules, topic)
-
-
-def _outbound(event: Event, recipient: Recipient, channel: str, settings: Settings, now: float) -> Lane | Skip:
-    content = event.content
-    if content.silent:
-        return Skip("off")
-    topic = settings.topics.get(event.topic, channel)
-    rules = rules_for(recipient, event.topic, event.thread, channel)
-    if not topic.mandatory and (skip := refusal(recipient, content.mentions, rules, topic)):
-        return skip
-    if not addresses_of(recipient, channel, event, settings):
-        return Skip("no_address")
-    if skip := _expired(event, topic, now):
-        return skip
-    if topic.mandatory or content.severity == "critical":
-        return _URGENT
+def _lane(event: Event, channel: str, topic: TopicSettings, rules: list[Applying], facts: Facts) -> Lane:
+    content, tenant = event.content, event.tenant
+    urgent = topic.mandatory or content.severity == "critical"
+    limit = _limit(event, topic, urgent) if topic.limit else None
+    if content.stands_alone and urgent:
+        return Lane("alone", tenant, True, limit=limit)
     if content.stands_alone:
-        return Lane("alone", presence=topic.presence)
+        return Lane("alone", tenant, presence=topic.presence, hours=topic.hours, limit=limit)
+    sender = sender_of(event, topic, facts)
+    if sender and not _tells_senders_apart(facts.settings_of(event).channels[channel], sender):
+        sender = None
+    if urgent:
+        return Lane("single", tenant, True, sender, limit=limit)
     if (cadence := look_up("digest", rules, topic)[0]) != "off":
-        return Lane(cadence)
+        return Lane(cadence, tenant)
     if content.from_feed or not topic.batch:
-        return Lane("single", presence=topic.presence)
+        return Lane("single", tenant, False, sender, presence=topic.presence, hours=topic.hours, limit=limit)
     group = _group(event, topic.group_by) if topic.group_by else None
-    return Lane("batch", topic.batch, topic.batch_max_wait, topic.batch_max_items, topic.presence, group)
+    window = topic.batch, topic.batch_max_wait, topic.batch_max_items
+    return Lane("batch", tenant, False, sender, *window, topic.presence, group, topic.hours, limit)
+
+
+def _tells_senders_apart(table: ChannelSettings, sender: str) -> bool:
+    """Only an email, or a user's own channel, shows a sender."""
+    return (table.style == "email" or table.type == "custom") and sender != vars(table).get("sender")
+
+
+def _limit(event: Event, topic: TopicSettings, urgent: bool) -> Limit | None:
+    budget, source = budget_of(topic.limit or ""), topic.sources["limit"]
+    if (urgent and source.startswith(EVERY_TOPIC)) or (budget.per_thread and event.thread is None):
+        return None
+    thread = f"{event.tenant}\t{event.thread}" if budget.per_thread else None
+    return Limit(budget.messages, budget.seconds, source, thread)
 
 
 def _group(event: Event, group_by: str) -> str | None:
     value: Any = {"topic": event.topic, "thread": event.thread, "data": event.content.data}
     for step in group_by.split("."):
         value = value.get(step) if isinstance(value, dict) else None
-    if value is None:
-        return None
-    # Hashed, because the value may be long and the lane is indexed.
-    return hashlib.blake2b(msgspec.json.encode(value, order="sorted"), digest_size=12).hexdigest()
+    # The value is hashed, because it may be long.
+    return None if value is None else format(key_of(json.encode(value, order="sorted").decode()), "x")

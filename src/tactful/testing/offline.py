@@ -12,12 +12,16 @@ from tactful.model.recipient import Address
 
 
 class _Absent(Channel[Any]):
+    """Stands in for a channel whose code or extra is not installed."""
+
+    sends_attachments = True
+
     async def send(self, message: Message, address: Address) -> Outcome:
         return Outcome("failed", "this channel's code is not installed")
 
 
-def offline_channel(engine: Engine, registry: Registry, name: str) -> Channel[Any]:
+def offline_channel(engine: Engine, registry: Registry, name: str, position: int) -> Channel[Any]:
     try:
-        return channel_named(engine, registry, name)
+        return channel_named(engine, registry, name, position)
     except ConfigError:  # its extra or its code is not here, and timing needs neither
-        return _Absent(engine.settings.channels[name], channel_context(engine, name))
+        return _Absent(engine.settings.providers[name][position], channel_context(engine, name))

@@ -14,13 +14,14 @@ from tactful.app.calls import Tactful
 from tactful.config import Config
 from tactful.engine.calls.checks import outbound_channel
 from tactful.engine.core import Engine
+from tactful.engine.job_queue import JobQueue
 from tactful.engine.planning.fan_out import STEP
+from tactful.engine.sending.channel_queue import ChannelQueue
 from tactful.engine.sending.delivery import Delivery
-from tactful.engine.sending.outlet import Outlet
-from tactful.engine.sending.writer import Writer
-from tactful.engine.source import Source
-from tactful.engine.workers.dispatcher import Dispatcher
-from tactful.engine.workers.task_runner import TaskRunner
+from tactful.engine.sending.drafts import Drafter
+from tactful.engine.workers.dispatcher import Claims, Dispatcher
+from tactful.engine.workers.factory import start_delivering
+from tactful.engine.workers.task_queue import Run, TaskQueue
 from tactful.model.errors import InvalidInput
 from tactful.model.input import InputModel
 from tactful.model.message import Message, Outcome
@@ -39,6 +40,8 @@ class _Span(InputModel):
 
 
 class Simulation(Tactful):
+    """The real engine on a virtual clock, whose sends take no time and reach no network."""
+
     def __init__(self, config: Config = None, *, start: datetime | str = START, database: str | None = None) -> None:
         """`database` is for code that lends its own connection. It is used as it is, and not thrown away."""
         self._folder = tempfile.TemporaryDirectory(prefix="tactful-")
@@ -48,7 +51,7 @@ class Simulation(Tactful):
         self.expects_worker = False
         self.sent: list[Message] = []  # in the order of delivery, as their channels would show them
         self._outages: dict[str, float] = {}
-        self._sources: dict[tuple[str, str], Source[Any]] = {}
+        self._queues: dict[tuple[str, str], JobQueue[Any]] = {}
         self._push_templates()
 
     @property
@@ -115,50 +118,55 @@ class Simulation(Tactful):
         return self.sent[already:]
 
     def _do_what_is_due(self) -> float:
-        """The worker's loop, with sends that take no time. Returns when there is next something to do."""
-        sources = self._current_sources()
-        dispatcher = Dispatcher(self.engine, sources, fans_out=not self.settings.broken)
-        finished: dict[Source[Any], list[Any]] = {}
+        """Takes a worker's steps until none moves anything. Returns when there is next something to do."""
+        queues = self._current_queues()
+        dispatcher = Dispatcher(self.engine, queues, fans_out=not self.settings.broken)
+        finished: Claims = {}
         while True:
-            offers = {source: source.offer(STEP, self._seconds) for source in sources}
-            turn = dispatcher.turn(finished, offers)
-            # What is due leaves before an event of the same instant is fanned out, as it does before a step.
-            if turn.must_fan_out and not turn.moved:
-                turn = dispatcher.fan_out(STEP, offers)
-            elif not turn.moved:
-                return max(turn.next_at, self._seconds + 0.001) if turn.tried else turn.next_at
-            for source, flights in turn.claimed.items():
-                source.took_off(flights, offers[source], self._seconds)
-                for flight in flights:
-                    self._carry_out(source, flight)
-                    source.landed(flight, self._seconds)
-            finished = {source: flights for source, flights in turn.claimed.items() if flights}
+            capacities = {queue: queue.capacity(STEP, self._seconds) for queue in queues}
+            # What is due leaves before an event of the same instant is fanned out.
+            step = dispatcher.step(finished, capacities, self._carry_out, lambda step: 0 if step.moved else STEP)
+            if not step.moved:
+                return max(step.next_at, self._seconds + 0.001) if step.tried else step.next_at
+            finished = step.claimed
 
-    def _carry_out(self, source: Source[Any], flight: Any) -> None:
-        if isinstance(source, Outlet):
-            self._deliver(source, flight)
-        elif isinstance(source, TaskRunner):
-            if inspect.iscoroutinefunction(self.registry.tasks[source.name].function):
-                with ThreadPoolExecutor(1) as thread:  # it needs a loop, and this thread may be in the test's
-                    thread.submit(source.run, flight).result()
-            else:
-                source.run(flight)  # on this thread, where a test's own database connection is
+    def _carry_out(self, claimed: Claims) -> None:
+        for queue, claims in claimed.items():
+            queue.on_started(claims, self._seconds)
+            for claim in claims:
+                if isinstance(queue, ChannelQueue):
+                    self._deliver(queue, claim)
+                elif isinstance(queue, TaskQueue):
+                    self._run_task(queue, claim)
+                queue.on_finished(claim, self._seconds)
 
-    def _deliver(self, outlet: Outlet, delivery: Delivery) -> None:
-        if (message := outlet.compose(delivery)) is None:
+    def _run_task(self, queue: TaskQueue, run: Run) -> None:
+        if inspect.iscoroutinefunction(self.registry.tasks[queue.name].function):
+            with ThreadPoolExecutor(1) as thread:  # it needs a loop, and this thread may be in the test's
+                attempt, run.job.result = thread.submit(queue.run, run.job).result()
+        else:
+            attempt, run.job.result = queue.run(run.job)  # on this thread, where a test's own connection is
+        run.attempts.append(attempt)
+
+    def _deliver(self, queue: ChannelQueue, delivery: Delivery) -> None:
+        sender = queue.senders[delivery.provider]
+        if (message := sender.compose(delivery)) is None:
             return
-        is_out = self._seconds < self._outages.get(outlet.name, 0)
+        is_out = self._seconds < self._outages.get(queue.name, 0)
         for address in delivery.addresses:
-            outlet.note(delivery, address, Outcome("retry", "simulated outage") if is_out else Outcome("sent"))
+            sender.note(delivery, address, Outcome("retry", "simulated outage") if is_out else Outcome("sent"))
         if not is_out:
+            message.items = list(message.items)
             self.sent.append(message)
 
-    def _current_sources(self) -> list[Source[Any]]:
-        if not self._sources:
-            writer = Writer(self.engine)
-            for name in self.settings.channels:
-                self._sources["channel", name] = Outlet(name, offline_channel(self.engine, self.registry, name), writer)
+    def _current_queues(self) -> list[JobQueue[Any]]:
+        if not self._queues:
+            start_delivering(self.engine)
+            drafter = Drafter(self.engine)
+            for name, tables in self.settings.providers.items():
+                channels = [offline_channel(self.engine, self.registry, name, each) for each in range(len(tables))]
+                self._queues["channel", name] = ChannelQueue(self.engine, name, channels, drafter)
         for name, kind in self.registry.tasks.items():
-            if ("task", name) not in self._sources:
-                self._sources["task", name] = TaskRunner(name, kind, self.engine.now)
-        return list(self._sources.values())
+            if ("task", name) not in self._queues:
+                self._queues["task", name] = TaskQueue(name, kind, self.engine.now)
+        return list(self._queues.values())

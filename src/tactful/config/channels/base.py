@@ -54,6 +54,7 @@ class ChannelSettings(InputModel):
     timeout: Timeout = 15.0
     retry: tuple[Duration, ...] = DEFAULT_RETRY
     ordered: bool = True
+    staging_allow: tuple[str, ...] = ()
     to: Any = Field(None, repr=False)
 
     @classmethod

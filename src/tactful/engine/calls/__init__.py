@@ -1,1 +1,1 @@
-"""What each public call does. `perform.py` is their table, and `intake.py` accepts an event."""
+"""What each public call does. `perform.py` carries one out, and `intake.py` accepts an event."""

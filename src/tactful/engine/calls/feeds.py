@@ -1,27 +1,44 @@
 """Announcing what is new in a polled feed."""
 
+from collections.abc import Iterable
+from itertools import islice
+from typing import TypeVar
+
 from tactful.engine.calls import intake
+from tactful.engine.calls.registry import performs
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.model.calls.events import EventFields, FeedItem, Notify, NotifyNew
 from tactful.model.errors import InvalidInput
 from tactful.model.results import FeedResult
-from tactful.rules.watermark import advance
+from tactful.model.tenant import NO_TENANT
+from tactful.rules.watermark import Watermark, advance, is_far_ahead
 from tactful.store.tables import feeds
 
+P = TypeVar("P")
 
+_SIFTED_AT_ONCE = 1000
+
+
+@performs(NotifyNew)
 def notify_new(engine: Engine, call: NotifyNew) -> FeedResult:
+    engine.register()
     return FeedResult(engine.write(_poll, call), engine.settings.broken)
 
 
 def _poll(work: UnitOfWork, call: NotifyNew) -> list[str]:
-    stored = feeds.lock(work.tx, call.feed)
-    news, watermark = advance(stored, call.items)
+    feed = call.tenant or NO_TENANT, call.feed
+    stored = feeds.lock(work.tx, *feed)
+    seen = feeds.seen_among(
+        work.tx, *feed, {item.key for item in call.items if item.key} | (stored or Watermark()).keys
+    )
+    news, watermark, keys = advance(stored, call.items, seen, work.now)
     if call.manual and stored is not None:
         return []
     if watermark != stored:
-        feeds.save(work.tx, call.feed, watermark)
+        feeds.save(work.tx, *feed, watermark)
+    feeds.note_seen(work.tx, *feed, keys - seen)
     try:
-        rows = intake.prepare(work.settings, [_event(call, item) for item in news], work.now, from_feed=True)
+        rows = intake.prepare(work.engine.inside(work), [_event(call, item) for item in news], from_feed=True)
     except InvalidInput as error:
         raise error.within(f"items[{call.items.index(news[error.position or 0])}]") from None
     return [receipt.id for receipt in intake.accept(work, rows)] if rows else []
@@ -31,5 +48,30 @@ def _event(call: NotifyNew, item: FeedItem) -> Notify:
     return Notify.model_construct(
         topic=item.topic or call.topic or call.feed,
         to=call.to if item.to is None else item.to,
+        tenant=call.tenant,
         **item.given(*EventFields.model_fields),
     )
+
+
+def sift(engine: Engine, call: NotifyNew, placed: Iterable[tuple[P, FeedItem]]) -> list[tuple[P, FeedItem]]:
+    """Reads a feed of any length, and keeps the items that can be news. No lock is held: a watermark only rises."""
+    feed, now, placed = (call.tenant or NO_TENANT, call.feed), engine.now(), iter(placed)
+    mark = engine.read(lambda work: feeds.watermark(work.tx, *feed)) or Watermark()
+    kind, floor, start = mark.kind, mark.position, mark.position if mark.start is None else mark.start
+    kept: list[tuple[P, FeedItem]] = []
+    while some := list(islice(placed, _SIFTED_AT_ONCE)):
+        keys = {item.key for _, item in some if item.key}
+        seen = engine.read(lambda work, keys: feeds.seen_among(work.tx, *feed, keys), keys)
+        for place, item in some:
+            kind, value = kind or item.position.kind, item.position.value
+            if item.position.kind != kind:  # it cannot be compared, and `notify_new` says so
+                return [*kept, (place, item)]
+            if mark.position is None and not is_far_ahead(item, now) and (floor is None or value > floor):
+                floor, kept = value, [each for each in kept if is_far_ahead(each[1], now)]
+            if (
+                floor is None
+                or value >= floor
+                or (item.key and item.key not in seen and start is not None and value > start)
+            ):
+                kept.append((place, item))
+    return kept

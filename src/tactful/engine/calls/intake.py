@@ -3,103 +3,137 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
 
 from tactful.config.settings import Settings
+from tactful.config.topics import TopicSettings
 from tactful.engine.calls.checks import checked_addresses
+from tactful.engine.calls.registry import performs, performs_together
+from tactful.engine.configurations import Rules
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.documents import as_json
-from tactful.model.calls.events import Notify
+from tactful.model.calls.events import Notify, NotifyMany
 from tactful.model.errors import InvalidInput, KeyConflict
-from tactful.model.event import BULK, NORMAL, SILENT, URGENT, Content, new_id
+from tactful.model.event import Content
+from tactful.model.ids import event_id, new_event_numbers
 from tactful.model.input import shown
-from tactful.model.message import Attachment
+from tactful.model.message import Action, Attachment
 from tactful.model.names import GROUP_PREFIX
+from tactful.model.priority import UNCONFIGURED, priority_of
 from tactful.model.results import Receipt
-from tactful.store.drivers.lending import driver_connection
+from tactful.model.tenant import NO_TENANT
+from tactful.rules.fairness import Demand
 from tactful.store.drivers.transaction import Transaction, to_json
-from tactful.store.tables import events
+from tactful.store.tables import events, pending
 from tactful.store.tables.events import NewEvent
 
-_LARGE_AUDIENCE = 1000
+# The fields that go from the call into the content as they are. The others need a word of their own below.
+_COPIED = tuple(
+    name
+    for name in Content.__struct_fields__
+    if name in Notify.model_fields and name not in ("actions", "expires_at", "addresses")
+)
+_copied_values = attrgetter(*_COPIED)
 
 
-def notify(engine: Engine, call: Notify, connection: object = None) -> Receipt:
-    try:
-        return notify_many(engine, [call], connection)[0]
-    except InvalidInput as error:
-        raise error.at(None) from None
+@performs(NotifyMany)
+def _notify_many(engine: Engine, call: NotifyMany) -> list[Receipt]:
+    return notify(engine, call.events)
 
 
-def notify_many(engine: Engine, calls: Sequence[Notify], connection: object = None) -> list[Receipt]:
+@performs_together(Notify)
+def notify(engine: Engine, calls: Sequence[Notify]) -> list[Receipt]:
     """All or nothing."""
-    rows = prepare(engine.settings, calls, engine.now())
-    if connection is not None:
-        return engine.database.borrow(driver_connection(connection), lambda tx: _store(tx, rows))
+    engine.register()
+    rows = prepare(engine, calls)
     return engine.run("statement" if len(rows) == 1 else "write", lambda work: accept(work, rows))
+
+
+def prepare(engine: Engine, calls: Sequence[Notify], from_feed: bool = False) -> list[NewEvent]:
+    """Checks and encodes events, outside any transaction where it can."""
+    if (own_id := engine.configurations.own_id) is not None:
+        rules = Rules(engine.settings, own_id)
+    else:
+        rules = engine.read(lambda work: engine.configurations.for_intake(work.tx))
+    now, rows = engine.now(), []
+    tiers = engine.demand.tiers([Demand(call.tenant or NO_TENANT, call.to) for call in calls])
+    for call, id, tier in zip(calls, new_event_numbers(len(calls)), tiers, strict=True):
+        try:
+            rows.append(_row(rules, call, id, tier, now, from_feed))
+        except InvalidInput as error:
+            raise error.at(len(rows)) from None
+    return rows
 
 
 def accept(work: UnitOfWork, rows: list[NewEvent]) -> list[Receipt]:
     work.wakes = True
-    return _store(work.tx, rows)
-
-
-def prepare(settings: Settings, calls: Sequence[Notify], now: float, from_feed: bool = False) -> list[NewEvent]:
-    stem, rows = new_id("evt"), []
-    for position, call in enumerate(calls):
-        try:
-            rows.append(_row(settings, call, f"{stem}{position:05x}", now, from_feed))
-        except InvalidInput as error:
-            raise error.at(position) from None
-    return rows
+    if events.add(work.tx, rows) == len(rows):
+        return [Receipt(event_id(row.id)) for row in rows]
+    return _settle_conflicts(work.tx, rows)
 
 
 def fingerprint(audience: list[str]) -> str:
     return hashlib.blake2b(to_json(sorted(audience)).encode(), digest_size=16).hexdigest()
 
 
-def _row(settings: Settings, call: Notify, id: str, now: float, from_feed: bool) -> NewEvent:
+def _row(rules: Rules, call: Notify, id: int, tier: int, now: float, from_feed: bool) -> NewEvent:
+    settings, tenant = rules.settings, call.tenant or NO_TENANT
     topic = settings.topics.get(call.topic)
-    audience = list(dict.fromkeys(call.to + topic.copy_to)) if topic.copy_to and not topic.mandatory else call.to
-    content = _encoded(_content(settings, call, from_feed))
-    attachments = None
+    at = max(now, call.send_at.timestamp()) if call.send_at else now
+    copies = _copies(call, topic) if topic.copy_to else None
+    content = _content(settings, call, topic)
+    content.from_feed, content.silent = from_feed, settings.off and rules.id is None
+    content.may_repeat = bool(copies or topic.escalate) or any(each.startswith(GROUP_PREFIX) for each in call.to)
+    document, attachments = encoded(content), None
     if call.attachments:
         attachments = to_json([Attachment(a.filename, a.media_type(), a.content) for a in call.attachments])
-    is_urgent = topic.mandatory or call.severity == "critical"
-    priority = URGENT if is_urgent else NORMAL if len(audience) <= _LARGE_AUDIENCE else BULK
+    named = dict.fromkeys(filter(None, [call.actor, *content.mentions])) if call.actor or call.mentions else None
     return NewEvent(
         id,
-        call.topic,
-        call.key,
-        id if from_feed else "",
-        call.thread,
         now,
-        max(now, call.send_at.timestamp()) if call.send_at else now,
-        SILENT if settings.off else priority,
-        len(content) + len(attachments or ""),
+        at,
+        rules.id,
+        UNCONFIGURED if settings.broken else priority_of(topic.mandatory or call.severity == "critical", tier),
+        len(document) + len(attachments or ""),
+        call.topic,
+        tenant,
+        document.decode(),
+        to_json(call.to),
+        call.key,
+        1 if call.key and not from_feed else None,
         call.key and fingerprint(call.to),
-        content.decode(),
-        to_json(audience),
+        call.thread,
+        call.actor,
+        to_json(list(named)) if named else None,
+        to_json(copies) if copies else None,
+        (content.expires_at or at + _longest_life(settings, call.topic)) if content.sensitive else None,
         attachments,
     )
 
 
-def _content(settings: Settings, call: Notify, from_feed: bool) -> Content:
+def _copies(call: Notify, topic: TopicSettings) -> list[str]:
+    """A tenant's group is another than the configuration's of the same name."""
+    if topic.mandatory or topic.sensitive or call.addresses:
+        return []
+    return [each for each in topic.copy_to if each not in call.to or (call.tenant and each.startswith(GROUP_PREFIX))]
+
+
+def _longest_life(settings: Settings, topic: str) -> float:
+    return max(settings.topics.get(topic, channel).expires or 0.0 for channel in (None, *settings.channels))
+
+
+def _content(settings: Settings, call: Notify, topic: TopicSettings) -> Content:
     content = Content(
-        call.title,
-        call.body,
-        call.link,
-        call.data or {},
-        call.actor,
-        call.mentions or [],
-        call.severity or "info",
-        call.pinned,
-        call.expires_at.timestamp() if call.expires_at else None,
-        call.sender,
-        call.reply_to,
-        has_attachments=bool(call.attachments),
-        from_feed=from_feed,
-        silent=settings.off,
+        **{name: value for name, value in zip(_COPIED, _copied_values(call), strict=True) if value is not None}
     )
+    if call.actions:
+        content.actions = [Action(each.label, each.link) for each in call.actions]
+    if call.expires_at:
+        content.expires_at = call.expires_at.timestamp()
+    if call.attachments:
+        content.has_attachments = True
+    if topic.sensitive:
+        content.sensitive, content.staged = True, settings.staging
     if call.addresses:
         if len(call.to) != 1 or call.to[0].startswith(GROUP_PREFIX):
             raise InvalidInput("can be given only for an event with one recipient", "addresses")
@@ -107,41 +141,44 @@ def _content(settings: Settings, call: Notify, from_feed: bool) -> Content:
     return content
 
 
-def _encoded(content: Content) -> bytes:
+def encoded(content: Content) -> bytes:
     try:
         return as_json(content, "data")
     except InvalidInput as error:
-        # Blames the field that is wrong by itself, or else the largest.
-        fields = ("title", "body", "link", "data", "mentions", "addresses")
-        largest = max(fields, key=lambda name: len(as_json(getattr(content, name), name)))
+        # The error names the field that is wrong by itself, or else the largest.
+        largest = max(Content.__struct_fields__, key=lambda name: len(as_json(getattr(content, name), name)))
         raise InvalidInput(error.cause, largest) from None
 
 
-def _store(tx: Transaction, rows: list[NewEvent]) -> list[Receipt]:
-    if events.add(tx, rows) == len(rows):
-        return [Receipt(row.id) for row in rows]
-    keys = defaultdict(list)
+def _settle_conflicts(tx: Transaction, rows: list[NewEvent]) -> list[Receipt]:
+    """Some were left out: their key is taken, this is the same insert again, or another process drew the same id."""
+    stored, keys = events.stored_among(tx, rows), defaultdict(list)
     for row in rows:
-        if row.key and not row.key_slot:
-            keys[row.topic].append(row.key)
-    holders = {topic: events.key_holders(tx, topic, some) for topic, some in keys.items()}
+        if row.id not in stored and row.key and row.holds_key:
+            keys[row.topic, row.tenant].append(row.key)
+    holders = {scope: events.key_holders(tx, *scope, some) for scope, some in keys.items()}
+    found = [
+        holders.get((row.topic, row.tenant), {}).get(row.key or "") if row.id not in stored else None for row in rows
+    ]
+    for position, (row, holder) in enumerate(zip(rows, found, strict=True)):
+        if holder and holder.fingerprint != row.fingerprint:
+            _take_back(tx, [each for each in rows if each.id in stored])
+            raise KeyConflict(f"{shown(row.key)} is already used in {row.topic} for another audience", "key", position)
     receipts = []
-    for position, row in enumerate(rows):
-        try:
-            receipts.append(_receipt(tx, row, holders.get(row.topic, {})))
-        except KeyConflict as error:
-            if len(rows) > 1:  # a caller's own transaction may go on and commit
-                events.take_back(tx, rows)
-            raise error.at(position) from None
+    for row, holder in zip(rows, found, strict=True):
+        if holder:
+            receipts.append(Receipt(holder.given_id or event_id(holder.id), duplicate=True))
+        elif row.id in stored:
+            receipts.append(Receipt(event_id(row.id)))
+        else:  # its id was taken, or its key's holder was cancelled a moment ago
+            again = row._replace(id=new_event_numbers(1)[0])
+            receipts += [Receipt(event_id(again.id))] if events.add(tx, [again]) else _settle_conflicts(tx, [again])
     return receipts
 
 
-def _receipt(tx: Transaction, row: NewEvent, holders: dict[str, tuple[str, str]]) -> Receipt:
-    if row.key is None or row.key_slot:
-        return Receipt(row.id)
-    if row.key not in holders:  # its holder was cancelled a moment ago
-        return _store(tx, [row])[0]
-    id, audience = holders[row.key]
-    if audience != row.fingerprint:
-        raise KeyConflict(f"{shown(row.key)} is already used in {row.topic} for another audience", "key")
-    return Receipt(id, duplicate=id != row.id)
+def _take_back(tx: Transaction, rows: list[NewEvent]) -> None:
+    """A caller's own transaction may go on and commit."""
+    for row in rows:
+        pending.remove(tx, pending.of_event(tx, row.id, row.at))
+    if rows:
+        events.delete(tx, [row.id for row in rows])

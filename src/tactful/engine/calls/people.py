@@ -2,26 +2,39 @@
 
 from collections.abc import Sequence
 
+from tactful.config.channels.base import ChannelSettings
 from tactful.engine.calls.checks import checked_address, checked_addresses, outbound_channel
+from tactful.engine.calls.follow_ups import FollowUp, follow_up
+from tactful.engine.calls.registry import performs, performs_together
 from tactful.engine.core import Engine, UnitOfWork
-from tactful.engine.planning import plans
+from tactful.engine.planning import replanning
+from tactful.engine.planning.replanning import Addressed
 from tactful.model import limits
-from tactful.model.calls.people import AddAddress, DeleteRecipient, RemoveAddress, SetGroup, SetRecipient
+from tactful.model.calls.people import AddAddress, RemoveAddress, SetGroup, SetRecipient
 from tactful.model.errors import InvalidInput
 from tactful.model.recipient import Address, Recipient
 from tactful.model.results import Profile
+from tactful.model.tenant import NO_TENANT
 from tactful.model.times import optional_time
-from tactful.store.maintenance import erasure
-from tactful.store.tables import groups, pending, recipients
+from tactful.store.tables import groups, profiles, recipients, suppressions
+from tactful.store.tables.groups import Membership
+
+_COPIED = ("name", "avatar_url", "locale", "timezone", "quiet_hours", "digest_at", "digest_day")
+_TIMING = ("timezone", "quiet_hours", "quiet_until", "digest_at", "digest_day")
+_STOPS_EVERYTHING = ("bounced", "gone", "stopped")
 
 
-def set_recipient(engine: Engine, call: SetRecipient) -> None:
-    try:
-        set_recipients(engine, [call])
-    except InvalidInput as error:
-        raise error.at(None) from None
+class Retime(FollowUp):
+    """Works out again when these people's messages are due."""
+
+    people: list[str]
+
+    def run(self, work: UnitOfWork) -> Sequence[Addressed]:
+        replanning.retime(work, self.people)
+        return ()
 
 
+@performs_together(SetRecipient)
 def set_recipients(engine: Engine, calls: Sequence[SetRecipient]) -> None:
     addresses = []
     for position, call in enumerate(calls):
@@ -33,105 +46,114 @@ def set_recipients(engine: Engine, calls: Sequence[SetRecipient]) -> None:
 
 
 def _describe(work: UnitOfWork, calls: Sequence[SetRecipient], addresses: list[dict[str, list[Address]]]) -> None:
-    people = recipients.lock(work.tx, {call.id for call in calls})
+    people = profiles.lock(work.tx, {call.id for call in calls})
+    terms, timings = profiles.terms_of(people.values()), {id: _timing(each) for id, each in people.items()}
     memberships: dict[str, list[str]] = {}
     for call, by_channel in zip(calls, addresses, strict=True):
         recipient = people[call.id]
-        for name, value in call.given("name", "locale", "timezone", "quiet_hours", "digest_at", "digest_day").items():
+        for name, value in call.given(*_COPIED).items():
             setattr(recipient, name, value)
         if call.given("quiet_until"):
             recipient.quiet_until = call.quiet_until.timestamp() if call.quiet_until else None
         if call.given("addresses") and call.addresses is None:
-            by_channel = {channel: [] for channel in recipient.addresses}
+            recipient.addresses, recipient.registered = {}, {}
         for channel, listed in by_channel.items():
             _replace_addresses(work, recipient, channel, listed)
         if call.given("groups"):
             memberships[call.id] = call.groups or []
-    recipients.save(work.tx, people.values())
-    groups.leave_all(work.tx, list(memberships))
-    groups.add(work.tx, [(name, id) for id, names in memberships.items() for name in names])
-    plans.retime(work, people)
+    profiles.save(work.tx, people.values())
+    profiles.update_terms(work.tx, terms, profiles.terms_of(people.values()))
+    groups.replace_untenanted(work.tx, memberships)
+    if retimed := [id for id, each in people.items() if _timing(each) != timings[id]]:
+        follow_up(work, Retime(retimed))
+
+
+def _timing(recipient: Recipient) -> list[object]:
+    return [getattr(recipient, name) for name in _TIMING]
 
 
 def _replace_addresses(work: UnitOfWork, recipient: Recipient, channel: str, listed: list[Address]) -> None:
-    """A gone address stays disabled while it is listed, so that a routine sync does not revive it."""
-    was_gone = recipient.gone.pop(channel, [])
-    recipient.addresses.pop(channel, None)
+    table = work.settings.channels[channel]
+    before, after = ({*map(table.identify, each)} for each in (recipient.addresses.pop(channel, []), listed))
     if listed:
         recipient.addresses[channel] = listed
-        if gone := [each for each in map(work.settings.channels[channel].identify, listed) if each in was_gone]:
-            recipient.gone[channel] = gone
+    for identity in before - after:
+        recipient.registered.pop(identity, None)
+    if table.shows_badge:  # only a phone's provider says since when a token is dead
+        recipient.registered |= dict.fromkeys(after - before, work.now)
 
 
+@performs(AddAddress, RemoveAddress)
 def change_address(engine: Engine, call: AddAddress) -> None:
-    """Adding a disabled address enables it again."""
-    table = outbound_channel(engine.settings, call.channel, "channel")
+    engine.write(_change_address, call, outbound_channel(engine.settings, call.channel, "channel"))
 
-    def change(work: UnitOfWork) -> None:
-        recipient = recipients.lock(work.tx, [call.id])[call.id]
-        own = {table.identify(each): each for each in recipient.addresses.get(call.channel, [])}
-        is_named = isinstance(call.address, str) and (call.address in own or call.address.startswith("https://"))
-        if isinstance(call, RemoveAddress) and is_named:  # such as a push subscription, by its endpoint alone
-            own.pop(call.address.strip(), None)
-        else:
-            address = checked_address(table, call.address, "address")
-            own.pop(table.identify(address), None)
-            _replace_addresses(work, recipient, call.channel, list(own.values()))
-            if not isinstance(call, RemoveAddress):
-                own[table.identify(address)] = address
-        if len(own) > limits.ADDRESSES_PER_CHANNEL:  # dead devices make room for live ones
-            own = {key: each for key, each in own.items() if key not in recipient.gone.get(call.channel, ())}
-        if len(own) > limits.ADDRESSES_PER_CHANNEL:
-            raise InvalidInput(f"{call.id} has {limits.ADDRESSES_PER_CHANNEL} on this channel already", "address")
+
+def _change_address(work: UnitOfWork, call: AddAddress, table: ChannelSettings) -> None:
+    removes = isinstance(call, RemoveAddress)
+    if removes and not profiles.described(work.tx, [call.id]):
+        return
+    recipient = profiles.lock(work.tx, [call.id])[call.id]
+    terms = profiles.terms_of([recipient])
+    own = {table.identify(each): each for each in recipient.addresses.get(call.channel, [])}
+    # A push subscription, for one, is removed by its endpoint alone.
+    if removes and isinstance(call.address, str) and (call.address in own or call.address.startswith("https://")):
+        own.pop(call.address.strip(), None)
+    else:
+        address = checked_address(table, call.address, "address")
+        own.pop(identity := table.identify(address), None)
         _replace_addresses(work, recipient, call.channel, list(own.values()))
-        recipients.save(work.tx, [recipient])
+        if not removes:
+            own[identity] = address
+            suppressions.lift(work.tx, work.keyed_hash(call.channel, identity), ["bounced", "gone"])
+    if len(own) > limits.ADDRESSES_PER_CHANNEL:  # dead devices make room for live ones
+        dead = disabled_among(work, call.channel, list(own))
+        own = {identity: each for identity, each in own.items() if identity not in dead}
+    if len(own) > limits.ADDRESSES_PER_CHANNEL:
+        raise InvalidInput(f"{call.id} has {limits.ADDRESSES_PER_CHANNEL} on this channel already", "address")
+    _replace_addresses(work, recipient, call.channel, list(own.values()))
+    profiles.save(work.tx, [recipient])
+    profiles.update_terms(work.tx, terms, profiles.terms_of([recipient]))
 
-    engine.write(change)
+
+def disabled_among(work: UnitOfWork, channel: str, identities: list[str]) -> set[str]:
+    """Those to which nothing at all is sent."""
+    keys = {work.keyed_hash(channel, identity): identity for identity in identities}
+    found = suppressions.load(work.tx, keys).items()
+    return {keys[key] for key, reasons in found if any(each.reason in _STOPS_EVERYTHING for each in reasons)}
 
 
 def get_recipient(work: UnitOfWork, id: str) -> Profile | None:
-    found = recipients.described(work.tx, id)
-    names = groups.of_recipients(work.tx, [id])[id]
-    if found is None and not names:
+    memberships = groups.of_recipients(work.tx, [id])
+    if not (memberships or profiles.described(work.tx, [id]) or recipients.presences(work.tx, [id])):
         return None
-    recipient = found or Recipient(id)
+    recipient = profiles.load(work.tx, [id])[id]
     live: dict[str, list[Address]] = {}
     disabled: dict[str, list[Address]] = {}
     for channel, listed in recipient.addresses.items():
-        table = work.settings.channels.get(channel)
+        identify = table.identify if (table := work.settings.channels.get(channel)) else str
+        dead = disabled_among(work, channel, list(map(identify, listed)))
         for address in listed:
-            is_gone = table is not None and table.identify(address) in recipient.gone.get(channel, ())
-            (disabled if is_gone else live).setdefault(channel, []).append(address)
+            (disabled if identify(address) in dead else live).setdefault(channel, []).append(address)
+    by_tenant: dict[str, list[str]] = {}
+    for tenant, name, _ in memberships:
+        by_tenant.setdefault(tenant, []).append(name)
     return Profile(
-        id,
-        recipient.name,
-        recipient.locale,
-        recipient.timezone,
-        names,
-        live,
-        disabled,
-        recipient.quiet_hours,
-        optional_time(recipient.quiet_until),
-        recipient.digest_at,
-        recipient.digest_day,
-        recipient.presence,
+        id=id,
+        **{name: getattr(recipient, name) for name in _COPIED},
+        groups=by_tenant.pop(NO_TENANT, []),
+        tenant_groups=by_tenant,
+        addresses=live,
+        disabled_addresses=disabled,
+        quiet_until=optional_time(recipient.quiet_until),
+        presence=recipient.presence,
     )
 
 
-def delete_recipient(engine: Engine, call: DeleteRecipient) -> None:
-    naming = engine.read(lambda work: erasure.events_naming(work.tx, call.id))
-
-    def erase(work: UnitOfWork) -> None:
-        pending.lock(work.tx)
-        recipients.hold(work.tx, [call.id])
-        erasure.erase(work.tx, call.id, naming)
-
-    engine.write(erase)
-
-
+@performs(SetGroup)
 def set_group(engine: Engine, call: SetGroup) -> None:
     def change(work: UnitOfWork) -> None:
-        groups.add(work.tx, [(call.name, id) for id in call.add])
-        groups.remove(work.tx, call.name, call.remove)
+        tenant = call.tenant or NO_TENANT
+        groups.add(work.tx, [Membership(tenant, call.name, id) for id in call.add])
+        groups.remove(work.tx, [Membership(tenant, call.name, id) for id in call.remove])
 
     engine.write(change)

@@ -4,36 +4,36 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice
 from typing import Any
 
-from tactful.engine.calls import control, feeds, inbox, intake, people, preferences, presence, tasks
+# Importing these registers their calls and their follow-ups.
+from tactful.engine.calls import (  # noqa: F401
+    cancel,
+    delivery,
+    erasure,
+    feeds,
+    flush,
+    inbox,
+    intake,
+    people,
+    preferences,
+    presence,
+    tasks,
+    tenants,
+)
+from tactful.engine.calls.registry import ALONE, TOGETHER
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.model.calls import Call, Notify
 from tactful.model.errors import InvalidInput
 
-_ONE: dict[str, Callable[[Engine, Any], Any]] = {
-    "notify": intake.notify,
-    "notify_many": lambda engine, call: intake.notify_many(engine, call.events),
-    "notify_new": feeds.notify_new,
-    "cancel": control.cancel,
-    "flush": control.flush,
-    "submit": tasks.submit,
-    "set_recipient": people.set_recipient,
-    "delete_recipient": people.delete_recipient,
-    "add_address": people.change_address,
-    "remove_address": people.change_address,
-    "set_group": people.set_group,
-    "set_preference": preferences.set_preference,
-    "set_presence": presence.set_presence,
-    "mark": inbox.mark,
-}
-_IN_BULK: dict[str, Callable[[Engine, Any], list[Any] | None]] = {
-    "notify": intake.notify_many,
-    "set_recipient": people.set_recipients,
-}
-_BULK_SIZE = 250
+_RUN_SIZE = 250
 
 
 def perform(engine: Engine, call: Call) -> Any:
-    return _ONE[call.do](engine, call)
+    if alone := ALONE.get(type(call)):
+        return alone(engine, call)
+    try:
+        return (TOGETHER[type(call)](engine, [call]) or [None])[0]
+    except InvalidInput as error:
+        raise error.at(None) from None
 
 
 def perform_all(
@@ -48,11 +48,11 @@ def perform_all(
     def perform_each(work: UnitOfWork) -> int:
         joined, done = engine.inside(work), 0
         for run in _runs(calls):
-            in_bulk = _IN_BULK.get(run[0].do)
+            together = TOGETHER.get(type(run[0]))
             try:
-                results = (in_bulk(joined, run) or [None] * len(run)) if in_bulk else [perform(joined, run[0])]
+                results = (together(joined, run) or [None] * len(run)) if together else [perform(joined, run[0])]
             except InvalidInput as error:
-                place_in_run = (error.position or 0) if in_bulk else 0
+                place_in_run = (error.position or 0) if together else 0
                 raise error.at(done + place_in_run) from None
             for position, result in enumerate(results, done):
                 report(position, result)
@@ -61,6 +61,7 @@ def perform_all(
 
     if isinstance(calls, Iterator):
         raise TypeError("calls must be readable more than once")
+    engine.register()
     return engine.write(perform_each)
 
 
@@ -72,4 +73,4 @@ def _runs(calls: Iterable[Call]) -> Iterator[list[Call]]:
 
 def _run_size(call: Call) -> int:
     is_heavy = isinstance(call, Notify) and call.attachments
-    return _BULK_SIZE if call.do in _IN_BULK and not is_heavy else 1
+    return _RUN_SIZE if type(call) in TOGETHER and not is_heavy else 1

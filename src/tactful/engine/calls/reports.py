@@ -1,56 +1,112 @@
 """Messages and tasks, as callers see them."""
 
-from tactful.engine.core import UnitOfWork
-from tactful.model.calls.queries import MessagesQuery
-from tactful.model.event import Event
-from tactful.model.job import Job, Task
-from tactful.model.queue import QueuedMessage
-from tactful.model.results import AttemptReport, MessagePage, MessageReport, TaskReport, TaskState
-from tactful.model.times import as_datetime, optional_time
-from tactful.store.reports import history
-from tactful.store.tables import tasks
+from collections.abc import Sequence
 
-_TASK_STATES: dict[str, TaskState] = {
-    "waiting": "waiting",
-    "sending": "running",
-    "sent": "done",
-    "failed": "failed",
-}
+from tactful.config.settings import Settings
+from tactful.engine.core import UnitOfWork
+from tactful.engine.wording import shown_items
+from tactful.model.calls.queries import MessagesQuery
+from tactful.model.job import ENDED, Job, Task
+from tactful.model.provider import ProviderState
+from tactful.model.queue import Notification, QueuedMessage
+from tactful.model.results import AttemptReport, DeliveryReport, MessagePage, MessageReport, TaskReport, TaskState
+from tactful.model.times import as_datetime, optional_time
+from tactful.model.words import MessageState
+from tactful.rules import health
+from tactful.rules.delivery import Reports, deliveries_of
+from tactful.store.reports import message_log
+from tactful.store.tables import delivery_reports, providers, tasks
+
+_TASK_STATES: dict[str, TaskState] = {"waiting": "waiting", "sending": "running", "sent": "done", "failed": "failed"}
 
 
 def list_messages(work: UnitOfWork, query: MessagesQuery) -> MessagePage:
-    found = history.page(work.tx, query)
+    found = message_log.page(work.tx, query)
     shown = found[: query.limit]
-    firsts = history.first_events(work.tx, [each.id for each in shown])
-    cursor = str(shown[-1].id) if len(found) > query.limit else None
-    return MessagePage([_message_report(each, firsts.get(each.id)) for each in shown], cursor)
+    return MessagePage(message_reports(work, shown), str(shown[-1].id) if len(found) > query.limit else None)
+
+
+def message_reports(work: UnitOfWork, messages: Sequence[QueuedMessage]) -> list[MessageReport]:
+    by_id, paused = {each.id: each for each in messages}, pauses(work)
+    firsts = {
+        id: Notification(number, by_id[id].recipient, event, event.at)
+        for id, (number, event) in message_log.first_events(work.tx, messages).items()
+    }
+    titles = {id: item.title for id, item in zip(firsts, shown_items(work, list(firsts.values())), strict=True)}
+    reports = delivery_reports.load(work.tx, by_id)
+    return [
+        MessageReport(
+            id=each.public_id,
+            recipient=each.recipient,
+            channel=each.channel,
+            state=public_state(each),
+            hold="paused" if each.channel in paused and _is_due(each, work.now) else each.hold,
+            count=each.count,
+            title=titles.get(each.id, ""),
+            event=firsts[each.id].event.public_id if each.id in firsts else None,
+            created_at=as_datetime(each.created_at),
+            due=None if each.state == "sending" else optional_time(each.due),
+            finished_at=optional_time(each.finished_at),
+            template=each.template,
+            attempts=message_attempts(each, work.settings),
+            tenant=each.lane.tenant or None,
+            reason=each.reason or each.fault,
+            delivery=delivery_of(each, reports, work.settings),
+        )
+        for each in messages
+    ]
+
+
+def public_state(message: QueuedMessage) -> MessageState:
+    return "waiting" if message.state == "queued" or message.state == "retrying" else message.state
+
+
+def pauses(work: UnitOfWork) -> dict[str, ProviderState]:
+    """For each channel all of whose providers are paused, the first of them."""
+    stored = providers.load(work.tx)
+    channels = {each.channel: len(work.settings.providers.get(each.channel, [None])) for each in stored}
+    states = {name: providers.of_channel(stored, name, count) for name, count in channels.items()}
+    return {name: own[0] for name, own in states.items() if health.choose(own) is None}
+
+
+def _is_due(message: QueuedMessage, now: float) -> bool:
+    return message.state not in (*ENDED, "sending") and (message.due or 0.0) <= now
+
+
+def attempts_of(job: Job, shared_address: str = "") -> list[AttemptReport]:
+    return [
+        AttemptReport(as_datetime(each.at), each.status, each.address or shared_address, each.detail, each.provider)
+        for each in job.log
+    ]
+
+
+def message_attempts(message: QueuedMessage, settings: Settings) -> list[AttemptReport]:
+    return attempts_of(message, _shared_address(message, settings))
+
+
+def delivery_of(message: QueuedMessage, reports: Reports, settings: Settings) -> list[DeliveryReport]:
+    table = settings.channels.get(message.channel)
+    return [
+        DeliveryReport(
+            attempt.address or _shared_address(message, settings),
+            attempt.provider or (table.type if table else message.channel),
+            attempt.provider_id,
+            report.status if report else "sent",
+            as_datetime(report.at if report else attempt.at),
+            report.detail if report else None,
+        )
+        for attempt, report in deliveries_of(message, reports, settings)
+    ]
+
+
+def _shared_address(message: QueuedMessage, settings: Settings) -> str:
+    table = settings.channels.get(message.channel)
+    return table.describe(shared) if table and (shared := table.shared_address()) is not None else ""
 
 
 def get_task(work: UnitOfWork, id: str) -> TaskReport | None:
     task = tasks.get(work.tx, id)
     return task_report(task) if task else None
-
-
-def attempts_of(job: Job) -> list[AttemptReport]:
-    return [AttemptReport(as_datetime(each.at), each.status, each.address, each.detail) for each in job.log]
-
-
-def _message_report(message: QueuedMessage, first: Event | None) -> MessageReport:
-    return MessageReport(
-        id=message.public_id,
-        recipient=message.recipient,
-        channel=message.channel,
-        state="waiting" if message.state == "queued" else message.state,
-        hold=message.hold,
-        count=message.count,
-        title=first.title if first else "",
-        event=first.id if first else None,
-        created_at=as_datetime(message.created_at),
-        due=None if message.state == "sending" else optional_time(message.due),
-        finished_at=optional_time(message.finished_at),
-        template=message.template,
-        attempts=attempts_of(message),
-    )
 
 
 def task_report(task: Task) -> TaskReport:
@@ -66,4 +122,5 @@ def task_report(task: Task) -> TaskReport:
         due=optional_time(task.due) if task.state == "waiting" else None,
         finished_at=optional_time(task.finished_at),
         attempts=attempts_of(task),
+        recipient=task.recipient,
     )

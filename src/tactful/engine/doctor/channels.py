@@ -11,11 +11,12 @@ from tactful.engine.doctor.finding import Finding, fault
 from tactful.engine.registry import Registry
 from tactful.engine.workers.factory import channel_named
 from tactful.model.errors import TactfulError
-from tactful.model.event import Content, Event, new_id
+from tactful.model.event import Event
+from tactful.model.ids import new_id
 from tactful.model.message import Draft, Item
 from tactful.model.times import as_datetime
 from tactful.rules.addresses import addresses_of
-from tactful.store.tables import recipients
+from tactful.store.tables import profiles
 
 _TOPIC = "tactful.test"
 _TITLE, _BODY = "Test from Tactful", "This channel works."
@@ -34,9 +35,9 @@ def check_all(engine: Engine, registry: Registry) -> list[Finding]:
 
 def send_tests(engine: Engine, registry: Registry, id: str) -> list[Finding]:
     """Straight to each of their addresses: no rule holds a test back, and none is stored or retried."""
-    recipient = engine.read(lambda work: recipients.load(work.tx, [id])[id])
+    recipient = engine.read(lambda work: profiles.load(work.tx, [id])[id])
     composer, now = Composer(engine.settings), as_datetime(engine.now())
-    event = Event("test", _TOPIC, None, None, now.timestamp(), None, 0, Content())
+    event = Event(0, now.timestamp(), now.timestamp(), _TOPIC)
     item = Item("test", _TOPIC, None, None, _TITLE, _BODY, None, "info", None, {}, now)
     addresses = {name: addresses_of(recipient, name, event, engine.settings) for name in engine.settings.channels}
     if not any(addresses.values()):

@@ -9,7 +9,7 @@ from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.doctor.finding import Finding
 from tactful.engine.templates import find, newest, unpushed
 from tactful.model.errors import ConfigError, InvalidInput, NotFound
-from tactful.store.reports import backlog, checkup
+from tactful.store.reports import backlog, message_log
 from tactful.store.tables.workers import SILENCE_UNTIL_DEAD, seen_since
 
 _LATE = 60.0
@@ -47,14 +47,14 @@ def workers(work: UnitOfWork) -> Iterator[Finding]:
         text = "none is running, so only `tactful send` and inline programs send"
         yield Finding("workers", "warning", text, "run `tactful worker` or `tactful serve`")
     known = {kind for each in alive for kind in each.tasks.split(",")}
-    for kind, count in sorted(checkup.waiting_tasks(work.tx).items()):
+    for kind, count in sorted(backlog.waiting_tasks(work.tx).items()):
         if kind not in known:
             text = f"{count:,} of the kind {kind} waiting, which no running worker knows"
             yield Finding("tasks", "warning", text, "run `tactful worker --app module:app`")
 
 
 def messages(work: UnitOfWork) -> Iterator[Finding]:
-    waiting = checkup.waiting(work.tx)
+    waiting = message_log.waiting_by_channel(work.tx)
     measured = backlog.measure(work.tx, list(work.settings.channels), work.now)
     if measured.failed:
         remedy = "`tactful messages --state failed` says why, and `tactful retry` sends them again"

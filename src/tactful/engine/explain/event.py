@@ -2,58 +2,76 @@
 
 from tactful.engine.core import UnitOfWork
 from tactful.engine.explain.fates import Fates
-from tactful.engine.planning.ahead import names_of
+from tactful.engine.wording import shown_items
 from tactful.model.calls.queries import ExplainQuery
 from tactful.model.errors import NotFound
 from tactful.model.event import Event
 from tactful.model.input import shown
 from tactful.model.names import GROUP_PREFIX
+from tactful.model.queue import Notification
 from tactful.model.results import Explanation
 from tactful.model.times import as_datetime, optional_time
-from tactful.store.reports import history
-from tactful.store.tables import events, groups, pending, recipients
+from tactful.store.tables import events, groups, notifications, pending
+from tactful.store.tables.pending import Target
 
 
 def explain(work: UnitOfWork, query: ExplainQuery) -> Explanation:
-    event = events.load(work.tx, [query.event_id]).get(query.event_id)
-    if event is None:
+    if (event := events.find(work.tx, query.event_id)) is None:
         raise NotFound(f"no event has the id {shown(query.event_id)}")
-    ids = _one(work, event, query.to) if query.to else _page(work, event, query.cursor or "", query.limit + 1)
+    unreached = _unreached(work, event)
+    if query.to:
+        ids = _one(work, event, unreached, query.to)
+    else:
+        ids = _page(work, event, unreached, query.cursor or "", query.limit + 1)
     page = ids[: query.limit]
-    told = history.told(work.tx, event.id, page)
-    people = recipients.load(work.tx, page)
+    stored = {notifications.recipient_of(row): row for row in notifications.rows_of_event(work.tx, event.id, page)}
+    faults = {each.target: each.fault for each in unreached if each.fault}
+    fates = [fate for id in page for fate in Fates(work, event, id).of(stored.get(id), faults.get(id))]
     return Explanation(
-        id=event.id,
+        id=event.public_id,
         topic=event.topic,
-        title=event.title,
+        title=shown_items(work, [Notification(0, page[0] if page else "", event, event.at)])[0].title,
         accepted_at=as_datetime(event.at),
         cancelled_at=optional_time(event.cancelled_at),
-        fates=[fate for id in page for fate in Fates(work, event, people[id]).of(told.get(id))],
+        fates=fates,
         cursor=page[-1] if len(ids) > query.limit else None,
+        tenant=event.tenant or None,
+        note=None if fates or query.cursor else _why_nobody(work, event, query.to, bool(page)),
     )
 
 
-def _unreached(work: UnitOfWork, event: Event) -> list[str]:
+def _unreached(work: UnitOfWork, event: Event) -> list[Target]:
     """The ids and groups that may mean somebody who has no notification."""
-    if event.cancelled_at:
-        return history.audience_of(work.tx, event.id)
-    targets = [each.target for each in pending.of_event(work.tx, event)]
-    actor = event.content.actor
-    if actor and not set(names_of(work, [actor])).isdisjoint(history.audience_of(work.tx, event.id)):
-        targets.append(actor)
-    return targets
+    if not event.cancelled_at:
+        return pending.of_event(work.tx, event.id, event.at)
+    to, copies, _ = events.audiences(work.tx, [event.id])[event.id]
+    named = [*((each, event.tenant) for each in to), *((each, "") for each in copies)]
+    return [Target(0, event.at, event.id, name, tenant) for name, tenant in named]
 
 
-def _one(work: UnitOfWork, event: Event, id: str) -> list[str]:
-    is_told = history.already_told(work.tx, id, [event.id])
-    return [id] if is_told or not set(names_of(work, [id])).isdisjoint(_unreached(work, event)) else []
+def _one(work: UnitOfWork, event: Event, unreached: list[Target], id: str) -> list[str]:
+    theirs = {(each.name, each.tenant) for each in groups.of_recipients(work.tx, [id] if unreached else [])}
+    is_meant = any(each.target == id or (each.group, each.tenant) in theirs for each in unreached)
+    return [id] if is_meant or notifications.existing(work.tx, [(event.id, id)]) else []
 
 
-def _page(work: UnitOfWork, event: Event, after: str, limit: int) -> list[str]:
-    ids = set(history.recipients_of(work.tx, event.id, after, limit))
-    for target in _unreached(work, event):
-        if target.startswith(GROUP_PREFIX):
-            ids.update(groups.members(work.tx, target.removeprefix(GROUP_PREFIX), after, limit))
-        elif target > after:
-            ids.add(target)
+def _page(work: UnitOfWork, event: Event, unreached: list[Target], after: str, limit: int) -> list[str]:
+    ids = set(notifications.recipients_of(work.tx, event.id, after, limit))
+    for target in unreached:
+        if group := target.group:
+            ids.update(groups.members(work.tx, target.tenant, group, after, limit))
+        elif target.target > after:
+            ids.add(target.target)
     return sorted(ids)[:limit]
+
+
+def _why_nobody(work: UnitOfWork, event: Event, asked_about: str | None, has_people: bool) -> str:
+    if has_people:
+        return "it goes to no channel: the topic's `channels` leaves out all that it could use"
+    if asked_about:
+        return f"{asked_about} is not in its audience"
+    to, copies, _ = events.audiences(work.tx, [event.id])[event.id]
+    if named := [each for each in (*to, *copies) if each.startswith(GROUP_PREFIX)]:
+        where = f" in the tenant {event.tenant}" if event.tenant else ""
+        return f"nobody was told: {', '.join(named[:5])} had no members{where}"
+    return "nobody was told: its audience is empty" if not to else "its notifications have been deleted"

@@ -1,132 +1,207 @@
 """What becomes of one event for one recipient, on each channel."""
 
-from tactful.engine.calls.reports import attempts_of
+from functools import cached_property
+
+from tactful.engine.calls.reports import delivery_of, message_attempts, pauses, public_state
 from tactful.engine.core import UnitOfWork
-from tactful.engine.explain.load_forecast import HORIZON, foresee
+from tactful.engine.explain.load_forecast import Forecast, foresee
 from tactful.engine.explain.wording import Narrator
+from tactful.engine.planning.facts import FactLoader
 from tactful.model.event import Event
-from tactful.model.queue import Lane, QueuedMessage, Skip
-from tactful.model.recipient import Recipient
+from tactful.model.job import ENDED
+from tactful.model.queue import Notification, QueuedMessage, Skip
 from tactful.model.results import Fate
 from tactful.model.times import as_datetime, optional_time
-from tactful.rules.forecast import Forecast
-from tactful.rules.preferences import look_up, rules_for
-from tactful.rules.routing import is_left_out
-from tactful.store.reports.history import Told
-from tactful.store.tables import messages
+from tactful.model.words import Hold
+from tactful.rules.addresses import passes_staging, usable_addresses
+from tactful.rules.preferences import look_up
+from tactful.rules.routing import applying_rules, channels_of, is_left_out
+from tactful.store.drivers.transaction import Row
+from tactful.store.reports import message_log
+from tactful.store.tables import delivery_reports, notifications
+
+# The key behind each hold that the configuration sets.
+_KEYS = {
+    "batch": "batch",
+    "presence": "presence",
+    "after": "after",
+    "hours": "hours",
+    "limit": "limit",
+    "fallback": "fallback_for",
+}
 
 
 class Fates:
-    def __init__(self, work: UnitOfWork, event: Event, recipient: Recipient) -> None:
+    """Looks up what has happened, and has the rest foreseen."""
+
+    def __init__(self, work: UnitOfWork, event: Event, recipient: str) -> None:
+        loader = FactLoader(work)
+        loader.learn([(event, recipient)])
         self._work = work
         self._event = event
-        self._recipient = recipient
-        self._narrator = Narrator(recipient.timezone or work.settings.timezone, work.now)
+        self._facts = loader.facts
+        self._recipient = loader.facts.recipients[recipient]
+        self._narrator = Narrator(self._facts.zone_of(self._recipient), work.now)
+        self._stored: Row | None = None
+        self._at = event.at
 
-    def of(self, told: Told | None) -> list[Fate]:
-        event, settings = self._event, self._work.settings
-        channels = settings.topics.get(event.topic).channels
-        if told and (told.verdicts or told.places):
-            return self._after_fan_out(told)
-        if cancelled_at := (told and told.cancelled_at) or event.cancelled_at:
+    def of(self, stored: Row | None, fault: str | None) -> list[Fate]:
+        """`stored` is their notification, if fan-out has made it, and `fault` why fan-out has set it aside."""
+        event, channels, self._stored = self._event, channels_of(self._event, self._facts), stored
+        notification = stored and notifications.from_row(stored, event)
+        if notification and notification.routes:
+            order = {channel: place for place, channel in enumerate(channels)}
+            return sorted(self._after_fan_out(notification), key=lambda fate: order.get(fate.channel, len(order)))
+        if cancelled_at := (notification and notification.cancelled_at) or event.cancelled_at:
             return [self._skipped(channel, Skip("cancelled", at=cancelled_at)) for channel in channels]
-        if is_left_out(event, self._recipient.id, settings):
-            return [self._narrator.tell(self._fate(channel, None, "actor", is_skipped=True)) for channel in channels]
-        forecast = foresee(self._work, self._recipient, self._neighbours(), about=event)
-        routes = forecast.routes[event.id].items()
-        return [self._before_fan_out(channel, route, forecast) for channel, route in routes]
+        if fault:
+            return [self._set_aside(self._fate(channel, None, "set_aside"), fault) for channel in channels]
+        if is_left_out(event, self._recipient.id, self._facts):
+            return [self._skipped(channel, Skip("actor")) for channel in channels]
+        if (coming := self._forecast.notification) is None:
+            return []
+        self._at = coming.at
+        return [self._before_fan_out(channel, coming) for channel in channels]
 
-    def _before_fan_out(self, channel: str, route: Lane | Skip | None, forecast: Forecast) -> Fate:
-        if isinstance(route, Lane):
-            return self._foretold(channel, forecast)
-        if route:
-            return self._skipped(channel, route, ahead=True)
-        if self._event.at > self._work.now:
-            return self._narrator.tell(self._fate(channel, self._event.at, "scheduled"))
+    @cached_property
+    def _forecast(self) -> Forecast:
+        return foresee(self._work, self._recipient.id, self._event, self._stored)
+
+    def _before_fan_out(self, channel: str, coming: Notification) -> Fate:
+        if coming.routes.get(channel) is not None:
+            return self._foretold(channel)
+        if self._at > self._work.now:
+            return self._narrator.tell(self._fate(channel, self._at, "scheduled"))
         if channel == "inbox":  # a look at the inbox does not wait for a worker
             return self._shown(channel)
-        return self._narrator.tell(self._fate(channel, self._event.at, None))
+        return self._narrator.tell(self._fate(channel, self._at, None))
 
-    def _after_fan_out(self, told: Told) -> list[Fate]:
-        fates = []
-        for channel, skip in told.verdicts.items():
-            if told.cancelled_at and channel == "inbox" and not skip:
-                skip = Skip("cancelled", at=told.cancelled_at)
-            fates.append(self._skipped(channel, skip) if skip else self._shown(channel))
-        found = messages.with_ids(self._work.tx, [id for id, _ in told.places.values()])
-        by_id = {message.id: message for message in found}
-        carrying = [by_id[id] for id, skip in told.places.values() if not skip and id in by_id]
-        waiting = [each for each in carrying if each.state in ("waiting", "queued")]
-        if waiting:
-            forecast = foresee(self._work, self._recipient, self._neighbours(*waiting), notification=told.id)
-        for channel, (id, skip) in told.places.items():
-            message = by_id.get(id)
-            # Dropped only from a retry: an earlier attempt had reached one of their devices.
-            if skip and not (message and any(a.status == "sent" and a.at < (skip.at or 0) for a in message.log)):
-                fates.append(self._skipped(channel, skip, message))
-            elif message in waiting:
-                fates.append(self._foretold(channel, forecast))
-            elif message:
-                state = "sent" if skip or message.state == "queued" else message.state
-                ended = Fate(self._recipient.id, channel, state, optional_time(message.finished_at))
-                fates.append(self._with_message(ended, message))
-        order = self._work.settings.topics.get(self._event.topic).channels
-        return sorted(fates, key=lambda fate: order.index(fate.channel) if fate.channel in order else len(order))
+    def _after_fan_out(self, notification: Notification) -> list[Fate]:
+        self._at, routes = notification.at, notification.routes
+        ids = [
+            id
+            for route in routes.values()
+            if isinstance(id := route.message if isinstance(route, Skip) else route, int)
+        ]
+        found, fates = message_log.with_ids(self._work.tx, ids), []
+        for channel, route in routes.items():
+            if route is None:
+                is_withdrawn = notification.cancelled_at and channel == "inbox"
+                fates.append(
+                    self._skipped(channel, Skip("cancelled", at=notification.cancelled_at))
+                    if is_withdrawn
+                    else self._shown(channel)
+                )
+            elif isinstance(route, Skip):
+                fates.append(self._dropped(channel, route, found.get(route.message or 0)))
+            elif isinstance(route, int) and route in found:
+                fates.append(self._carried(channel, found[route]))
+        return fates
 
-    def _neighbours(self, *own: QueuedMessage) -> list[QueuedMessage]:
-        """Its messages, and those that it could join or follow."""
-        tx, ids = self._work.tx, [self._recipient.id]
-        others = messages.open_for(tx, ids)[:HORIZON]
-        if not own or any(message.lane.presence for message in own):
-            others += messages.waiting_for(tx, ids, "presence")[:HORIZON]
-        return list({message.id: message for message in (*others, *own)}.values())
+    def _dropped(self, channel: str, skip: Skip, message: QueuedMessage | None) -> Fate:
+        """It may have arrived all the same: at one of several devices earlier, or by the attempt that was under way."""
+        if message is None or not skip.after_attempt:
+            return self._skipped(channel, skip)
+        later = [each for each in message.log if each.at >= (skip.at or 0.0)]
+        earlier = message.log[: len(message.log) - len(later)]
+        if any(each.status == "sent" for each in (*earlier, *later[: skip.in_flight])):
+            return self._with_message(
+                Fate(self._recipient.id, channel, "sent", optional_time(message.finished_at)), message
+            )
+        return self._skipped(channel, skip, message)
 
-    def _foretold(self, channel: str, forecast: Forecast) -> Fate:
-        entry = forecast.entries[self._event.id, channel]
-        if entry.skip or entry.message is None:
-            return self._skipped(channel, entry.skip or Skip("cancelled"), ahead=True)
-        time, hold = forecast.departures[entry.message]
-        if time <= self._work.now:
-            fate = self._fate(channel, time, None)
-            if (table := self._work.settings.channels.get(channel)) is None:
-                fate.rule = f"channels.{channel} is not configured here"
-            elif table.rate:
-                fate.rule = f"channels.{channel} sends at most {table.rate.sends} in {table.rate.seconds:g} s"
+    def _carried(self, channel: str, message: QueuedMessage) -> Fate:
+        if message.reason:
+            fate = self._fate(channel, message.finished_at, message.reason, is_skipped=True)
+        elif message.state in (*ENDED, "sending"):
+            fate = Fate(self._recipient.id, channel, public_state(message), optional_time(message.finished_at))
+        elif message.fault:
+            return self._set_aside(self._fate(channel, message.due, "set_aside"), message.fault)
         else:
+            return self._foretold(channel, message.hold)
+        return self._with_message(fate, message)
+
+    def _foretold(self, channel: str, present_hold: Hold | None = None) -> Fate:
+        departures, notification, _ = self._forecast
+        route = notification and notification.routes.get(channel)
+        if isinstance(route, Skip):
+            return self._skipped(channel, route, ahead=True)
+        message = next((each for each in departures if each is route or (each.id and each.id == route)), None)
+        if message is None:
+            return self._narrator.tell(self._fate(channel, None, None))
+        time, hold = departures[message]
+        if self._is_kept_back(channel):
+            return self._skipped(channel, Skip("staging", at=time), ahead=True)
+        if time <= self._work.now:
+            fate = self._due(channel, time)
+        else:
+            topic = self._facts.topic(self._event, channel)
+            # Of an `after` and the short window behind it, the first is what a reader wants to know.
+            if present_hold == "thread" or (
+                topic.after and hold in (None, "batch") and self._at + topic.after > self._work.now
+            ):
+                hold = "thread" if present_hold == "thread" else "after"
             fate = self._fate(channel, time, hold or "scheduled")
             fate.rule = self._rule_behind(hold, channel)
-        self._with_message(fate, entry.message)
-        if self._event.at > self._work.now:  # the text tells of the later wait too
+        self._with_message(fate, message)
+        if self._at > self._work.now:  # the text tells of the later wait too
             fate.reason = "scheduled"
         return fate
 
+    def _is_kept_back(self, channel: str) -> bool:
+        if not self._work.settings.staging or (table := self._work.settings.channels.get(channel)) is None:
+            return False
+        return not any(
+            passes_staging(each, table) for each in usable_addresses(self._recipient, channel, self._event, self._facts)
+        )
+
+    def _due(self, channel: str, time: float) -> Fate:
+        fate, table = self._fate(channel, time, None), self._facts.settings_of(self._event).channels.get(channel)
+        if paused := pauses(self._work).get(channel):
+            fate.reason, fate.rule, fate.time = (
+                "paused",
+                paused.cause,
+                as_datetime(max(paused.next_probe, self._work.now)),
+            )
+        elif table is None:
+            fate.rule = f"channels.{channel} is not configured here"
+        elif table.rate:
+            fate.rule = f"channels.{channel} sends at most {table.rate.sends} in {table.rate.seconds:g} s"
+        return fate
+
     def _rule_behind(self, hold: str | None, channel: str) -> str | None:
-        event, id = self._event, self._recipient.id
-        topic = self._work.settings.topics.get(event.topic, channel)
-        match hold:
-            case "digest":
-                return look_up("digest", rules_for(self._recipient, event.topic, event.thread, channel), topic)[1]
-            case "batch" | "presence":
-                return topic.sources.get(hold, "the default")
-            case "quiet_hours":
-                hours = f"quiet hours, {self._recipient.quiet_hours}"
-                return f"{id}'s pause" if (self._recipient.quiet_until or 0) > self._work.now else f"{id}'s {hours}"
-        return None
+        recipient, topic = self._recipient, self._facts.topic(self._event, channel)
+        if hold == "digest":
+            return look_up("digest", applying_rules(self._event, recipient, channel, self._facts), topic)[1]
+        if hold == "quiet_hours":
+            is_paused = (recipient.quiet_until or 0) > self._work.now
+            return f"{recipient.id}'s pause" if is_paused else f"{recipient.id}'s quiet hours, {recipient.quiet_hours}"
+        return topic.sources.get(_KEYS[hold], "the default") if hold in _KEYS else None
 
     def _fate(self, channel: str, time: float | None, reason: str | None, is_skipped: bool = False) -> Fate:
         return Fate(self._recipient.id, channel, "skipped" if is_skipped else "waiting", optional_time(time), reason)
 
+    def _set_aside(self, fate: Fate, cause: str) -> Fate:
+        fate.rule = cause
+        return self._narrator.tell(fate)
+
     def _shown(self, channel: str) -> Fate:
-        return self._narrator.tell(Fate(self._recipient.id, channel, "sent", as_datetime(self._event.at)))
+        return self._narrator.tell(Fate(self._recipient.id, channel, "sent", as_datetime(self._at)))
 
     def _skipped(self, channel: str, skip: Skip, message: QueuedMessage | None = None, ahead: bool = False) -> Fate:
-        fate = self._fate(channel, skip.at or self._event.at, skip.reason, is_skipped=not ahead)
-        fate.rule, fate.will_skip, fate.attempts = skip.rule, ahead, attempts_of(message) if message else []
+        time = None if skip.reason == "actor" else skip.at or self._at
+        fate = self._fate(channel, time, skip.reason, is_skipped=not ahead)
+        fate.rule, fate.will_skip = skip.rule, ahead
+        fate.attempts = message_attempts(message, self._work.settings) if message else []
         return self._narrator.tell(fate)
 
     def _with_message(self, fate: Fate, message: QueuedMessage) -> Fate:
         fate.message = message.public_id if message.id else None
         fate.others = max(0, message.count - 1)
         fate.template = message.template
-        fate.attempts = attempts_of(message)
-        return self._narrator.tell(fate, message)
+        fate.attempts = message_attempts(message, self._work.settings)
+        if message.has_reached_someone:
+            fate.delivery = delivery_of(
+                message, delivery_reports.load(self._work.tx, [message.id]), self._work.settings
+            )
+        return self._narrator.tell(fate, message, self._at)

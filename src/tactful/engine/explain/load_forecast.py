@@ -1,48 +1,71 @@
-"""Loading one recipient's future into the planner."""
+"""Loading one recipient's future into the planner, and running it ahead."""
+
+from collections.abc import Collection
+from typing import NamedTuple
 
 from tactful.engine.core import UnitOfWork
-from tactful.engine.planning import plans
-from tactful.engine.planning.ahead import names_of
+from tactful.engine.planning import ahead
+from tactful.engine.planning.loader import QueueLoader, is_large
 from tactful.model.event import Event
-from tactful.model.queue import QueuedMessage
-from tactful.model.recipient import Recipient
-from tactful.rules.forecast import Forecast, run_ahead
+from tactful.model.queue import Notification, QueuedMessage
+from tactful.rules.facts import Facts
+from tactful.rules.forecast import Departures, run_ahead
 from tactful.rules.routing import is_left_out
-from tactful.store.reports import history
-from tactful.store.tables import events, items, messages, pending
+from tactful.store.drivers.transaction import Row
+from tactful.store.tables import events, pending, queue
 
 # How many waiting messages and coming events of one recipient a forecast weighs.
 HORIZON = 1000
+_SAMPLE = 5
 
 
-def foresee(
-    work: UnitOfWork,
-    recipient: Recipient,
-    waiting: list[QueuedMessage],
-    about: Event | None = None,
-    notification: int | None = None,
-) -> Forecast:
-    """`about` is an event not yet fanned out, and `notification` one that is; either is sure to be covered."""
-    # A batch is loaded whole at any size, since quiet hours move it item by item.
-    large = [each for each in waiting if each.count > plans.LOADED_WHOLE and not each.lane.catches_up]
-    items.fill(work.tx, [each for each in waiting if each not in large])
-    for message in large:
-        sample = items.notifications_in(work.tx, [message.id], 5)
-        items.fill_with(work.tx, [message], [*sample, notification or 0])
-    entries = {(entry.event.id, entry.channel): entry for each in waiting for entry in each.entries}
-    coming = _coming(work, recipient.id) | ({about.id: about} if about else {})
-    planner = plans.planner_for(work, {recipient.id: recipient}, waiting)
-    forecast = run_ahead(planner, recipient, list(coming.values()))
-    forecast.entries.update(entries)
-    return forecast
+class Forecast(NamedTuple):
+    """What will become of one recipient's notifications if nothing changes."""
+
+    departures: Departures
+    notification: Notification | None  # the one asked about, with the routes that it will end up with
+    facts: Facts
 
 
-def foresee_all(work: UnitOfWork, recipient: Recipient) -> Forecast:
-    oldest = sorted(messages.unsent_ids(work.tx, recipient.id))[:HORIZON]
-    return foresee(work, recipient, messages.with_ids(work.tx, oldest))
+def foresee(work: UnitOfWork, recipient: str, event: Event | None = None, stored: Row | None = None) -> Forecast:
+    """`event` is sure to be covered. `stored` is the recipient's notification of it, once it is fanned out."""
+    loader = QueueLoader(work)
+    loader.meet([recipient])
+    asked = loader.notification(stored, event) if event and stored else None
+    own = [route for route in asked.routes.values() if isinstance(route, int)] if asked else []
+    waiting = list(loader.with_ids({*queue.ids_for(work.tx, recipient, HORIZON), *own}).values())
+    waiting = [each for each in waiting if not each.fault]
+    loader.fill_whole([each for each in waiting if not is_large(each)])
+    for message in filter(is_large, waiting):
+        loader.fill_with_sample(message, _SAMPLE)
+        loader.fill_with(message, [asked.id] if asked else [])
+    _take_as_sent([each for each in waiting if each.state == "sending"], loader)
+    coming = _coming(work, loader, recipient, None if stored else event)
+    if event:
+        loader.learn([(event, recipient)])
+        asked = asked or next((each for each in coming if each.event.id == event.id), None)
+    return Forecast(run_ahead(loader.planner, waiting, coming), asked, loader.facts)
 
 
-def _coming(work: UnitOfWork, id: str) -> dict[str, Event]:
-    ids = {event for name in names_of(work, [id]) for event in pending.next_aimed_at(work.tx, name, HORIZON)}
-    loaded = events.load(work.tx, list(ids.difference(history.already_told(work.tx, id, list(ids)))))
-    return {event.id: event for event in loaded.values() if not is_left_out(event, id, work.settings)}
+def _take_as_sent(in_flight: Collection[QueuedMessage], loader: QueueLoader) -> None:
+    for message in in_flight:
+        message.state = "sent"
+        loader.planner.packer.end(message)
+
+
+def _coming(work: UnitOfWork, loader: QueueLoader, recipient: str, asked: Event | None) -> list[Notification]:
+    pairs = ahead.unreached(work, [recipient], HORIZON)
+    if asked and all(pair.target.event != asked.id for pair in pairs):  # it lies beyond the horizon
+        own = pending.of_event(work.tx, asked.id, asked.at)
+        times = {asked.id: min((each.at for each in own if each.target == recipient or each.group), default=asked.at)}
+    else:
+        times = {}
+    for pair in reversed(pairs):  # of two ways to the recipient, the earlier counts
+        times[pair.target.event] = pair.target.at
+    loaded = events.load_within(work.tx, list(times), sum(pair.target.size_bytes for pair in pairs))
+    loader.learn([(event, recipient) for event in loaded.values()])
+    standing = [
+        each for each in loaded.values() if not each.cancelled_at and not is_left_out(each, recipient, loader.facts)
+    ]
+    # They have no ids yet. Negative ones keep them apart from each other, and from those that are stored.
+    return [Notification(-number, recipient, event, times[event.id]) for number, event in enumerate(standing, 1)]

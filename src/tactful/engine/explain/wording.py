@@ -16,6 +16,14 @@ _SKIPS = {
     "not_mentioned": "only mentions are wanted",
     "no_address": "no address",
     "off": "accepted while no channel was set up",
+    "suppressed": "the address is suppressed",
+    "acknowledged": "acknowledged at {time}",
+    "already_told": "they were told of this thread, and have not looked yet",
+    "superseded": "a newer one in its thread took its place at {time}",
+    "fell_back": "it did not get through in time, and fell back at {time}",
+    "not_needed": "not needed as a fallback",
+    "staging": "this is a staging system, and the address is not in staging_allow",
+    "unreadable": "its stored content is damaged",
     "busy": "recipient busy",
     "offline": "recipient offline",
     "quiet_hours": "quiet hours",
@@ -26,6 +34,11 @@ _HOLDS = {
     "presence": "while they may see it in the app",
     "quiet_hours": "for the end of quiet hours",
     "scheduled": "as scheduled",
+    "after": "in case it is read before then",
+    "hours": "for the topic's hours",
+    "limit": "for room in its limit",
+    "fallback": "as a fallback",
+    "thread": "behind an earlier message of its thread, which is being retried",
     "retry": "to be retried",
     "rate_limit": "for the channel's rate limit",
 }
@@ -48,30 +61,41 @@ class Narrator:
         hour = f"{local:%H:%M:%S}" if local.second else f"{local:%H:%M}"
         return f"{day}{hour} {self._zone.key}"
 
-    def wait(self, until: datetime | None, hold: str | None, message: QueuedMessage | None) -> str:
+    def wait(self, until: datetime | None, hold: str | None, message: QueuedMessage | None, accepted_at: float) -> str:
         if hold is None:
             return "is due, and leaves as soon as a worker takes it"
+        if hold == "paused":
+            return f"waits for the channel's provider, which is paused; it is tried again at {self.time(until)}"
+        if hold == "set_aside":
+            return "is set aside, and tried again every minute"
         cause = f"for the {message.lane.kind} digest" if hold == "digest" and message else _HOLDS[hold]
         text = f"waits until {self.time(until)} {cause}"
-        if hold != "scheduled" and message and message.oldest > self._now:
-            return f"is scheduled for {self.time(as_datetime(message.oldest))}, then {text}"
+        if hold != "scheduled" and accepted_at > self._now:
+            return f"is scheduled for {self.time(as_datetime(accepted_at))}, then {text}"
         return text
 
-    def tell(self, fate: Fate, message: QueuedMessage | None = None) -> Fate:
+    def tell(self, fate: Fate, message: QueuedMessage | None = None, accepted_at: float = 0.0) -> Fate:
         if fate.state == "skipped" or fate.will_skip:
             cause = _SKIPS[fate.reason or ""].format(time=self.time(fate.time))
             text = f"will be skipped, {cause.replace('expired', 'expires')}" if fate.will_skip else f"skipped, {cause}"
         elif fate.state == "waiting":
-            text = self.wait(fate.time, fate.reason, message)
+            text = self.wait(fate.time, fate.reason, message, accepted_at)
         elif fate.state == "sending":
             text = "is being sent"
         else:
             text = f"{fate.state if fate.message else 'shown'} at {self.time(fate.time)}"
+        if providers := dict.fromkeys(
+            each.provider for each in fate.attempts if each.status == "sent" and each.provider
+        ):
+            text += f" through {' and '.join(providers)}"
         if fate.others:
             text += f", with {counted(fate.others, 'other')}"
         if fate.rule:
             text += f" ({fate.rule})"
         if fate.attempts and fate.attempts[-1].detail:
             text += f"; {'reply' if fate.state == 'sent' else 'last attempt'}: {fate.attempts[-1].detail}"
+        for each in (each for each in fate.delivery if each.status != "sent"):
+            where = f" at {each.address}" if len(fate.delivery) > 1 else ""
+            text += f"; {each.status}{where} at {self.time(each.time)}" + (f": {each.detail}" if each.detail else "")
         fate.text = text
         return fate

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from tactful.config.topics import Topics
 from tactful.model.calls.people import SetPreference
 from tactful.model.names import patterns_of
-from tactful.model.recipient import ANY_CHANNEL, Recipient, Rule
+from tactful.model.recipient import ANY_CHANNEL, Recipient, Rule, Scope
 from tactful.model.words import Cadence
 from tactful.rules.preferences import look_up, muted_by, rules_for
 
@@ -47,7 +47,7 @@ def rules_to_choose(recipient: Recipient, topics: Topics, changes: Mapping[Place
     turning_on = {row for row, choice in changes.items() if choice.enabled and not rows[row].enabled}
 
     def write(pattern: str, channel: str, **fields: Any) -> None:
-        by_channel = draft.topic_rules.setdefault(pattern, {})
+        by_channel = draft.rules.setdefault(Scope(pattern), {})
         by_channel[channel] = replace(by_channel.get(channel, Rule()), **fields)
         calls.append(SetPreference(id=recipient.id, topic=pattern, channel=channel or None, **fields))
 
@@ -74,7 +74,10 @@ def rules_to_choose(recipient: Recipient, topics: Topics, changes: Mapping[Place
 
 def _places(recipient: Recipient, topics: Topics) -> list[Place]:
     """Every topic behaves as one of these patterns does. Each comes before those that it covers."""
-    patterns = sorted({"*", *topics.tables, *recipient.topic_rules}, key=lambda each: (len(patterns_of(each)), each))
+    patterns = sorted(
+        {"*", *topics.tables, *(each.name for each in recipient.rules if not each.is_thread)},
+        key=lambda each: (len(patterns_of(each)), each),
+    )
     return [Place(pattern, channel) for pattern in patterns for channel in topics.get(pattern).channels]
 
 

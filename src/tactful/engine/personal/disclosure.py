@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tactful.engine.core import UnitOfWork
-from tactful.engine.explain.load_forecast import foresee_all
+from tactful.engine.explain.load_forecast import foresee
 from tactful.model.event import Event
 from tactful.model.recipient import Recipient
 
@@ -21,10 +21,10 @@ class Coming(NamedTuple):
 def coming_for(work: UnitOfWork, recipient: Recipient) -> list[Coming]:
     """Soonest first."""
     found = []
-    for message, (time, hold) in foresee_all(work, recipient).departures.items():
-        titles = [entry.event.title for entry in message.entries if not _is_withheld(work, entry.event)]
+    for message, (time, hold) in foresee(work, recipient.id).departures.items():
+        titles = [item.event.title for item in message.items if not _is_withheld(work, item.event)]
         if titles:
-            items = message.count - len(message.entries) + len(titles)  # a large message is not loaded whole
+            items = message.count - len(message.items) + len(titles)  # a large message is not loaded whole
             found.append(
                 Coming(message.channel, time if time > work.now else None, hold == "digest", items, titles[:_TITLES])
             )

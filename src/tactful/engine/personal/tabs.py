@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from tactful.engine.calls.presence import change_presence
+from tactful.engine.calls.presence import change_presence, presences
 from tactful.engine.core import UnitOfWork
 from tactful.model.words import Presence
 from tactful.store.tables import recipients, tabs
@@ -23,7 +23,7 @@ def open_tabs(work: UnitOfWork, opened: dict[TabKey, bool]) -> None:
 
 def show_tab(work: UnitOfWork, key: TabKey, visible: bool) -> bool:
     """Returns whether the tab is open."""
-    recipients.hold(work.tx, [key[0]])
+    recipients.lock(work.tx, [key[0]])
     if is_open := tabs.set_visible(work.tx, key, visible):
         _follow_tabs(work, [key[0]])
     return is_open
@@ -43,7 +43,7 @@ def close_tabs(work: UnitOfWork, keys: Collection[TabKey]) -> None:
 def expire_tabs(work: UnitOfWork) -> None:
     """Forgets the tabs that were closed or whose server died. Any node may call it, at any time."""
     if ids := tabs.with_expired(work.tx, work.now, _EXPIRED_AT_ONCE):
-        recipients.hold(work.tx, ids)
+        recipients.lock(work.tx, ids)
         tabs.remove_expired(work.tx, ids, work.now)
         _follow_tabs(work, ids)
 
@@ -52,9 +52,9 @@ def _follow_tabs(work: UnitOfWork, ids: Collection[str]) -> None:
     statuses: dict[str, Presence] = dict.fromkeys(ids, "offline")
     for (id, _), visible in tabs.of_recipients(work.tx, ids).items():
         statuses[id] = "online" if visible or statuses[id] == "online" else "away"
-    for id, recipient in recipients.load(work.tx, list(ids)).items():
+    for id, presence in presences(work, list(ids)).items():
         # Only the application knows when someone is busy, so that stands until they leave.
-        if recipient.presence == statuses[id] or (recipient.presence == "busy" and statuses[id] != "offline"):
+        if presence == statuses[id] or (presence == "busy" and statuses[id] != "offline"):
             del statuses[id]
     if statuses:
         change_presence(work, statuses)

@@ -1,52 +1,121 @@
-"""Fanning out ahead of the worker, so that a call about a recipient covers all that was accepted before it."""
+"""Fanning out ahead of the queue for some people, so that a call or a claim covers all that was accepted before."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from tactful.engine.core import Engine, UnitOfWork
+from tactful.engine.isolation import write_isolating
 from tactful.engine.planning import fan_out
+from tactful.engine.planning.fan_out import Pair
+from tactful.engine.planning.loader import BYTES_AT_ONCE
 from tactful.model.names import GROUP_PREFIX
-from tactful.store.reports import history
-from tactful.store.tables import groups, pending
+from tactful.model.priority import TIERS, UNCONFIGURED
+from tactful.store.tables import events, groups, notifications, pending
 from tactful.store.tables.pending import Target
 
-
-def fan_out_ahead(engine: Engine, ids: list[str]) -> None:
-    if engine.settings.broken:  # events wait until there are channels to route them to
-        return
-    behind = engine.read(_behind, ids)
-    while behind:
-        behind = engine.write(_tell_some, behind)
+# A claim catches up on this many of a person's events. With more, it leaves them to the queue, and waits.
+_FEW_EVENTS = 20
+_TARGETS_PER_LOOK = 8
 
 
-def names_of(work: UnitOfWork, ids: list[str]) -> dict[str, list[str]]:
-    """For each id or group that an audience could hold, which of these recipients it means."""
-    meant = {id: [id] for id in ids}
-    for id, names in groups.of_recipients(work.tx, ids).items():
-        for name in names:
-            meant.setdefault(GROUP_PREFIX + name, []).append(id)
-    return meant
+class Behind(NamedTuple):
+    """What must be fanned out before some people's messages may leave."""
+
+    few: list[Pair]
+    flooded: set[str]
 
 
-def _behind(work: UnitOfWork, ids: list[str]) -> list[tuple[Target, str]]:
-    meant = names_of(work, ids)
-    ours = fan_out.priorities_of(work.settings)
-    targets = [each for each in pending.aimed_at(work.tx, list(meant), work.now) if each.priority in ours]
-    behind = [(target, id) for target in targets for id in meant[target.target]]
-    if len(ids) == 1:  # a group's row stays, and would otherwise cost every look at the inbox a write
-        told = set(history.already_told(work.tx, ids[0], [t.event for t, id in behind if t.target != id]))
-        return [(target, id) for target, id in behind if target.event not in told]
-    return behind
+def unreached(work: UnitOfWork, ids: Collection[str], limit: int = 2**62) -> list[Pair]:
+    """The events that have yet to reach these people, scheduled ones too, oldest first."""
+    direct = [_pair(each, each.target) for each in pending.aimed_at(work.tx, ids, math.inf, limit)]
+    pairs = [*direct, *_through_groups(work, ids, math.inf, limit)]
+    return sorted(pairs, key=lambda pair: (pair.target.at, pair.target.event))
 
 
-def _tell_some(work: UnitOfWork, behind: list[tuple[Target, str]]) -> list[tuple[Target, str]]:
-    count = weight = 0
-    while count < min(len(behind), fan_out.STEP) and weight < fan_out.BYTES_AT_ONCE:
-        count, weight = count + 1, weight + behind[count][0].weight
+def accepted_for(work: UnitOfWork, ids: Collection[str]) -> list[Pair]:
+    """Of those, the ones that this process may fan out now."""
+    pairs = [] if work.settings.broken else unreached(work, ids)
+    pairs = [
+        each for each in pairs if not each.target.fault and (each.target.at <= work.now or not each.target.is_scheduled)
+    ]
+    if any(each.target.priority == UNCONFIGURED for each in pairs) and not fan_out.can_route_unconfigured(work):
+        return [each for each in pairs if each.target.priority != UNCONFIGURED]
+    return pairs
+
+
+def behind(work: UnitOfWork, times: Mapping[str, float]) -> Behind:
+    """The events that were accepted for each person before that person's time."""
+    before, found = max(times.values()), defaultdict(list)
+    counts = {
+        id: count for id, (count, oldest) in pending.counts_for(work.tx, times, before).items() if oldest < times[id]
+    }
+    flooded = {id for id, count in counts.items() if count > _FEW_EVENTS}
+    for target in pending.aimed_at(work.tx, counts.keys() - flooded, before):
+        found[target.target].append(_pair(target, target.target))
+    for pair in _through_groups(work, times.keys() - flooded, before):
+        if pair.target.at < times[pair.recipient] and pair.recipient not in flooded:
+            found[pair.recipient].append(pair)
+            if len(found[pair.recipient]) > _FEW_EVENTS:
+                flooded.add(pair.recipient)
+                if len(flooded) == len(times):
+                    break
+    few = [pair for id, pairs in found.items() if id not in flooded for pair in pairs]
+    return Behind([pair for pair in few if pair.target.at < times[pair.recipient] and not pair.target.fault], flooded)
+
+
+def _through_groups(work: UnitOfWork, ids: Collection[str], before: float, limit: int = 2**62) -> Iterator[Pair]:
+    members = defaultdict(list)
+    for tenant, name, id in groups.of_recipients(work.tx, ids):
+        members[GROUP_PREFIX + name, tenant].append(id)
+    named = pending.aimed_at(work.tx, {name for name, _ in members}, before, limit, {tenant for _, tenant in members})
+    targets = [each for each in named if (each.target, each.tenant) in members]
+    for start in range(0, len(targets), _TARGETS_PER_LOOK):
+        pairs = [
+            _pair(target, id)
+            for target in targets[start : start + _TARGETS_PER_LOOK]
+            for id in members[target.target, target.tenant]
+            if id > (target.reached or "")
+        ]
+        # A group's row stays until all its members are told, so it cannot say who was told ahead.
+        told = notifications.existing(work.tx, [(pair.target.event, pair.recipient) for pair in pairs])
+        told |= pending.set_aside_for(work.tx, ids)
+        yield from (pair for pair in pairs if (pair.target.event, pair.recipient) not in told)
+
+
+def _pair(target: Target, recipient: str) -> Pair:
+    return Pair(target, recipient, target.priority % TIERS)
+
+
+def tell_all(engine: Engine, pairs: Sequence[Pair]) -> None:
+    while pairs:
+        count = size = 0
+        while count < min(len(pairs), fan_out.STEP) and size < BYTES_AT_ONCE:
+            count, size = count + 1, size + pairs[count].target.size_bytes
+        write_isolating(engine, partial(_tell, pairs=pairs[:count]))
+        pairs = pairs[count:]
+
+
+def _tell(work: UnitOfWork, pairs: Sequence[Pair]) -> None:
+    """A worker, a cancel or an erasure may have dealt with some since they were read."""
     pending.lock(work.tx)
-    # A worker, a cancel or an erasure may have dealt with some since they were read.
-    standing = pending.still_there(work.tx, [target for target, _ in behind[:count]])
-    these = [(found, id) for was, id in behind[:count] if (found := standing.get((was.event, was.target)))]
-    direct = [target for target, id in these if target.target == id]
+    direct = pending.lock_standing(work.tx, [pair.target for pair in pairs if not pair.target.group])
     pending.remove(work.tx, direct)
     work.tally["accepted", "", ""] += sum(target.is_first for target in direct)
-    fan_out.tell(work, dict.fromkeys((target.event, id) for target, id in these))
+    # An erasure ends a membership, and an acknowledgement an escalation, while the pair still names them.
+    in_groups = [pair for pair in pairs if pair.target.group]
+    standing = set(groups.of_recipients(work.tx, {pair.recipient for pair in in_groups}))
+    ended = {
+        id
+        for id, event in events.load(work.tx, {p.target.event for p in in_groups if p.target.step}).items()
+        if event.acknowledged_at
+    }
+    in_groups = [
+        pair
+        for pair in in_groups
+        if (pair.target.tenant, pair.target.group, pair.recipient) in standing and pair.target.event not in ended
+    ]
+    fan_out.tell(work, [*(_pair(target, target.target) for target in direct), *in_groups])
     work.wakes = True
-    return behind[count:]

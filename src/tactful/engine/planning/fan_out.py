@@ -1,111 +1,147 @@
 """From an accepted event to one notification per recipient, each placed in its messages."""
 
-from tactful.config.settings import Settings
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
 from tactful.engine.core import UnitOfWork
-from tactful.engine.planning import plans
-from tactful.model.event import BULK, NORMAL, SILENT, URGENT, Event
-from tactful.model.names import GROUP_PREFIX
-from tactful.model.queue import Lane, QueuedItem, Skip
-from tactful.rules.planner import Planner
-from tactful.rules.routing import Routes, is_left_out, routes_of
-from tactful.store.drivers.transaction import to_json
-from tactful.store.reports.outlook import Outlook
-from tactful.store.tables import events, groups, messages, notifications, pending, recipients
-from tactful.store.tables.notifications import ABSENT, HIDDEN, SHOWN, NewNotification
+from tactful.engine.isolation import apart
+from tactful.engine.planning.loader import BYTES_AT_ONCE, QueueLoader
+from tactful.engine.planning.saving import save
+from tactful.model.event import Event
+from tactful.model.priority import NORMAL, SET_ASIDE, TIERS, UNCONFIGURED, tier_of
+from tactful.model.queue import Notification, Skip
+from tactful.rules.facts import Facts
+from tactful.rules.routing import channels_of, is_left_out
+from tactful.store.reports.next_due import NextDue
+from tactful.store.tables import events, groups, notifications, pending, recipients
+from tactful.store.tables.notifications import Box, Placed
 from tactful.store.tables.pending import Target
 
+T = TypeVar("T")
+
 STEP = 500
-BYTES_AT_ONCE = 8 * 2**20
-
-# An event's id and a recipient's. A dict, so that each counts once and the order stays.
-Pairs = dict[tuple[str, str], None]
 
 
-def priorities_of(settings: Settings) -> tuple[int, ...]:
-    """With no channels, a process must not route what one with channels accepted."""
-    return (SILENT,) if settings.off else (URGENT, BULK, NORMAL, SILENT)
+class Pair(NamedTuple):
+    """One event on its way to one person."""
+
+    target: Target
+    recipient: str
+    tier: int
 
 
-def next_time(outlook: Outlook, settings: Settings) -> float:
-    return min(outlook.fan_out[priority] for priority in priorities_of(settings))
+def due_priorities(work: UnitOfWork, next_due: NextDue) -> list[int]:
+    """With no rules to go by, a process leaves alone what was accepted without any."""
+    if work.settings.broken:
+        return []
+    due = sorted(priority for priority, time in next_due.pending.items() if time <= work.now)
+    return [each for each in due if each != UNCONFIGURED or can_route_unconfigured(work)]
 
 
-def next_pairs(work: UnitOfWork, step: int) -> Pairs | None:
-    """Takes the fan-out lock if it is free, and the next events off the queue, urgent ones first."""
-    if not pending.lock(work.tx, wait=False):
-        return None
-    pairs: Pairs = {}
-    # Each priority has a step of its own, so that a flood of small events cannot starve a large audience.
-    for priority in priorities_of(work.settings):
-        if priority == SILENT and pairs:
-            break
-        if targets := pending.due(work.tx, priority, work.now, step):
-            pairs.update(_expand(work, targets, step))
-            if priority == URGENT:
-                break
-    return pairs
+def can_route_unconfigured(work: UnitOfWork) -> bool:
+    return not work.settings.off or work.engine.configurations.current(work.tx).id is not None
 
 
-def _expand(work: UnitOfWork, targets: list[Target], step: int) -> Pairs:
-    pairs: Pairs = {}
-    done, weight, last = [], 0, None
+def take_next(work: UnitOfWork, priorities: Sequence[int], step: int) -> tuple[list[Pair], int]:
+    """Takes the next events off the queue: small and urgent ones first, and always some of the others.
+
+    It also returns how many rows it saw, since an empty group gives no pair.
+    """
+    pending.lock(work.tx)
+    pairs: list[Pair] = []
+    seen = 0
+    for priority in priorities:
+        room = max(step - len(pairs), step // 4, 1)
+        targets = pending.lock_due(work.tx, priority, work.now, room)
+        pairs, seen = pairs + _expand(work, targets, room), seen + len(targets)
+    return pairs, seen
+
+
+def _expand(work: UnitOfWork, targets: list[Target], room: int) -> list[Pair]:
+    pairs: list[Pair] = []
+    taken, unfinished, size, last = [], [], 0, None
     for target in targets:
-        if len(pairs) >= step or (weight > BYTES_AT_ONCE and target.event != last):
+        if len(pairs) >= room or (size > BYTES_AT_ONCE and target.event != last):
             break
         if target.event != last:
-            weight, last = weight + target.weight, target.event
-        work.tally["accepted", "", ""] += target.is_first
-        if not target.target.startswith(GROUP_PREFIX):
-            pairs[target.event, target.target] = None
-        else:
-            members = groups.members(work.tx, target.target.removeprefix(GROUP_PREFIX), target.reached, step)
-            pairs.update(dict.fromkeys((target.event, member) for member in members))
-            if len(members) == step:
-                pending.note_progress(work.tx, target, members[-1])
-                continue
-        done.append(target)
-    pending.remove(work.tx, done)
+            size, last = size + target.size_bytes, target.event
+        taken.append(target)
+        tier = target.priority % TIERS
+        if (group := target.group) is None:
+            pairs.append(Pair(target, target.target, tier))
+            continue
+        members = groups.members(work.tx, target.tenant, group, target.reached, room)
+        tier = max(tier, tier_of(len(members)))
+        pairs += [Pair(target, member, tier) for member in members]
+        if len(members) == room:
+            unfinished.append(_rest_of(target, tier, members[-1]))
+    pending.remove(work.tx, taken)
+    pending.add(work.tx, unfinished)
+    work.tally["accepted", "", ""] += sum(target.is_first for target in taken)
     return pairs
 
 
-def tell(work: UnitOfWork, pairs: Pairs) -> None:
-    plans.save(work, plan(work, pairs))
+def _rest_of(target: Target, tier: int, reached: str) -> Target:
+    """With each step that a group fills, the rest of it sinks a tier, and so gives way to smaller events."""
+    priority = target.priority
+    if priority != UNCONFIGURED:
+        priority = (NORMAL if priority >= NORMAL else 0) + min(tier + 1, TIERS - 1)
+    return target._replace(priority=priority, reached=reached, is_first=0)
 
 
-def plan(work: UnitOfWork, pairs: Pairs) -> Planner:
-    """Stores the notifications and plans their messages, passing over pairs that are told already."""
-    tx, settings = work.tx, work.settings
-    loaded = events.load(tx, list({event for event, _ in pairs}))
-    audience = [(loaded[event], id) for event, id in pairs if not is_left_out(loaded[event], id, settings)]
-    people = recipients.lock(tx, {id for _, id in audience})
-    routed = [
-        (number, event, id, routes_of(event, people[id], settings, work.now))
-        for number, (event, id) in zip(tx.next_ids(len(audience)), audience, strict=True)
-    ]
-    repeats = notifications.add(tx, [_notification(work, *each) for each in routed])
-    work.tally["notified", "", ""] += len(routed) - len(repeats)
+def tell(
+    work: UnitOfWork, pairs: Sequence[Pair], claim: Callable[[QueueLoader], list[T]] = lambda loader: []
+) -> list[T]:
+    """Stores notifications and plans their messages. `claim` may take some of those before they are stored."""
 
-    waiting = []
-    for number, event, id, routes in routed:
-        if number in repeats:
-            continue
-        for channel, route in routes.items():
-            if isinstance(route, Lane):
-                waiting.append((QueuedItem(number, channel, event), id, route))
-            elif route and channel in settings.channels:
-                work.tally["skipped", channel, route.reason] += 1
-    merging = {id for _, id, lane in waiting if lane.merges}
-    planner = plans.planner_for(work, people, messages.open_for(tx, merging))
-    for entry, id, lane in waiting:
-        planner.place(entry, id, lane)
-    planner.plan()
-    return planner
+    def step(some: Sequence[Pair]) -> list[T]:
+        loader = QueueLoader(work)
+        placed = _plan(work, loader, some)
+        claimed = [] if work.isolates else claim(loader)
+        save(work, loader, placed)
+        return claimed
+
+    def set_aside(pair: Pair, cause: str) -> None:
+        own = {"target": pair.recipient, "tenant": "", "reached": None, "is_first": 0}
+        pending.add(work.tx, [pair.target._replace(priority=SET_ASIDE, fault=cause, **own)])  # type: ignore[arg-type]
+
+    return apart(work, pairs, step, set_aside)
 
 
-def _notification(work: UnitOfWork, number: int, event: Event, recipient: str, routes: Routes) -> NewNotification:
-    topic = work.settings.topics.get(event.topic)
-    in_inbox = "inbox" in routes and not isinstance(routes["inbox"], Skip)
-    pinned = topic.pinned if event.content.pinned is None else event.content.pinned
-    shelf = (HIDDEN if topic.hidden else SHOWN) if in_inbox else ABSENT
-    verdicts = to_json({channel: route for channel, route in routes.items() if not isinstance(route, Lane)})
-    return NewNotification(number, recipient, event.id, shelf, int(in_inbox and pinned), None, verdicts)
+def _plan(work: UnitOfWork, loader: QueueLoader, pairs: Sequence[Pair]) -> list[Placed]:
+    tx, facts = work.tx, loader.facts
+    loaded = events.load(tx, {pair.target.event for pair in pairs})
+    # Of two ways to one person, the earlier counts. An event that a caller's transaction cancelled goes to nobody.
+    wanted: dict[tuple[int, str], Pair] = {}
+    for pair in sorted(pairs, key=lambda pair: (pair.target.at, pair.target.event)):
+        if (event := loaded.get(pair.target.event)) and not event.cancelled_at:
+            wanted.setdefault((event.id, pair.recipient), pair)
+    recipients.lock(tx, {id for _, id in wanted})
+    for told in notifications.existing(tx, [key for key in wanted if _may_repeat(loaded[key[0]])]):
+        wanted.pop(told, None)
+    loader.learn([(loaded[event], id) for event, id in wanted])
+    placed = []
+    for number, pair in zip(tx.next_ids(len(wanted)) if wanted else (), wanted.values(), strict=True):
+        notification = Notification(number, pair.recipient, loaded[pair.target.event], pair.target.at)
+        if is_left_out(notification.event, pair.recipient, facts):
+            notification.routes = dict.fromkeys(channels_of(notification.event, facts), Skip("actor"))
+            placed.append(Placed(notification, Box.VOID))
+        else:
+            loader.planner.route(notification, pair.tier)
+            placed.append(_in_inbox(notification, facts))
+    loader.planner.plan()
+    work.tally["notified", "", ""] += sum(each.box != Box.VOID for each in placed)
+    return placed
+
+
+def _may_repeat(event: Event) -> bool:
+    return event.content.may_repeat or event.content.unreadable or event.content.wiped or event.given_id is not None
+
+
+def _in_inbox(notification: Notification, facts: Facts) -> Placed:
+    if "inbox" not in notification.routes or notification.routes["inbox"]:
+        return Placed(notification, Box.ABSENT_UNREAD)
+    topic, pinned = facts.topic(notification.event), notification.event.content.pinned
+    return Placed(
+        notification, Box.HIDDEN_UNREAD if topic.hidden else Box.UNREAD, topic.pinned if pinned is None else pinned
+    )

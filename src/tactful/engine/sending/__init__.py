@@ -1,1 +1,1 @@
-"""A message from due to recorded: claim, compose, send, record. `outlet.py` ties these together."""
+"""A message from due to recorded: claim, compose, send, record. `channel_queue.py` ties these together."""

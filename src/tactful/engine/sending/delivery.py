@@ -1,32 +1,54 @@
 """A claimed message, from its claim to its record."""
 
-from tactful.engine.source import Flight
+from tactful.content.compose import Composer
+from tactful.engine.job_queue import Claim
 from tactful.model.message import Message, Outcome
-from tactful.model.queue import QueuedItem, QueuedMessage
+from tactful.model.queue import QueuedMessage, Skip
 from tactful.model.recipient import Address, Recipient
+from tactful.rules.facts import Facts
 
 
-class Delivery(Flight, kw_only=True, eq=False):
+class ClaimContext:
+    """What the deliveries of one claim share."""
+
+    __slots__ = ("actors", "composer", "facts")
+
+    def __init__(self, facts: Facts, composer: Composer, actors: dict[str, Recipient]) -> None:
+        self.facts = facts  # as they were at the claim
+        self.composer = composer
+        self.actors = actors
+
+
+class Delivery(Claim, kw_only=True, eq=False):
+    """One attempt at a message, at each address that still needs it."""
+
     job: QueuedMessage
+    context: ClaimContext
     recipient: Recipient
-    addresses: list[Address]  # those that still need it
+    addresses: list[Address]
     at: float  # of the claim
     lateness: float | None  # of a first attempt
+    provider: int = 0  # its position among the channel's
+    is_probe: bool = False  # of a provider that is paused, or down
+    is_watched: bool = False  # its provider was not up at the claim
     unread: int | None = None
-    early: bool = False  # a probe, ahead of the message's own time
-    weight: int = 0  # what it counts for among the channel's bytes in flight
-
-    dropped: list[QueuedItem] = []  # after the claim, from a large message
+    size_bytes: int = 0  # what it counts for among the channel's bytes in flight
+    dropped: list[tuple[int, Skip]] = []  # the notifications that a large message lost after its claim
     message: Message | None = None
     outcomes: list[tuple[Address, Outcome]] = []
     seconds: float = 0.0
-    revived: bool = False  # its success ended an outage
+
+    @property
+    def is_early(self) -> bool:
+        """Whether it comes ahead of its time on the retry list, and so costs no step."""
+        return self.at < (self.job.step_at or 0.0)
 
     @property
     def is_partial(self) -> bool:
-        return len(self.job.entries) < self.job.count
+        """Whether the claim left some of its content in the database."""
+        return not self.job.is_whole or any(item.event.is_trimmed for item in self.job.items)
 
     @property
     def has_files(self) -> bool:
         """An event with attachments is alone in its message."""
-        return self.job.entries[0].event.content.has_attachments
+        return self.job.items[0].event.content.has_attachments

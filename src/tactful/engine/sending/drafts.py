@@ -1,41 +1,132 @@
 """From a claimed message to the draft that is composed."""
 
-from tactful.config.settings import Settings
+import threading
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from tactful.config.channels.base import ChannelSettings
 from tactful.content.items import item_of
+from tactful.engine.core import Engine, UnitOfWork
+from tactful.engine.planning.facts import FactLoader
 from tactful.engine.sending.delivery import Delivery
-from tactful.model.message import Draft
+from tactful.engine.sending.links import add_links
+from tactful.engine.sending.paged_items import PagedItems, load_page, pages_of
+from tactful.engine.tokens import Tokens
+from tactful.model.event import Event
+from tactful.model.ids import key_of
+from tactful.model.message import Draft, Item
+from tactful.model.queue import DIGESTS, QueuedItem, QueuedMessage, Skip
 from tactful.model.times import as_datetime
-from tactful.rules.routing import expiry_of
+from tactful.rules.facts import Facts
+from tactful.rules.routing import expiry_of, route_again, sender_of
+from tactful.store.tables import events, items, jobs
 
 
-def draft_of(delivery: Delivery, settings: Settings) -> Draft:
-    message, entries = delivery.job, delivery.job.entries
-    if len(entries) > 1:
-        entries.sort(key=lambda entry: (entry.event.at, entry.event.id))
-    senders, reply_tos, expiries, has_own_text = set(), set(), [], False
-    for entry in entries:
-        content, topic = entry.event.content, settings.topics.get(entry.event.topic, message.channel)
-        senders.add(content.sender or topic.sender)
-        reply_tos.add(content.reply_to)
-        expiries.append(expiry_of(entry.event, topic))
-        has_own_text |= bool(content.title or content.body)
-    kind = message.lane.kind
+class Summary:
+    """What a draft takes from all of a message's events together."""
+
+    __slots__ = ("expires_at", "has_own_text", "replaced_threads", "reply_tos", "senders", "topics")
+
+    def __init__(self) -> None:
+        self.senders: set[str | None] = set()
+        self.reply_tos: set[str | None] = set()
+        self.replaced_threads: set[str | None] = set()
+        self.topics: set[str] = set()
+        self.expires_at: float | None = 0.0
+        self.has_own_text = False
+
+    def add(self, found: Iterable[Event], channel: str, facts: Facts) -> None:
+        for event in found:
+            content, topic = event.content, facts.topic(event, channel)
+            self.senders.add(sender_of(event, topic, facts))
+            self.reply_tos.add(content.reply_to)
+            self.replaced_threads.add(event.thread if topic.latest_only else None)
+            self.topics.add(event.topic)
+            expiry = expiry_of(event, topic)
+            self.expires_at = None if expiry is None or self.expires_at is None else max(expiry, self.expires_at)
+            self.has_own_text |= bool(content.title or content.body)
+
+
+def draft_of(
+    message: QueuedMessage, shown: Sequence[Item], summary: Summary, table: ChannelSettings, facts: Facts
+) -> Draft:
+    tenant, kind, thread = facts.tenants.get(message.lane.tenant), message.lane.kind, _sole(summary.replaced_threads)
     return Draft(
         id=message.public_id,
         channel=message.channel,
-        recipient=delivery.recipient,
-        items=[item_of(entry.notification, entry.event, settings) for entry in entries],
-        time=as_datetime(delivery.at),
-        digest=kind if kind in ("daily", "weekly") else None,
-        has_own_text=has_own_text,
+        recipient=facts.recipients[message.recipient],
+        items=shown,
+        time=as_datetime(facts.now),
+        tenant=tenant,
+        digest=kind if kind in DIGESTS else None,
+        has_own_text=summary.has_own_text,
         template=message.template,
+        sender=_sole(summary.senders) or (tenant and tenant.sender) or vars(table).get("sender"),
         # A reply to a mixed message must not go to the author of just one part.
-        sender=_sole(senders) or vars(settings.channels[message.channel]).get("sender"),
-        reply_to=_sole(reply_tos),
-        unread=delivery.unread,
-        expires_at=None if None in expiries else as_datetime(max(filter(None, expiries))),
+        reply_to=_sole(summary.reply_tos) or (tenant.reply_to if tenant else None),
+        expires_at=as_datetime(summary.expires_at) if summary.expires_at else None,
+        collapse_key=thread and f"thread_{key_of(message.recipient, message.lane.tenant, thread) % 2**64:016x}",
     )
 
 
 def _sole(values: set[str | None]) -> str | None:
     return next(iter(values)) if len(values) == 1 else None
+
+
+class Drafter:
+    """Makes the drafts of all of a worker's channels. Threads may share it."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._settings = settings = engine.settings
+        self._linked = {name for name, each in settings.channels.items() if each.style == "email"}
+        self._tokens = Tokens(engine) if self._linked and settings.server_url else None
+        # An event's recipients share one copy, and reading takes thrice its size, so one is read at a time.
+        self._files_of = lru_cache(1)(lambda event: engine.read(lambda work: events.attachments(work.tx, event)))
+        self._reading_files = threading.Lock()
+
+    def draft(self, delivery: Delivery, table: ChannelSettings, with_files: bool) -> Draft | None:
+        """Blocks to read attachments, or the rest of a partial delivery. `None` if nothing is left of that."""
+        message, facts, summary = delivery.job, delivery.context.facts, Summary()
+        shown = self._paged(delivery, summary) if delivery.is_partial else self._in_memory(delivery, summary)
+        if not shown:
+            return None
+        draft = draft_of(message, shown, summary, table, facts)
+        draft.unread = delivery.unread
+        if with_files and delivery.has_files:
+            with self._reading_files:
+                draft.attachments = [*self._files_of(message.items[0].event.id)]
+        if self._tokens and draft.channel in self._linked:
+            add_links(draft, summary.topics, delivery.addresses, self._settings, self._tokens)
+        return draft
+
+    def _in_memory(self, delivery: Delivery, summary: Summary) -> Sequence[Item]:
+        message, facts, actors = delivery.job, delivery.context.facts, delivery.context.actors
+        found = [item.notification for item in message.items]
+        if len(found) > 1:
+            found.sort(key=lambda each: (each.at, each.event.id))
+        summary.add([each.event for each in found], message.channel, facts)
+        tenant = facts.tenants.get(message.lane.tenant)
+        return [item_of(each, self._settings, tenant, actors.get(each.event.content.actor or "")) for each in found]
+
+    def _paged(self, delivery: Delivery, summary: Summary) -> Sequence[Item]:
+        """Reviews every item, a page at a time. The record stores what dropped out."""
+        message, read = delivery.job, self._engine.read
+        pages = pages_of(read(lambda work: items.refs(work.tx, jobs.MESSAGES, message.id)))
+        delivery.dropped = []
+        kept = [ids for page in pages if (ids := read(_review_page, delivery, page, summary))]
+        return PagedItems(self._engine, message.recipient, kept) if kept else []
+
+
+def _review_page(work: UnitOfWork, delivery: Delivery, ids: list[int], summary: Summary) -> list[int]:
+    message, loader, kept = delivery.job, FactLoader(work), []
+    page = load_page(work, message.recipient, ids)
+    loader.learn([(each.event, each.recipient) for each in page], [message.channel])
+    for notification in page:
+        route = route_again(QueuedItem(notification, message.channel, notification.at), loader.facts)
+        if isinstance(route, Skip):
+            delivery.dropped.append((notification.id, route))
+        else:
+            kept.append(notification)
+    summary.add([each.event for each in kept], message.channel, loader.facts)
+    return [each.id for each in kept]

@@ -9,9 +9,9 @@ from tactful.model.recipient import Address
 _MOST_PATTERNS_IN_A_LINK = 3
 
 
-def add_links(draft: Draft, addresses: list[Address], settings: Settings, tokens: Tokens) -> None:
+def add_links(draft: Draft, topics: set[str], addresses: list[Address], settings: Settings, tokens: Tokens) -> None:
     """The preferences link and, unless the email is mandatory, the one that unsubscribes."""
-    id, topics = draft.recipient.id, {item.topic for item in draft.items}
+    id = draft.recipient.id
     own = draft.recipient.addresses.get(draft.channel, [])
     if id == OWNER:
         own = own + settings.owner_addresses.get(draft.channel, [])

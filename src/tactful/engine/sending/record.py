@@ -1,84 +1,143 @@
 """Recording how deliveries went."""
 
 from bisect import bisect_left
+from collections import Counter
 
 from msgspec.structs import replace
 
 from tactful.config.channels.base import ChannelSettings
+from tactful.engine.calls.delivery import suppression
 from tactful.engine.core import UnitOfWork
-from tactful.engine.planning import plans
+from tactful.engine.planning.saving import after_change
 from tactful.engine.sending.delivery import Delivery
+from tactful.engine.sending.paged_items import load_page
+from tactful.engine.sending.provider_health import ProviderWatch
+from tactful.model.job import ENDED
+from tactful.model.provider import ProviderState
 from tactful.model.queue import QueuedMessage
 from tactful.rules import retry
-from tactful.store.tables import claims, messages, recipients
+from tactful.rules.addresses import is_configured
+from tactful.rules.routing import once_key
+from tactful.store.tables import history, items, jobs, notifications, profiles, queue, recent, suppressions
 
 # The upper bounds, in seconds, of the histograms of lateness and send time.
 BUCKETS = (0.01, 0.05, 0.25, 1.0, 5.0, 15.0, 60.0, 300.0, 3600.0, float("inf"))
-_BUCKET_NAMES = [str(bound) for bound in BUCKETS]
+_DROPPED_AT_ONCE = 100
 
 
-def record(work: UnitOfWork, channel: str, deliveries: list[Delivery]) -> None:
-    table = work.settings.channels[channel]
-    ids = {each.job.recipient for each in deliveries}
-    recipients.hold(work.tx, ids)  # or a claim could queue a message behind one that has just ended
-    concluded = [_concluded(work, table, each) for each in deliveries]
-    messages.record(work.tx, concluded)
-    plans.save_moved(work, [entry for each in deliveries for entry in each.dropped])
-    claims.advance_lines(work.tx, channel, ids)
-    _disable_gone(work, channel, deliveries)
-    if any(each.revived for each in deliveries):
-        claims.hurry_retries(work.tx, channel, work.now)
-    for message in concluded:
-        work.tally["retried" if message.state == "waiting" else message.state, channel, ""] += 1
+def record(work: UnitOfWork, channel: str, deliveries: list[Delivery], watch: ProviderWatch) -> None:
+    """A delivery whose claim has been taken over has no consequence at all."""
+    won = jobs.still_claimed(work.tx, jobs.MESSAGES, [each.job for each in deliveries])
+    if not (deliveries := [each for each in deliveries if each.job in won]):
+        return
+    states, table = watch.observe(work, deliveries), work.settings.channels[channel]
+    concluded = [_concluded(work, table, each, states) for each in deliveries]
+    ended = [each for each in concluded if each.state in ENDED]
+    queue.delete(work.tx, [each.id for each in ended])
+    history.add(work.tx, ended)
+    queue.update(work.tx, [each for each in concluded if each.state not in ENDED])
+    # Only a message with a thread, which has listed items, can have one that waits for its success.
+    after_change(work, concluded, [each for each in concluded if each.state != "sent" or each.count > bool(each.first)])
+    _suppress_gone(work, channel, deliveries)
+    _forget_told(
+        work, [delivery for delivery, message in zip(deliveries, concluded, strict=True) if message.state == "failed"]
+    )
+    _count(work, channel, deliveries, concluded)
+
+
+def _concluded(
+    work: UnitOfWork, table: ChannelSettings, delivery: Delivery, states: list[ProviderState]
+) -> QueuedMessage:
+    message = replace(delivery.job, tried_at=delivery.at)  # a copy, since the transaction may run again
+    retry.add_to_log(message, delivery.attempts)
+    if delivery.message:
+        message.template = delivery.message.template
+    if delivery.dropped:
+        _drop(work, message, delivery)
+    if message.count and _will_retry(work, table, message, delivery, states):
+        done = [
+            table.identify(address)
+            for address, outcome in delivery.outcomes
+            if outcome.status not in ("retry", "paused")
+        ]
+        message.state, message.settled = "retrying", message.settled + done
+    else:
+        message.state = retry.final_state(message) if message.count or message.has_reached_someone else "skipped"
+        message.hold, message.finished_at = None, work.now
+    return message
+
+
+def _will_retry(
+    work: UnitOfWork, table: ChannelSettings, message: QueuedMessage, delivery: Delivery, states: list[ProviderState]
+) -> bool:
+    """Gives it the time of its next attempt, if it gets one."""
+    if not (unsettled := {each.status for each in delivery.attempts} & {"retry", "paused"}):
+        return False
+    has_other_provider = (
+        bool(states) and states[delivery.provider].state != "up" and any(each.state == "up" for each in states)
+    )
+    if unsettled == {"paused"} or has_other_provider:  # it costs no step, and is due as soon as a provider takes it
+        message.hurried, message.not_before, message.hold = True, None, "retry"
+        message.due = min(message.ready_at, work.now)
+        return True
+    if not delivery.is_early:
+        message.step_at = retry.next_step(message, table.retry, work.now)
+    if message.step_at is None:
+        return False
+    asked = max((outcome.retry_after or 0.0 for _, outcome in delivery.outcomes), default=0.0)
+    message.not_before = work.now + min(asked, retry.LONGEST_RETRY_AFTER) if asked > 0 else None
+    message.due, message.hold = max(message.step_at, message.not_before or 0.0), "rate_limit" if asked > 0 else "retry"
+    return True
+
+
+def _drop(work: UnitOfWork, message: QueuedMessage, delivery: Delivery) -> None:
+    """Stores the skips that the full review of a large message found after its claim."""
+    skips = dict(delivery.dropped)
+    ids = list(skips)
+    for start in range(0, len(ids), _DROPPED_AT_ONCE):
+        page = load_page(work, message.recipient, ids[start : start + _DROPPED_AT_ONCE])
+        for notification in page:
+            skip = skips[notification.id]
+            notification.routes[message.channel] = replace(skip, at=skip.at or work.now, message=message.id)
+            work.tally["skipped", message.channel, skip.reason] += 1
+        notifications.save_routes(work.tx, page)
+    items.remove(work.tx, [(message.id, id) for id in ids])
+    message.count -= len(ids)
+    if not message.count or message.first in skips:
+        message.first = None if message.count else ids[0]
+
+
+def _suppress_gone(work: UnitOfWork, channel: str, deliveries: list[Delivery]) -> None:
+    gone = [
+        (each, address, outcome)
+        for each in deliveries
+        for address, outcome in each.outcomes
+        if outcome.status == "gone" and not is_configured(address, channel, work.settings)
+    ]
+    people, rows = profiles.described(work.tx, {each.recipient.id for each, _, _ in gone}), []
+    for delivery, address, outcome in gone:
+        person, identity = people.get(delivery.recipient.id), work.settings.channels[channel].identify(address)
+        if not person or person.registered.get(identity, 0.0) <= (outcome.gone_since or delivery.at):
+            rows.append(suppression(work, channel, address, "gone", outcome.detail[:200]))
+    suppressions.add(work.tx, rows)
+
+
+def _forget_told(work: UnitOfWork, failed: list[Delivery]) -> None:
+    """A message that never arrived has told nobody of its thread."""
+    keys = (once_key(item, each.context.facts) for each in failed for item in each.job.items)
+    recent.forget(work.tx, {key for key in keys if key is not None})
+
+
+def _count(work: UnitOfWork, channel: str, deliveries: list[Delivery], concluded: list[QueuedMessage]) -> None:
+    for state, count in Counter(each.state for each in concluded).items():
+        if state != "skipped":
+            work.tally["retried" if state == "retrying" else state, channel, ""] += count
     work.tally["items_sent", channel, ""] += sum(each.count for each in concluded if each.state == "sent")
     _observe(work, "lateness", channel, [each.lateness for each in deliveries if each.lateness is not None])
     _observe(work, "send_time", channel, [each.seconds for each in deliveries])
 
 
-def _concluded(work: UnitOfWork, table: ChannelSettings, delivery: Delivery) -> QueuedMessage:
-    message = replace(delivery.job, log=[*delivery.job.log])  # a copy, since the transaction may run again
-    pauses = [outcome.retry_after for _, outcome in delivery.outcomes if outcome.retry_after]
-    retry.conclude(
-        message,
-        delivery.attempts,
-        table.retry,
-        work.now,
-        retry_after=max(pauses, default=None),
-        early=delivery.early,
-    )
-    if not message.count:
-        message.state, message.hold, message.due, message.finished_at = "skipped", None, None, work.now
-    if message.state == "waiting":
-        done = [table.identify(address) for address, outcome in delivery.outcomes if outcome.status != "retry"]
-        message.settled = message.settled + done
-    else:
-        message.settled = []
-    if delivery.message:
-        message.template = delivery.message.template
-    return message
-
-
-def _disable_gone(work: UnitOfWork, channel: str, deliveries: list[Delivery]) -> None:
-    gone = [
-        (each.job.recipient, address)
-        for each in deliveries
-        for address, outcome in each.outcomes
-        if outcome.status == "gone"
-    ]
-    if not gone:
-        return
-    identify = work.settings.channels[channel].identify
-    people, changed = recipients.load(work.tx, [id for id, _ in gone]), {}
-    for id, address in gone:
-        recipient, identity = people[id], identify(address)
-        is_theirs = identity in map(identify, recipient.addresses.get(channel, ()))
-        if is_theirs and identity not in recipient.gone.get(channel, ()):
-            recipient.gone.setdefault(channel, []).append(identity)
-            changed[id] = recipient
-    recipients.save(work.tx, changed.values())
-
-
 def _observe(work: UnitOfWork, name: str, channel: str, values: list[float]) -> None:
-    for value in values:
-        work.tally[name, channel, _BUCKET_NAMES[bisect_left(BUCKETS, value)]] += 1
+    for bucket, count in Counter(bisect_left(BUCKETS, value) for value in values).items():
+        work.tally[name, channel, str(BUCKETS[bucket])] += count
     work.tally[name, channel, "sum"] += round(sum(values) * 1000)  # in milliseconds

@@ -3,19 +3,22 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import msgspec
 
 from tactful.channels.base import Channel
-from tactful.channels.custom import OwnChannel
-from tactful.config.channels.custom import CustomSettings
+from tactful.channels.outcomes import SENT
+from tactful.channels.threads import Threads
 from tactful.engine.sending.delivery import Delivery
-from tactful.engine.sending.writer import Writer
-from tactful.model.errors import ComposeError, StorageError
+from tactful.engine.sending.drafts import Drafter
+from tactful.model.errors import ComposeError, StorageError, frames_of
 from tactful.model.job import Attempt
 from tactful.model.message import Message, Outcome
 from tactful.model.recipient import Address
+from tactful.rules.delivery import logged_address
 
 log = logging.getLogger("tactful")
 
@@ -23,69 +26,106 @@ _DETAIL_LENGTH = 500
 
 
 class Sender:
-    def __init__(self, name: str, channel: Channel[Any], writer: Writer) -> None:
-        self.name = name
+    """Composes and sends through one provider of a channel."""
+
+    def __init__(self, channel: Channel[Any], drafter: Drafter, now: Callable[[], float], provider: str | None) -> None:
+        """`provider` is its name in attempts, on a channel that has several."""
         self.channel = channel
-        self._settings = channel.settings
-        self._writer = writer
+        self.table = channel.settings
+        self._drafter = drafter
+        self._now = now
+        self._provider = provider
         self._is_failing = False
-        is_users_own = isinstance(channel, OwnChannel) or isinstance(channel.settings, CustomSettings)
-        self._sends_files = is_users_own or self._settings.style == "email"
+        # Urgent messages have a thread of their own, so that they wait for no other's template.
+        self._composing = {is_urgent: Threads(1) for is_urgent in (False, True)}
+
+    async def carry_out(self, delivery: Delivery) -> None:
+        if self._is_slow_to_compose(delivery):
+            message = await self._composing[delivery.job.is_urgent].run(partial(self.compose, delivery))
+        else:
+            message = self.compose(delivery)
+        if message is None:
+            return
+        start = time.monotonic()
+        try:
+            if len(delivery.addresses) == 1:
+                await self._send(delivery, message, delivery.addresses[0])
+            else:
+                await asyncio.gather(*(self._send(delivery, message, address) for address in delivery.addresses))
+        finally:
+            delivery.seconds = time.monotonic() - start
 
     def compose(self, delivery: Delivery) -> Message | None:
         """One that cannot be built fails by itself."""
         try:
-            if message := self._writer.compose(delivery, self._sends_files):
-                if not isinstance(fitted := self.channel.fit(message), Message):
+            if draft := self._drafter.draft(delivery, self.table, self.channel.sends_attachments):
+                if self.table.type == "webhook":  # its body holds every item, and is made on the event loop
+                    draft.items = list(draft.items)
+                if not isinstance(fitted := self.channel.fit(delivery.context.composer.compose(draft)), Message):
                     raise ComposeError(f"the channel's fit returned {type(fitted).__name__}, not a Message")
                 delivery.message = fitted
         except StorageError as error:
             delivery.attempts.append(Attempt(delivery.at, "retry", str(error)))
         except Exception as error:
-            cause = str(error) if isinstance(error, ComposeError) else type(error).__name__
-            delivery.attempts.append(Attempt(delivery.at, "failed", f"cannot be built: {cause}"))
+            is_quotable = isinstance(error, ComposeError) and not delivery.job.sensitive_event
+            delivery.attempts.append(
+                Attempt(delivery.at, "failed", f"cannot be built: {error if is_quotable else type(error).__name__}")
+            )
+            cause = error if is_quotable else frames_of(error)
             log.error("message %s cannot be built: %s", delivery.job.public_id, cause, extra=_ids(delivery))
         return delivery.message
 
     def note(self, delivery: Delivery, address: Address, outcome: Outcome) -> None:
-        detail = outcome.detail[:_DETAIL_LENGTH].encode(errors="replace").decode()
-        if delivery.message and delivery.message.note:
-            detail = f"{detail or outcome.status} ({delivery.message.note})"
+        detail = outcome.detail and _storable(outcome.detail)
+        if delivery.job.sensitive_event:  # what follows the kind of reply may quote the content
+            detail = _without_content(detail, delivery)
+            outcome = msgspec.structs.replace(outcome, detail=detail)
+        elif notes := self._notes(delivery):
+            detail = f"{detail or outcome.status} ({'; '.join(notes)})"
         delivery.outcomes.append((address, outcome))
-        delivery.attempts.append(Attempt(self._writer.now(), outcome.status, detail, self._settings.describe(address)))
-        if outcome.status != "sent":  # the provider's reply may quote content, so it is for `explain` alone
-            # One warning for a run of retries: an inline program shows nothing quieter, and an outage is no flood.
+        provider_id = outcome.provider_id and _storable(outcome.provider_id)
+        delivery.attempts.append(
+            Attempt(
+                self._now(), outcome.status, detail, logged_address(self.table, address), provider_id, self._provider
+            )
+        )
+        if outcome.status not in ("sent", "paused"):  # the provider's reply may quote content, so it is for `explain`
+            # One warning serves a run of retries: an inline program shows nothing quieter, and an outage is no flood.
             level = logging.INFO if outcome.status == "retry" and self._is_failing else logging.WARNING
-            id = delivery.job.public_id
-            log.log(level, "message %s on %s: %s", id, self.name, outcome.status, extra=_ids(delivery))
+            job = delivery.job
+            log.log(level, "message %s on %s: %s", job.public_id, job.channel, outcome.status, extra=_ids(delivery))
         self._is_failing = outcome.status == "retry"
 
-    async def carry_out(self, flight: Delivery) -> None:
-        start = time.monotonic()
-        must_read = flight.is_partial or (self._sends_files and flight.has_files)
-        message = await asyncio.to_thread(self.compose, flight) if must_read else self.compose(flight)
-        if message is None:
-            return
-        try:
-            if len(flight.addresses) == 1:
-                await self._send(flight, message, flight.addresses[0])
-            else:
-                await asyncio.gather(*(self._send(flight, message, address) for address in flight.addresses))
-        finally:
-            flight.seconds = time.monotonic() - start
+    async def close(self) -> None:
+        for threads in self._composing.values():
+            threads.close()
+        await self.channel.close()
+
+    def _is_slow_to_compose(self, delivery: Delivery) -> bool:
+        message, uses_template = delivery.job, delivery.context.composer.uses_template
+        if delivery.is_partial or (self.channel.sends_attachments and delivery.has_files):
+            return True
+        return bool(message.template) or any(uses_template(item.event.topic, message.channel) for item in message.items)
+
+    def _notes(self, delivery: Delivery) -> list[str]:
+        notes = [delivery.message.note] if delivery.message and delivery.message.note else []
+        if delivery.has_files and not self.channel.sends_attachments:
+            notes.append(f"without its attachments, which a {self.table.type} channel cannot carry")
+        return notes
 
     async def _send(self, delivery: Delivery, message: Message, address: Address) -> None:
         try:
-            async with asyncio.timeout(self._settings.timeout):
-                outcome = _checked(await self.channel.send(message, address))
+            if self.channel.enforces_timeout:
+                outcome = await self.channel.send(message, address)
+            else:
+                async with asyncio.timeout(self.table.timeout):
+                    outcome = await self.channel.send(message, address)
         except TimeoutError:
-            outcome = Outcome("retry", f"no answer within {self._settings.timeout:g} s")
+            outcome = Outcome("retry", f"no answer within {self.table.timeout:g} s")
         except (Exception, SystemExit) as error:  # whose text may hold a credential
+            log.error("the channel %s raised %s", delivery.job.channel, frames_of(error), extra=_ids(delivery))
             outcome = Outcome("retry", type(error).__name__)
-        self.note(delivery, address, outcome)
-
-    async def close(self) -> None:
-        await self.channel.close()
+        self.note(delivery, address, outcome if outcome is SENT else _checked(outcome))
 
 
 def _checked(outcome: Outcome) -> Outcome:
@@ -94,6 +134,16 @@ def _checked(outcome: Outcome) -> Outcome:
         return msgspec.convert(msgspec.structs.asdict(outcome), Outcome)
     except (TypeError, msgspec.ValidationError) as error:  # it may well have gone out, so it is not retried
         return Outcome("failed", f"the channel returned no valid Outcome: {error}")
+
+
+def _storable(text: str) -> str:
+    return text[:_DETAIL_LENGTH].encode(errors="replace").decode().replace("\0", "")
+
+
+def _without_content(detail: str, delivery: Delivery) -> str:
+    kind, content = detail.partition(":")[0][:40], delivery.job.items[0].event.content
+    said = msgspec.json.encode([content.title, content.body, content.link, content.data]).decode()
+    return " ".join("***" if len(word) > 3 and word.strip(".,'\"") in said else word for word in kind.split())
 
 
 def _ids(delivery: Delivery) -> dict[str, str]:

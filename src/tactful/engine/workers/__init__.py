@@ -1,1 +1,1 @@
-"""The loop that drives fan-out, sending and tasks. `crew.py` assembles a worker, and `worker.py` runs it."""
+"""The loop that drives fan-out, sending and tasks. `factory.py` assembles a worker, and `worker.py` runs it."""

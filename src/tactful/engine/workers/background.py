@@ -7,13 +7,19 @@ import socket
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from itertools import count
 
+from tactful.engine.calls.resending import restore_set_aside
 from tactful.engine.core import Engine
+from tactful.engine.isolation import SET_ASIDE_FOR
+from tactful.engine.planning.wiping import wipe_spent
 from tactful.model.errors import StorageError
-from tactful.model.event import new_id
-from tactful.store.tables import workers
+from tactful.model.ids import new_id
+from tactful.store.tables import events, pending, workers
 
 log = logging.getLogger("tactful")
+
+_WIPING_PAUSE = 3.0
 
 # Runs beside the worker until it is cancelled.
 BackgroundJob = Callable[[], Awaitable[None]]
@@ -52,8 +58,25 @@ class Heartbeat:
 
     def _beat(self) -> None:
         self._engine.write(
-            lambda work: workers.beat(work.tx, workers.WorkerRow(self._id, *self._facts, work.now, work.now))
+            lambda work: workers.beat(
+                work.tx,
+                workers.WorkerRow(self._id, *self._facts, work.now, work.now, self._engine.configurations.own_id),
+            )
         )
+
+
+async def look_again(engine: Engine) -> None:
+    """Wipes sensitive content that has expired, and now and then tries again what fan-out has set aside."""
+
+    def look(restores: bool) -> None:
+        if engine.read(lambda work: events.has_unwiped(work.tx)):
+            engine.write(wipe_spent)
+        if restores and engine.read(lambda work: pending.set_aside(work.tx, 1)):
+            engine.write(restore_set_aside)
+
+    for tick in count():
+        await asyncio.to_thread(look, tick % round(SET_ASIDE_FOR / _WIPING_PAUSE) == 0)
+        await asyncio.sleep(_WIPING_PAUSE)
 
 
 async def free_stalled_locks(engine: Engine) -> None:

@@ -1,80 +1,132 @@
-"""A worker's turn at the database: record what ended, claim what is due. The simulator takes the same turns."""
+"""A worker's step at the database. The simulator takes the same steps."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
+from tactful.engine.calls.follow_ups import carry_out_stored
 from tactful.engine.core import Engine, UnitOfWork
-from tactful.engine.planning import fan_out, plans
-from tactful.engine.source import Offer, Source
-from tactful.model.event import URGENT
-from tactful.store.reports.outlook import Outlook, look
-from tactful.store.tables import jobs
+from tactful.engine.isolation import write_isolating
+from tactful.engine.job_queue import Capacity, JobQueue
+from tactful.engine.planning import ahead, fan_out
+from tactful.engine.planning.fan_out import Pair
+from tactful.engine.planning.loader import QueueLoader
+from tactful.model.priority import UNCONFIGURED
+from tactful.store.reports.next_due import NextDue, look
+from tactful.store.tables import jobs, recipients
 
-Finished = Mapping[Source[Any], list[Any]]
-Offers = Mapping[Source[Any], Offer]
+Claims = Mapping[JobQueue[Any], list[Any]]
+Capacities = Mapping[JobQueue[Any], Capacity]
 
 
 @dataclass(slots=True)
-class Turn:
-    claimed: dict[Source[Any], list[Any]] = field(default_factory=dict)
-    tried: list[Source[Any]] = field(default_factory=list)
-    moved: bool = False  # whether a claim changed anything, so that another may follow at once
-    must_fan_out: bool = False
-    has_urgent_events: bool = False
+class Step:
+    """What one step found and did."""
+
+    next_due: NextDue = field(default_factory=NextDue)
+    tried: list[JobQueue[Any]] = field(default_factory=list)  # the queues that had something to claim
+    claimed: dict[JobQueue[Any], list[Any]] = field(default_factory=dict)
+    behind: list[Pair] = field(default_factory=list)
+    to_fan_out: list[int] = field(default_factory=list)  # the priorities that have events due
     fanned_out: int = 0
-    next_at: float = math.inf
+    moved: bool = False  # whether it changed anything, so that another step may follow at once
     has_backlog: bool = False
+    next_at: float = math.inf
 
 
 class Dispatcher:
-    def __init__(self, engine: Engine, sources: list[Source[Any]], fans_out: bool) -> None:
+    """Runs the transactions that move events along, and hands over what they claim."""
+
+    def __init__(self, engine: Engine, queues: list[JobQueue[Any]], fans_out: bool) -> None:
         self._engine = engine
         self._fans_out = fans_out
-        self._channels = [each.name for each in sources if each.table == jobs.MESSAGES]
-        self._kinds = [each.name for each in sources if each.table == jobs.TASKS]
+        self._channels = [each.name for each in queues if each.table == jobs.MESSAGES]
+        self._kinds = [each.name for each in queues if each.table == jobs.TASKS]
 
-    def turn(self, finished: Finished, offers: Offers, claim_before: float = math.inf) -> Turn:
-        """A turn that is kept waiting until `claim_before` only records: it would take over its own worker's sends."""
-        if not finished:  # an idle worker takes no lock and writes nothing
-            turn, _ = self._engine.read(self._survey, offers)
-            if not turn.tried:
-                return turn
-        return self._engine.write(self._exchange, finished, offers, claim_before)
+    def step(
+        self,
+        finished: Claims,
+        capacities: Capacities,
+        start: Callable[[Claims], None],
+        fan_out_size: Callable[[Step], int],
+        claim_before: float = math.inf,
+    ) -> Step:
+        """An event's whole way, from the queue that `notify` left it in to its record.
 
-    def fan_out(self, step: int, offers: Offers) -> Turn:
-        """Also claims, of the messages that it makes, those that wait for nothing."""
-        return self._engine.write(self._fan_out, step, offers)
+        A step that is kept waiting until `claim_before` only records: it would take over its own worker's sends.
+        """
+        # Record the sends that have ended, and claim the messages that are due.
+        step = self._record_and_claim(finished, capacities, claim_before)
+        # Compose and send those. No network I/O happens inside a transaction.
+        start(step.claimed)
+        # Put into effect what callers changed in their own transactions, which the claims have waited for.
+        if step.next_due.has_follow_ups:
+            carry_out_stored(self._engine)
+            step.moved = True
+        # Fan out the events that a due message is waiting for.
+        ahead.tell_all(self._engine, step.behind)
+        # Fan out the next events in the queue, and send at once those messages that wait for nothing.
+        if step.to_fan_out and (size := fan_out_size(step)):
+            spare = {
+                each: replace(room, room=room.room - len(step.claimed.get(each, ())))
+                for each, room in capacities.items()
+            }
+            step.fanned_out, fresh = write_isolating(
+                self._engine, partial(_fan_out, step=step, size=size, capacities=spare)
+            )
+            start(fresh)
+            step.moved |= bool(step.fanned_out)
+            step.claimed = {
+                each: [*step.claimed.get(each, ()), *fresh.get(each, ())] for each in {*step.claimed, *fresh}
+            }
+        return step
 
-    def _fan_out(self, work: UnitOfWork, step: int, offers: Offers) -> Turn:
-        if (pairs := fan_out.next_pairs(work, step)) is None:
-            return Turn()
-        planner = fan_out.plan(work, pairs)
-        claimed = {source: source.claim_fresh(work, planner, offer) for source, offer in offers.items()}
-        plans.save(work, planner)
-        return Turn({source: some for source, some in claimed.items() if some}, moved=True, fanned_out=len(pairs))
+    def _record_and_claim(self, finished: Claims, capacities: Capacities, claim_before: float) -> Step:
+        def exchange(work: UnitOfWork) -> Step:
+            # All recipients are locked first and together, so that two workers cannot deadlock.
+            sent = (claim for queue, claims in finished.items() if queue.table == jobs.MESSAGES for claim in claims)
+            recipients.lock(work.tx, {claim.job.recipient for claim in sent})
+            for queue in sorted(finished, key=lambda each: (each.table, each.name)):
+                queue.record(work, finished[queue])
+            return Step(moved=True) if work.now >= claim_before else self._claim(work, capacities)
 
-    def _exchange(self, work: UnitOfWork, finished: Finished, offers: Offers, claim_before: float) -> Turn:
-        for source, flights in finished.items():
-            source.record(work, flights)
-        if work.now >= claim_before:
-            return Turn(moved=True)
-        turn, outlook = self._survey(work, offers)
-        for source in turn.tried:
-            turn.claimed[source], moved = source.claim(work, outlook, offers[source])
-            turn.moved |= moved
-        return turn
+        # An idle worker takes no lock and writes nothing.
+        if not finished and not (step := self._engine.read(self._survey, capacities)).tried:
+            return step
+        return write_isolating(self._engine, exchange)
 
-    def _survey(self, work: UnitOfWork, offers: Offers) -> tuple[Turn, Outlook]:
-        outlook = look(work.tx, self._channels, self._kinds)
-        next_fan_out = fan_out.next_time(outlook, work.settings) if self._fans_out else math.inf
-        times = {source: source.next_claim(outlook, offer) for source, offer in offers.items()}
-        turn = Turn(
-            tried=[source for source, time in times.items() if time <= work.now],
-            must_fan_out=next_fan_out <= work.now,
-            has_urgent_events=outlook.fan_out[URGENT] <= work.now,
-            next_at=min([next_fan_out, *times.values()]),
-        )
-        turn.has_backlog = turn.must_fan_out or any(source.has_backlog(outlook, work.now) for source in offers)
-        return turn, outlook
+    def _claim(self, work: UnitOfWork, capacities: Capacities) -> Step:
+        step, has_retaken = self._survey(work, capacities), False
+        for queue in step.tried:
+            capacity = replace(capacities[queue], retakes_from=math.inf) if has_retaken else capacities[queue]
+            found = queue.claim(work, step.next_due, capacity)
+            if found.claims:
+                step.claimed[queue] = found.claims
+            step.moved |= found.moved
+            step.behind += found.behind
+            has_retaken |= found.has_retaken
+        return step
+
+    def _survey(self, work: UnitOfWork, capacities: Capacities) -> Step:
+        next_due = look(work.tx, self._channels, self._kinds)
+        if not self._fans_out:
+            next_due.pending, next_due.has_follow_ups = {}, False
+        elif UNCONFIGURED in next_due.pending and not fan_out.can_route_unconfigured(work):
+            del next_due.pending[UNCONFIGURED]
+        times = {queue: queue.next_claim(next_due, capacity, work.now) for queue, capacity in capacities.items()}
+        step = Step(next_due, next_at=min([next_due.first_pending(), *times.values()]))
+        if not next_due.has_follow_ups:
+            step.tried = [queue for queue, time in times.items() if time <= work.now]
+        step.to_fan_out = fan_out.due_priorities(work, next_due)
+        step.has_backlog = bool(step.to_fan_out) or any(queue.has_backlog(next_due, work.now) for queue in capacities)
+        return step
+
+
+def _fan_out(work: UnitOfWork, step: Step, size: int, capacities: Capacities) -> tuple[int, Claims]:
+    def claim_fresh(loader: QueueLoader) -> list[tuple[JobQueue[Any], list[Any]]]:
+        return [(queue, queue.claim_fresh(work, loader, step.next_due, room)) for queue, room in capacities.items()]
+
+    pairs, taken = fan_out.take_next(work, step.to_fan_out, size)
+    return max(len(pairs), taken), {queue: claims for queue, claims in fan_out.tell(work, pairs, claim_fresh) if claims}

@@ -12,6 +12,8 @@ _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
 
 
 class Outage:
+    """Paces the retries while the database is away, and logs its going and its return once."""
+
     def __init__(self, lease: float) -> None:
         self._lease = lease
         self._since: float | None = None

@@ -10,6 +10,8 @@ class Call(InputModel):
     """The fields of one call that changes something, the same through every door. Setting `do` registers it."""
 
     do: ClassVar[str]
+    # Whether it takes `connection=`. Such a call leaves all that needs a worker's locks to a follow-up.
+    joins_transactions: ClassVar[bool] = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

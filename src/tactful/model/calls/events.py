@@ -88,6 +88,7 @@ class Notify(EventFields, Call):
     """Says what happened and to whom."""
 
     do = "notify"
+    joins_transactions = True
     topic: Topic
     to: Audience
     tenant: Name | None = None
@@ -111,6 +112,7 @@ class NotifyMany(Call):
     """Stores several events, all or nothing."""
 
     do = "notify_many"
+    joins_transactions = True
     events: Annotated[list[Notify], Field(max_length=limits.EVENTS_PER_CALL, fail_fast=True)]
 
 
@@ -159,6 +161,7 @@ class Cancel(Call):
     """Withdraws events, for everyone or for some."""
 
     do = "cancel"
+    joins_transactions = True
     topic: Pattern
     key: Name | None = None
     thread: Name | None = None
@@ -183,6 +186,7 @@ class Submit(Call):
     """Requests a task, which a worker that knows its kind will run."""
 
     do = "submit"
+    joins_transactions = True
     kind: Name
     data: Any = None
     key: Name | None = None

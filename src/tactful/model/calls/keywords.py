@@ -99,6 +99,7 @@ class InboxKeywords(PageKeywords, total=False):
     pinned: bool | None
     include_hidden: bool
     archived: bool
+    thread: Id | None
     group_by: Literal["thread"] | None
     tenant: Id | None
 

@@ -19,6 +19,7 @@ class SetRecipient(Call):
     """Creates a recipient, or changes the fields given. `None` clears one."""
 
     do = "set_recipient"
+    joins_transactions = True
     id: RecipientId
     name: DisplayName | None = None
     avatar_url: WebUrl | None = None
@@ -66,6 +67,7 @@ class SetGroup(Call):
     """Adds members to a group, or removes some."""
 
     do = "set_group"
+    joins_transactions = True
     name: GroupName
     tenant: Name | None = None
     add: RecipientIds = Field(default_factory=list)
@@ -86,6 +88,7 @@ class SetPreference(RuleFields, Call):
     """Changes one rule, which a topic or a thread, a channel and a tenant pick out."""
 
     do = "set_preference"
+    joins_transactions = True
 
     id: RecipientId
     thread: Name | None = None

@@ -11,6 +11,7 @@ from tactful.model.times import Duration
 from tactful.model.words import AnyCase, MessageState
 
 PageSize = Annotated[int, Field(ge=1, le=limits.PAGE)]
+InboxCursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,12}\.[0-9]{1,12}_[0-7][0-9a-f]{15}$")]
 NumberCursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}$")]
 
 
@@ -34,8 +35,9 @@ class InboxQuery(About):
     include_hidden: bool = False
     archived: bool = False
     group_by: Annotated[Literal["thread"], AnyCase] | None = None
+    thread: Name | None = None
     tenant: Name | None = None
-    cursor: NumberCursor | None = None
+    cursor: InboxCursor | None = None
     limit: PageSize = 50
 
 

@@ -8,6 +8,7 @@ from zoneinfo import available_timezones
 from starlette.responses import Response
 
 from tactful.config.settings import Settings
+from tactful.engine.calls.preferences import with_all_rules
 from tactful.engine.personal.choices import Choice, Place, choices_of
 from tactful.engine.personal.disclosure import coming_for
 from tactful.engine.personal.self_service import save_settings
@@ -20,7 +21,6 @@ from tactful.server.pages import devices
 from tactful.server.pages.formats import Clock
 from tactful.server.pages.visit import Visit
 from tactful.server.push import push_offer
-from tactful.store.tables import recipients
 
 T = TypeVar("T")
 
@@ -64,7 +64,7 @@ def topic_name(settings: Settings, pattern: str) -> str:
 
 def _recipient(visit: Visit) -> Recipient:
     id = visit.subject("preferences")
-    return visit.app.engine.read(lambda work: recipients.load(work.tx, [id])[id])
+    return visit.app.engine.read(lambda work: with_all_rules(work, id))
 
 
 def _as_shown(form: Mapping[str, str]) -> dict[str, str]:

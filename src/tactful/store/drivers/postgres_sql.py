@@ -98,6 +98,9 @@ class PostgresTransaction(Transaction):
     def locking(self, alias: str, *, skip: bool = False) -> str:
         return f" FOR NO KEY UPDATE OF {alias}" + (" SKIP LOCKED" if skip else "")
 
+    def listed(self, alias: str, column: str) -> str:
+        return f"unnest(?::text[]) AS {alias} ({column})"
+
     def has_table(self, name: str) -> bool:
         # `to_regclass` reads a cache, which can miss a table made while we waited for the migration's lock.
         return bool(self.rows("SELECT 1 FROM pg_tables WHERE tablename = ? AND schemaname = current_schema()", name))

@@ -30,7 +30,7 @@ class SQLiteTransaction(Transaction):
         self._cursor = sqlite3.Cursor(connection)  # without a lender's row factory
 
     def execute(self, sql: str, *values: object) -> sqlite3.Cursor:
-        if "IN ?" in sql:
+        if "IN ?" in sql or "json_each(?)" in sql:
             sql = sql.replace("IN ?", "IN (SELECT value FROM json_each(?))")
             values = tuple(to_json(value) if isinstance(value, list) else value for value in values)
         return self._cursor.execute(sql, values)
@@ -80,6 +80,9 @@ class SQLiteTransaction(Transaction):
 
     def locking(self, alias: str, *, skip: bool = False) -> str:
         return ""
+
+    def listed(self, alias: str, column: str) -> str:
+        return f"(SELECT value AS {column} FROM json_each(?)) {alias}"
 
     def has_table(self, name: str) -> bool:
         return bool(self.rows("SELECT 1 FROM sqlite_master WHERE name = ?", name))

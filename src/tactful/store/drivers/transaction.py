@@ -108,6 +108,10 @@ class Transaction(ABC):
         """The end of a SELECT that locks its rows of one table, or leaves out those that others hold."""
 
     @abstractmethod
+    def listed(self, alias: str, column: str) -> str:
+        """A table of one column, made of one parameter that is a list of names."""
+
+    @abstractmethod
     def has_table(self, name: str) -> bool: ...
 
     @abstractmethod

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tactful.model.event import PRIORITIES
+from tactful.model.priority import PRIORITIES
 from tactful.store.drivers.transaction import Transaction
 from tactful.store.tables import meta, pending, recipients
-from tactful.store.tables.notifications import ABSENT
+from tactful.store.tables.notifications import Box
 
 KEY_LIFE = 30 * 86400.0
 _DEAD_WORKER_LIFE = 3600.0
@@ -63,7 +63,7 @@ def _deleting(what: str) -> Callable[[Transaction, list[Any]], dict[str, int]]:
 
 
 def _lock_notifications(tx: Transaction, ids: list[int]) -> None:
-    recipients.hold(tx, set(tx.column("SELECT recipient FROM tactful_notifications WHERE id IN ?", ids)))
+    recipients.lock(tx, set(tx.column("SELECT recipient FROM tactful_notifications WHERE id IN ?", ids)))
     # `retry` revives failed messages without their recipients' locks.
     sql = "SELECT id FROM tactful_messages m WHERE id IN ? AND state = 'failed' ORDER BY id"
     tx.rows(
@@ -73,7 +73,7 @@ def _lock_notifications(tx: Transaction, ids: list[int]) -> None:
 
 def _remove_notifications(tx: Transaction, ids: list[int]) -> dict[str, int]:
     gone = tx.rows("DELETE FROM tactful_notifications WHERE id IN ? RETURNING recipient, shelf", ids)
-    recipients.note_inbox_change(tx, {recipient for recipient, shelf in gone if shelf != ABSENT})
+    recipients.note_inbox_change(tx, {recipient for recipient, shelf in gone if shelf != Box.VOID})
     items = tx.rows("DELETE FROM tactful_items WHERE notification IN ? RETURNING message, skip", ids)
     emptied = tx.run(
         "DELETE FROM tactful_messages AS m WHERE id IN ? "
@@ -94,7 +94,7 @@ def _remove_attachments(tx: Transaction, ids: list[str]) -> dict[str, int]:
 
 def _lock_recipients(tx: Transaction, ids: list[str]) -> None:
     pending.lock(tx)
-    recipients.hold(tx, ids)
+    recipients.lock(tx, ids)
 
 
 CHORES = (

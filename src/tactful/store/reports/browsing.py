@@ -3,17 +3,17 @@
 from tactful.model.event import Event
 from tactful.model.recipient import Recipient
 from tactful.store.drivers.transaction import Transaction
-from tactful.store.tables import events, recipients
+from tactful.store.tables import events, profiles
 
 
-def newest_events(tx: Transaction, before: str | None, limit: int) -> list[Event]:
+def newest_events(tx: Transaction, before: int | None, limit: int) -> list[Event]:
     sql = f"SELECT {events.COLUMNS} FROM tactful_events e WHERE e.id < ? ORDER BY e.id DESC LIMIT ?"
-    return list(map(events.from_row, tx.rows(sql, before or "~", limit)))
+    return list(map(events.from_row, tx.rows(sql, before or 2**63 - 1, limit)))
 
 
 def recipients_after(tx: Transaction, after: str | None, limit: int) -> list[Recipient]:
-    sql = "SELECT id, profile FROM tactful_recipients WHERE id > ? ORDER BY id LIMIT ?"
-    return [recipients.from_row(*row) for row in tx.rows(sql, after or "", limit)]
+    ids = tx.column("SELECT id FROM tactful_profiles WHERE id > ? ORDER BY id LIMIT ?", after or "", limit)
+    return list(profiles.load(tx, ids).values())
 
 
 def topics_by_thread(tx: Transaction, recipient: str, threads: list[str]) -> dict[str, list[str]]:

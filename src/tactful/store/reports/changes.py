@@ -2,42 +2,45 @@
 
 from typing import NamedTuple
 
+from tactful.model.queue import Skip
 from tactful.store.drivers.transaction import Transaction
-from tactful.store.reports.inbox import Shelved
-from tactful.store.tables import events
+from tactful.store.reports import inbox
+from tactful.store.tables.notifications import Box, routes_of
 
 
 class Head(NamedTuple):
-    """It differs whenever the inbox does."""
+    """An inbox's latest state, which differs whenever the inbox does."""
 
     newest: int = 0
     revision: int = 0
 
 
 class Arrival(NamedTuple):
-    shelved: Shelved
-    shelf: int
-    verdicts: str
+    """A notification, and what the built-in channels made of it."""
+
+    row: inbox.InboxRow
+    box: Box
+    routes: dict[str, int | Skip | None]
 
 
 def heads(tx: Transaction, ids: list[str]) -> dict[str, Head]:
     rows = tx.rows(
-        "SELECT r.id, (SELECT max(n.id) FROM tactful_notifications n WHERE n.recipient = r.id), r.revision "
-        "FROM tactful_recipients r WHERE r.id IN ?",
+        "SELECT people.id, (SELECT max(id) FROM tactful_notifications WHERE recipient = people.id), "
+        f"(SELECT revision FROM tactful_recipients WHERE id = people.id) FROM {tx.listed('people', 'id')}",
         ids,
     )
-    return dict.fromkeys(ids, Head()) | {id: Head(newest or 0, revision) for id, newest, revision in rows}
+    return {id: Head(newest or 0, revision or 0) for id, newest, revision in rows}
 
 
 def between(tx: Transaction, recipient: str, after: int, through: int, limit: int) -> list[Arrival]:
     """Oldest first. One recipient's ids grow in the order of commit, so nothing can turn up behind `after`."""
     rows = tx.rows(
-        f"SELECT n.id, n.read_at, n.pinned, n.shelf, n.verdicts, {events.COLUMNS} "
+        f"SELECT n.box, n.built_in, n.routes, {inbox.COLUMNS} "
         "FROM tactful_notifications n JOIN tactful_events e ON e.id = n.event "
-        "WHERE n.recipient = ? AND n.id > ? AND n.id <= ? AND n.cancelled_at IS NULL ORDER BY n.id LIMIT ?",
-        recipient,
-        after,
-        through,
-        limit,
+        f"WHERE n.recipient = ? AND n.id > ? AND n.id <= ? AND n.box + 0 <> {Box.VOID} ORDER BY n.id LIMIT ?",
+        *(recipient, after, through, limit),
     )
-    return [Arrival(Shelved(row[0], row[1], bool(row[2]), events.from_row(row[5:])), *row[3:5]) for row in rows]
+    return [
+        Arrival(inbox.from_row(tuple(rest)), Box(box), routes_of(built_in, routes))
+        for box, built_in, routes, *rest in rows
+    ]

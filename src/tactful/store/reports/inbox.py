@@ -1,51 +1,154 @@
 """Reading a recipient's inbox."""
 
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
 from tactful.model.calls.queries import InboxQuery
 from tactful.model.event import Event
-from tactful.store.drivers.transaction import Transaction
+from tactful.model.queue import Notification
+from tactful.model.tenant import NO_TENANT
+from tactful.store.drivers.transaction import Row, Transaction
 from tactful.store.tables import events
-from tactful.store.tables.notifications import HIDDEN, SHOWN, topic_condition
+from tactful.store.tables.notifications import Box, in_boxes
+
+# With more unread than this, a person's count is kept in a table and not counted each time.
+MANY_UNREAD = 200
+COLUMNS = f"n.id, n.recipient, n.at, n.read_at, n.archived_at, n.pinned, {events.COLUMNS}"
+
+# A thread's tenant and name.
+ThreadKey = tuple[str, str]
 
 
-class Shelved(NamedTuple):
-    id: int
-    read_at: float | None
+class InboxRow(NamedTuple):
+    """A notification as the inbox lists it."""
+
+    notification: Notification
+    archived_at: float | None
     pinned: bool
-    event: Event
+
+    @property
+    def event(self) -> Event:
+        return self.notification.event
+
+    @property
+    def cursor(self) -> str:
+        return f"{self.notification.at:.9f}_{self.event.id:016x}"
 
 
-def page(tx: Transaction, query: InboxQuery) -> list[Shelved]:
+class ThreadSummary(NamedTuple):
+    """A thread's notifications in one view of the inbox."""
+
+    size: int
+    unread: int
+    actors: list[str]  # the most recent first
+
+
+class Unread(NamedTuple):
+    """One person's unread notifications."""
+
+    by_tenant: Counter[str]
+    is_kept: bool = False  # in the table, and not counted each time
+
+    def within(self, tenant: str | None) -> int:
+        """A tenant's view has that tenant's notifications and those with none."""
+        return self.by_tenant.total() if tenant is None else self.by_tenant[tenant] + self.by_tenant[NO_TENANT]
+
+
+def from_row(row: Row) -> InboxRow:
+    id, recipient, at, read_at, archived_at, pinned, *event = row
+    return InboxRow(Notification(id, recipient, events.from_row(tuple(event)), at, read_at), archived_at, bool(pinned))
+
+
+def page(tx: Transaction, query: InboxQuery) -> list[InboxRow]:
     """Newest first, and one more than the limit if there is a next page."""
-    # The banner shows what is pinned, whether or not its topic is hidden from the list.
-    shelves = f"n.shelf >= {HIDDEN}" if query.include_hidden or query.pinned else f"n.shelf = {SHOWN}"
-    conditions = ["n.recipient = ?", shelves]
-    values: list[object] = [query.id]
-    if query.unread is not None:
-        conditions.append("n.read_at IS NULL" if query.unread else "n.read_at IS NOT NULL")
-    if query.pinned is not None:
-        conditions.append(f"n.pinned = {int(query.pinned)}")
-    if query.cursor:
-        conditions.append("n.id < ?")
-        values.append(int(query.cursor))
-    if query.topic:
-        condition, more = topic_condition(query.topic)
-        conditions.append(condition)
+    boxes, (condition, values) = _boxes(query), _filters(query, "n")
+    if not boxes:
+        return []
+    if query.group_by:
+        of_newer, more = _filters(query, "newer")
+        condition += (
+            " AND NOT EXISTS (SELECT 1 FROM tactful_notifications newer WHERE newer.thread = n.thread "
+            "AND newer.tenant = n.tenant AND (newer.at, newer.event) > (n.at, n.event) "
+            f"AND newer.box + 0 {in_boxes(boxes)} AND {of_newer})"
+        )
         values += more
-    rows = tx.rows(
-        f"SELECT n.id, n.read_at, n.pinned, {events.COLUMNS} "
-        "FROM tactful_notifications n JOIN tactful_events e ON e.id = n.event "
-        f"WHERE {' AND '.join(conditions)} ORDER BY n.id DESC LIMIT ?",
-        *values,
-        query.limit + 1,
-    )
-    return [Shelved(row[0], row[1], bool(row[2]), events.from_row(row[3:])) for row in rows]
-
-
-def unread_counts(tx: Transaction, recipients: list[str]) -> dict[str, int]:
+    if query.cursor:
+        at, _, event = query.cursor.partition("_")
+        condition, values = f"{condition} AND (n.at, n.event) < (?, ?)", [*values, float(at), int(event, 16)]
+    # Each box is read in the order of its index, unless pins or a thread are fewer to read.
+    ranges = [f"n.box + 0 {in_boxes(boxes)}"] if query.pinned or query.thread else [f"n.box = {box}" for box in boxes]
+    newest = "ORDER BY n.at DESC, n.event DESC LIMIT ?"
+    parts = [
+        f"SELECT * FROM (SELECT * FROM tactful_notifications n WHERE {each} AND {condition} {newest}) part"
+        for each in ranges
+    ]
     sql = (
-        "SELECT recipient, count(*) FROM tactful_notifications "
-        f"WHERE recipient IN ? AND shelf = {SHOWN} AND read_at IS NULL GROUP BY recipient"
+        f"SELECT {COLUMNS} FROM (SELECT * FROM ({' UNION ALL '.join(parts)}) n {newest}) n "
+        "JOIN tactful_events e ON e.id = n.event"
     )
-    return dict.fromkeys(recipients, 0) | dict(tx.rows(sql, recipients))
+    rows = map(from_row, tx.rows(sql, *[*values, query.limit + 1] * len(parts), query.limit + 1))
+    return sorted(rows, key=lambda row: (row.notification.at, row.event.id), reverse=True)
+
+
+def thread_summaries(tx: Transaction, query: InboxQuery, threads: Collection[str]) -> dict[ThreadKey, ThreadSummary]:
+    condition, values = _filters(query, "n")
+    sql = (
+        "SELECT max(n.at), max(n.event), n.tenant, n.thread, e.actor, count(*), count(*) - count(n.read_at) "
+        "FROM tactful_notifications n JOIN tactful_events e ON e.id = n.event "
+        f"WHERE {condition} AND n.thread IN ? AND n.thread IS NOT NULL AND n.box + 0 {in_boxes(_boxes(query))} "
+        "GROUP BY n.tenant, n.thread, e.actor"
+    )
+    found: dict[ThreadKey, ThreadSummary] = {}
+    rows = tx.rows(sql, *values, list(threads)) if threads else []
+    for _, _, tenant, thread, actor, size, unread in sorted(rows, key=lambda row: row[:2], reverse=True):
+        before = found.get((tenant, thread)) or ThreadSummary(0, 0, [])
+        before.actors.extend([actor] if actor else [])
+        found[tenant, thread] = ThreadSummary(before.size + size, before.unread + unread, before.actors)
+    return found
+
+
+def _boxes(query: InboxQuery) -> list[Box]:
+    if query.archived:
+        shown = [] if query.unread else [Box.ARCHIVED]
+    else:
+        shown = [Box.UNREAD, Box.READ] if query.unread is None else [Box.UNREAD if query.unread else Box.READ]
+    # The banner shows what is pinned, whether or not its topic is hidden from the list.
+    hidden = [Box(box + Box.HIDDEN_UNREAD - Box.UNREAD) for box in shown]
+    return shown + hidden if query.include_hidden or query.pinned else shown
+
+
+def _filters(query: InboxQuery, alias: str) -> tuple[str, list[object]]:
+    filters = {"recipient = ?": query.id, "tenant IN ('', ?)": query.tenant, "thread = ?": query.thread}
+    conditions = [f"{alias}.{clause}" for clause, value in filters.items() if value is not None]
+    values: list[object] = [value for value in filters.values() if value is not None]
+    if query.pinned is not None:
+        conditions.append(f"{alias}.pinned = {int(query.pinned)}")
+    if query.topic:
+        condition, more = events.topic_condition(query.topic)
+        conditions.append(f"(SELECT {condition} FROM tactful_events e WHERE e.id = {alias}.event)")
+        values += more
+    return " AND ".join(conditions), values
+
+
+def unread(tx: Transaction, recipients: Collection[str]) -> dict[str, Unread]:
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for id, tenant, count in tx.rows(
+        "SELECT recipient, tenant, count FROM tactful_unread WHERE recipient IN ?", list(recipients)
+    ):
+        counts[id][tenant] = count
+    kept = set(counts)
+    sql = (
+        "SELECT recipient, tenant, count(*) FROM tactful_notifications "
+        f"WHERE recipient IN ? AND box = {Box.UNREAD} GROUP BY recipient, tenant"
+    )
+    for id, tenant, count in tx.rows(sql, rest) if (rest := [id for id in recipients if id not in kept]) else ():
+        counts[id][tenant] = count
+    return {id: Unread(counts[id], id in kept) for id in recipients}
+
+
+def keep_unread(tx: Transaction, recipient: str) -> None:
+    """From now on, triggers keep the count. The recipient is locked."""
+    if not (found := unread(tx, [recipient])[recipient]).is_kept:
+        rows = [(recipient, tenant, count) for tenant, count in ({NO_TENANT: 0} | found.by_tenant).items()]
+        tx.insert("tactful_unread", "recipient, tenant, count", rows)

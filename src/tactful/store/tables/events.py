@@ -1,83 +1,189 @@
 """Accepted events."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import msgspec
 
-from tactful.model.event import PRIORITIES, Content, Event
+from tactful.model.event import Content, Event
+from tactful.model.ids import event_number
 from tactful.model.message import Attachment
-from tactful.store.drivers.transaction import Row, Transaction
+from tactful.store.drivers.transaction import Row, Transaction, to_json
 
-COLUMNS = "e.id, e.topic, e.key, e.thread, e.at, e.cancelled_at, e.weight, e.content"
+_FIELDS = Event.__struct_fields__[: Event.__struct_fields__.index("content") + 1]
+COLUMNS = ", ".join(f"e.{name}" for name in _FIELDS)
+_TRIMMED_AT_ONCE = 32
+_MOST_BYTES_WHOLE = 17 * 2**20  # a little more than a claim takes, at its fullest
 
 _decode_content = msgspec.json.Decoder(Content).decode
 
 
 class NewEvent(NamedTuple):
-    id: str
-    topic: str
-    key: str | None
-    key_slot: str
-    thread: str | None
+    """A row to insert. A trigger queues its audience for fan-out."""
+
+    id: int
     created_at: float
     at: float
+    configuration: int | None
     priority: int
-    weight: int
-    fingerprint: str | None
+    size_bytes: int
+    topic: str
+    tenant: str
     content: str
     audience: str
-    attachments: str | None
+    key: str | None = None
+    holds_key: int | None = None
+    fingerprint: str | None = None
+    thread: str | None = None
+    actor: str | None = None
+    named: str | None = None
+    copies: str | None = None
+    wipe_at: float | None = None
+    attachments: str | None = None
 
 
 _NEW_COLUMNS = ", ".join(NewEvent._fields)
 
 
+class KeyHolder(NamedTuple):
+    """The event that holds a key."""
+
+    id: int
+    given_id: str | None
+    fingerprint: str
+
+
+class Audience(NamedTuple):
+    """Whom an event is for, as ids and groups."""
+
+    to: list[str]  # whose groups are the tenant's
+    copies: list[str]  # whose groups have no tenant
+    fingerprint: str | None
+
+
 def from_row(row: Row) -> Event:
-    id, topic, key, thread, at, cancelled_at, weight, content = row
-    return Event(id, topic, key, thread, at, cancelled_at, weight, _decode_content(content))
+    """An event whose content is damaged says so, and holds up no other."""
+    *columns, document = row
+    try:
+        content = _decode_content(document)
+    except (msgspec.DecodeError, TypeError):
+        content = Content(unreadable=True)
+    return Event(*columns, content)  # type: ignore[call-arg]
 
 
 def add(tx: Transaction, events: list[NewEvent]) -> int:
-    """Leaves out those whose key is taken, without the error that would abort a caller's transaction."""
+    """Leaves out those whose key or id is taken, without the error that would abort a caller's transaction."""
     return tx.insert("tactful_events", _NEW_COLUMNS, events, "DO NOTHING")
 
 
-def key_holders(tx: Transaction, topic: str, keys: list[str]) -> dict[str, tuple[str, str]]:
-    """By key, the id and the audience's fingerprint of the event that holds it."""
-    sql = "SELECT key, id, fingerprint FROM tactful_events WHERE topic = ? AND key IN ? AND key_slot = ''"
-    return {key: (id, fingerprint) for key, id, fingerprint in tx.rows(sql, topic, keys)}
+def stored_among(tx: Transaction, events: list[NewEvent]) -> set[int]:
+    """The ids that these very events have, and not others that drew the same."""
+    sql = "SELECT id, created_at, topic, audience FROM tactful_events WHERE id IN ?"
+    stored = set(map(tuple, tx.rows(sql, [event.id for event in events])))
+    return {each.id for each in events if (each.id, each.created_at, each.topic, each.audience) in stored}
 
 
-def take_back(tx: Transaction, events: list[NewEvent]) -> None:
-    """Undoes `add` inside the same transaction."""
-    for event in events:
-        drop_pending(tx, event.id, event.at)
-    tx.run("DELETE FROM tactful_events WHERE id IN ?", [event.id for event in events])
+def key_holders(tx: Transaction, topic: str, tenant: str, keys: list[str]) -> dict[str, KeyHolder]:
+    sql = (
+        "SELECT key, id, given_id, fingerprint FROM tactful_events "
+        "WHERE key IN ? AND tenant = ? AND topic = ? AND holds_key = 1"
+    )
+    return {key: KeyHolder(*holder) for key, *holder in tx.rows(sql, keys, tenant, topic)}
 
 
-def load(tx: Transaction, ids: list[str]) -> dict[str, Event]:
-    rows = tx.rows(f"SELECT {COLUMNS} FROM tactful_events e WHERE e.id IN ?", ids) if ids else []
-    return {row[0]: from_row(row) for row in rows}
+def delete(tx: Transaction, ids: list[int]) -> int:
+    tx.run("DELETE FROM tactful_named WHERE event IN ?", ids)
+    return tx.run("DELETE FROM tactful_events WHERE id IN ?", ids)
 
 
-def with_key(tx: Transaction, topic: str, key: str) -> list[tuple[Event, str | None]]:
-    """The events to cancel, with their fingerprints. A feed may have used the key more than once."""
-    sql = f"SELECT {COLUMNS}, fingerprint FROM tactful_events e WHERE topic = ? AND key = ? AND cancelled_at IS NULL"
-    return [(from_row(row[:-1]), row[-1]) for row in tx.rows(sql, topic, key)]
+def load(tx: Transaction, ids: Collection[int]) -> dict[int, Event]:
+    rows = tx.rows(f"SELECT {COLUMNS} FROM tactful_events e WHERE e.id IN ?", list(ids)) if ids else []
+    return {event.id: event for event in map(from_row, rows)}
 
 
-def attachments(tx: Transaction, id: str) -> list[Attachment]:
+def load_within(tx: Transaction, ids: list[int], size_bytes: int) -> dict[int, Event]:
+    """Whole, unless together they would take too much memory."""
+    return load_trimmed(tx, ids) if size_bytes > _MOST_BYTES_WHOLE else load(tx, ids)
+
+
+def load_trimmed(tx: Transaction, ids: list[int]) -> dict[int, Event]:
+    """Without their bodies and data, of which only a few are in memory at a time."""
+    found: dict[int, Event] = {}
+    for start in range(0, len(ids), _TRIMMED_AT_ONCE):
+        for id, event in load(tx, ids[start : start + _TRIMMED_AT_ONCE]).items():
+            content = event.content
+            content.title, content.body = content.title and content.title[:1000], content.body and "…"
+            content.data, event.is_trimmed, found[id] = {}, True, event
+    return found
+
+
+def numbers_of(tx: Transaction, public_ids: list[str]) -> list[int]:
+    numbers = {id: event_number(id) for id in public_ids}
+    given = [id for id, number in numbers.items() if number is None and id.startswith("evt_")]
+    found = (
+        tx.column("SELECT id FROM tactful_events WHERE given_id IN ? AND given_id IS NOT NULL", given) if given else []
+    )
+    return [*(number for number in numbers.values() if number is not None), *found]
+
+
+def find(tx: Transaction, public_id: str) -> Event | None:
+    return next(iter(load(tx, numbers_of(tx, [public_id])).values()), None)
+
+
+def topic_condition(pattern: str) -> tuple[str, list[object]]:
+    """The one place where SQL matches a topic pattern."""
+    if pattern.endswith("*"):
+        return "substr(e.topic, 1, ?) = ?", [len(pattern) - 1, pattern[:-1]]
+    return "e.topic = ?", [pattern]
+
+
+def standing(tx: Transaction, pattern: str, tenant: str, key: str | None, thread: str | None) -> list[int]:
+    """The events with this key or thread that are not cancelled. A feed may have used a key more than once."""
+    condition, values = topic_condition(pattern)
+    for column, value in ("key", key), ("thread", thread):
+        if value is not None:
+            condition, values = f"{condition} AND e.{column} = ?", [*values, value]
+    sql = f"SELECT e.id FROM tactful_events e WHERE {condition} AND e.tenant || '' = ? AND e.cancelled_at IS NULL"
+    return sorted(tx.column(sql, *values, tenant))
+
+
+def audiences(tx: Transaction, ids: list[int]) -> dict[int, Audience]:
+    rows = tx.rows("SELECT id, audience, copies, fingerprint FROM tactful_events WHERE id IN ?", ids)
+    decode = msgspec.json.decode
+    return {id: Audience(decode(to), decode(copies or "[]"), fingerprint) for id, to, copies, fingerprint in rows}
+
+
+def attachments(tx: Transaction, id: int) -> list[Attachment]:
     document = tx.value("SELECT attachments FROM tactful_events WHERE id = ?", id)
-    return msgspec.json.decode(document, type=list[Attachment])
+    return msgspec.json.decode(document or "[]", type=list[Attachment])
 
 
-def cancel(tx: Transaction, event: Event, now: float) -> None:
-    tx.run("UPDATE tactful_events SET cancelled_at = ?, key_slot = id WHERE id = ?", now, event.id)
-    drop_pending(tx, event.id, event.at)
+def cancel(tx: Transaction, ids: list[int], now: float) -> None:
+    if ids:
+        tx.run("UPDATE tactful_events SET cancelled_at = ?, holds_key = NULL WHERE id IN ?", now, ids)
 
 
-PENDING_OF_EVENT = f"priority IN {PRIORITIES} AND at = ? AND event = ?"
+def note_named(tx: Transaction, pairs: list[tuple[str, int]]) -> None:
+    """Each is a person, and an event that names them although they have no notification of it."""
+    tx.insert("tactful_named", "recipient, event", pairs, "DO NOTHING")
 
 
-def drop_pending(tx: Transaction, id: str, at: float) -> None:
-    tx.run(f"DELETE FROM tactful_pending WHERE {PENDING_OF_EVENT}", at, id)
+def has_unwiped(tx: Transaction) -> bool:
+    return bool(tx.value("SELECT 1 FROM tactful_events WHERE wipe_at IS NOT NULL LIMIT 1"))
+
+
+def unwiped(tx: Transaction, ids: list[int] | None, limit: int) -> dict[int, float]:
+    """When each sensitive event that still has its content expires. Those that a caller has locked are left out."""
+    among, values = ("", []) if ids is None else (" AND id IN ?", [ids])
+    sql = f"SELECT id, wipe_at FROM tactful_events e WHERE wipe_at IS NOT NULL{among} ORDER BY id LIMIT ?"
+    return dict(tx.rows(sql + tx.locking("e", skip=True), *values, limit))
+
+
+def wipe(tx: Transaction, events: list[Event]) -> None:
+    """Keeps of each only what says how it was routed."""
+    rows = []
+    for event in events:
+        was = event.content
+        kept = Content(severity=was.severity, expires_at=was.expires_at, sensitive=True, wiped=True, actor=was.actor)
+        rows.append((to_json(kept), None, None, event.id))
+    tx.update("tactful_events", "content, attachments, wipe_at", "id", rows)

@@ -1,29 +1,46 @@
-"""Who is in which group."""
+"""Who is in which group. A group is a tenant's own, or has none."""
 
+from collections.abc import Collection
+from typing import NamedTuple
+
+from tactful.model.tenant import NO_TENANT
 from tactful.store.drivers.transaction import Transaction
 
-
-def members(tx: Transaction, name: str, after: str | None, limit: int) -> list[str]:
-    sql = "SELECT recipient FROM tactful_memberships WHERE name = ? AND recipient > ? ORDER BY recipient LIMIT ?"
-    return tx.column(sql, name, after or "", limit)
+_COLUMNS = "tenant, name, recipient"
 
 
-def of_recipients(tx: Transaction, ids: list[str]) -> dict[str, list[str]]:
-    names: dict[str, list[str]] = {id: [] for id in ids}
-    for id, name in sorted(tx.rows("SELECT recipient, name FROM tactful_memberships WHERE recipient IN ?", ids)):
-        names[id].append(name)
-    return names
+class Membership(NamedTuple):
+    """One person in one group."""
+
+    tenant: str
+    name: str
+    recipient: str
 
 
-def add(tx: Transaction, memberships: list[tuple[str, str]]) -> None:
-    """Each is a group's name and a recipient."""
-    tx.insert("tactful_memberships", "name, recipient", sorted(memberships), "DO NOTHING")
+def members(tx: Transaction, tenant: str, name: str, after: str | None = None, limit: int = 2**62) -> list[str]:
+    sql = (
+        "SELECT recipient FROM tactful_memberships WHERE tenant = ? AND name = ? AND recipient > ? "
+        "ORDER BY recipient LIMIT ?"
+    )
+    return tx.column(sql, tenant, name, after or "", limit)
 
 
-def remove(tx: Transaction, name: str, ids: list[str]) -> None:
-    tx.run("DELETE FROM tactful_memberships WHERE name = ? AND recipient IN ?", name, ids)
+def of_recipients(tx: Transaction, ids: Collection[str]) -> list[Membership]:
+    rows = tx.rows(f"SELECT {_COLUMNS} FROM tactful_memberships WHERE recipient IN ?", list(ids)) if ids else []
+    return sorted(map(Membership._make, rows))
 
 
-def leave_all(tx: Transaction, ids: list[str]) -> None:
-    if ids:
-        tx.run("DELETE FROM tactful_memberships WHERE recipient IN ?", ids)
+def add(tx: Transaction, memberships: Collection[Membership]) -> None:
+    tx.insert("tactful_memberships", _COLUMNS, sorted(memberships), "DO NOTHING")
+
+
+def remove(tx: Transaction, memberships: Collection[Membership]) -> None:
+    tx.delete("tactful_memberships", _COLUMNS, sorted(memberships))
+
+
+def replace_untenanted(tx: Transaction, names_by_id: dict[str, list[str]]) -> None:
+    """Leaves their tenants' groups as they are."""
+    before = {each for each in of_recipients(tx, names_by_id) if each.tenant == NO_TENANT}
+    after = {Membership(NO_TENANT, name, id) for id, names in names_by_id.items() for name in names}
+    remove(tx, before - after)
+    add(tx, after - before)

@@ -1,66 +1,86 @@
-"""Which notification is in which message."""
+"""Which notifications are in which message. A message's `first` needs no row here."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
+from typing import NamedTuple
 
-from tactful.model.queue import QueuedItem, QueuedMessage
-from tactful.store.drivers.transaction import Row, Transaction, to_json
-from tactful.store.tables import events
-
-_SELECT = (
-    "SELECT i.message, i.notification, i.channel, n.event, n.read_at, n.cancelled_at "
-    "FROM tactful_items i JOIN tactful_notifications n ON n.id = i.notification WHERE i.skip IS NULL"
-)
+from tactful.model.queue import QueuedItem
+from tactful.store.drivers.transaction import Row, Transaction
+from tactful.store.tables import notifications
 
 
-def fill(tx: Transaction, messages: list[QueuedMessage]) -> None:
-    """Loads all their entries."""
+class ItemRow(NamedTuple):
+    """An item as stored."""
+
+    message: int
+    at: float
+    notification: Row
+
+
+class ItemRef(NamedTuple):
+    """Enough of an item to put a large message's in order, and to load them a page at a time."""
+
+    at: float
+    event: int
+    notification: int
+    size_bytes: int
+
+
+_NOTIFICATION = "JOIN tactful_notifications n ON n.recipient = m.recipient AND n.id = {}"
+
+
+def _of_messages(table: str, columns: str, condition: str = "") -> tuple[str, str]:
+    """The queries for the `first` items and for the listed ones. `$at` in the columns is the item's time."""
+    return (
+        f"SELECT {columns.replace('$at', 'n.at')} FROM {table} m {_NOTIFICATION.format('m.first')} "
+        f"WHERE m.id IN ? AND m.count > 0{condition.replace('$id', 'm.first')}",
+        f"SELECT {columns.replace('$at', 'i.at')} FROM {table} m JOIN tactful_items i ON i.message = m.id "
+        f"{_NOTIFICATION.format('i.notification')} WHERE m.id IN ?{condition.replace('$id', 'i.notification')}",
+    )
+
+
+def load(tx: Transaction, table: str, with_first: list[int], with_listed: list[int]) -> list[ItemRow]:
+    """All the items of messages in the queue or in the history."""
+    queries = zip(_of_messages(table, f"m.id, $at, {notifications.COLUMNS}"), (with_first, with_listed), strict=True)
+    return [ItemRow(row[0], row[1], row[2:]) for sql, ids in queries if ids for row in tx.rows(sql, ids)]
+
+
+def load_some(tx: Transaction, table: str, message: int, ids: Collection[int]) -> list[ItemRow]:
+    """Those of a message's items that are these notifications."""
+    queries = _of_messages(table, f"m.id, $at, {notifications.COLUMNS}", " AND $id IN ?")
+    return [ItemRow(row[0], row[1], row[2:]) for sql in queries for row in tx.rows(sql, [message], list(ids))]
+
+
+def refs(tx: Transaction, table: str, message: int) -> list[ItemRef]:
+    """Oldest first."""
+    columns = "n.at, n.event, n.id, (SELECT size_bytes FROM tactful_events WHERE id = n.event)"
+    return sorted(ItemRef._make(row) for sql in _of_messages(table, columns) for row in tx.rows(sql, [message]))
+
+
+def listed_in(tx: Transaction, message: int, limit: int = 2**62) -> list[int]:
+    sql = "SELECT notification FROM tactful_items WHERE message = ? ORDER BY notification LIMIT ?"
+    return tx.column(sql, message, limit)
+
+
+def in_threads(tx: Transaction, keys: Collection[int], until: float) -> list[tuple[int, int, int]]:
+    """The thread key, message and notification of each item whose message has not ended."""
+    sql = (
+        "SELECT thread_key, message, notification FROM tactful_items "
+        "WHERE thread_key IN ? AND thread_key IS NOT NULL AND at <= ?"
+    )
+    return tx.rows(sql, list(keys), until)
+
+
+def add(tx: Transaction, items: list[tuple[int, QueuedItem]]) -> None:
+    rows = [(message, item.notification.id, item.at, item.thread_key) for message, item in items]
+    tx.insert("tactful_items", "message, notification, at, thread_key", rows)
+
+
+def remove(tx: Transaction, places: list[tuple[int, int]]) -> None:
+    """Each is a message and a notification."""
+    tx.delete("tactful_items", "message, notification", places)
+
+
+def leave_threads(tx: Transaction, messages: list[int]) -> None:
     if messages:
-        _attach(tx, messages, tx.rows(f"{_SELECT} AND i.message IN ?", [each.id for each in messages]))
-
-
-def fill_with(tx: Transaction, messages: list[QueuedMessage], notifications: list[int]) -> None:
-    """Loads only the entries of these notifications, for messages too large to load for a small change."""
-    if messages:
-        ids = {each.id for each in messages}
-        rows = tx.rows(f"{_SELECT} AND i.notification IN ?", notifications)
-        _attach(tx, messages, [row for row in rows if row[0] in ids])
-
-
-def _attach(tx: Transaction, messages: list[QueuedMessage], rows: list[Row]) -> None:
-    by_id = {each.id: each for each in messages}
-    loaded = events.load(tx, list({row[3] for row in rows}))
-    for id, notification, channel, event, read_at, cancelled_at in rows:
-        message = by_id[id]
-        message.entries.append(QueuedItem(notification, channel, loaded[event], read_at, cancelled_at, message))
-    for message in messages:
-        if len(message.entries) > 1:
-            message.entries.sort(key=lambda entry: (entry.event.at, entry.event.id))
-
-
-def unsent_messages_of(tx: Transaction, notifications: list[int]) -> list[int]:
-    # Not a join, which a planner may start from a huge digest's side.
-    ids = set(tx.column("SELECT message FROM tactful_items WHERE notification IN ? AND skip IS NULL", notifications))
-    return tx.column("SELECT id FROM tactful_messages WHERE id IN ? AND state IN ('waiting', 'queued')", list(ids))
-
-
-def notifications_in(tx: Transaction, messages: list[int], limit: int = 2**62) -> list[int]:
-    sql = "SELECT notification FROM tactful_items WHERE message IN ? AND skip IS NULL LIMIT ?"
-    return sorted(set(tx.column(sql, messages, limit))) if messages else []
-
-
-def add(tx: Transaction, entries: list[QueuedItem]) -> None:
-    rows = [(entry.notification, entry.channel, entry.message and entry.message.id) for entry in entries]
-    tx.insert("tactful_items", "notification, channel, message", rows)
-
-
-def update(tx: Transaction, entries: Iterable[QueuedItem]) -> None:
-    rows = [
-        (
-            entry.message and entry.message.id,
-            entry.skip and to_json(entry.skip),
-            entry.notification,
-            entry.channel,
-        )
-        for entry in entries
-    ]
-    tx.update("tactful_items", "message, skip", "notification, channel", rows)
+        sql = "UPDATE tactful_items SET thread_key = NULL WHERE message IN ? AND thread_key + 0 IS NOT NULL"
+        tx.run(sql, messages)

@@ -1,20 +1,14 @@
-"""The columns and the fenced writes that messages and tasks share."""
+"""The fence that messages and tasks share: a write counts only while its claim is the latest."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 import msgspec
 
 from tactful.model.job import Attempt, Job
-from tactful.store.drivers.transaction import Row, Transaction, to_json
+from tactful.store.drivers.transaction import Transaction
 
-MESSAGES, TASKS = "tactful_messages", "tactful_tasks"
-
-# In the order of `Job`'s fields.
-COLUMNS = "id, created_at, state, hold, due, attempts, failures, not_before, finished_at, log"
-PROGRESS = "state, hold, due, failures, not_before, finished_at, log"
-
-# A write counts only while its claim is the latest. A worker that stalled past its lease changes nothing.
-_FENCE_KEYS, _FENCE = "id, attempts", "t.state = 'sending'"
+MESSAGES, TASKS = "tactful_queue", "tactful_tasks"
+CLAIMABLE = "state IN ('waiting', 'retrying')"  # in the words of the queue's index by due time
 
 _decode_log = msgspec.json.Decoder(list[Attempt]).decode
 
@@ -23,17 +17,16 @@ def log_of(document: str | None) -> list[Attempt]:
     return _decode_log(document) if document else []
 
 
-def progress(job: Job) -> Row:
-    log = to_json(job.log) if job.log else None
-    return job.state, job.hold, job.due, job.failures, job.not_before, job.finished_at, log
+def still_claimed(tx: Transaction, table: str, jobs: Collection[Job]) -> set[Job]:
+    """Those whose claim stands. Only they may have consequences, so a worker that stalled changes nothing.
+
+    A task's row is locked here. A message's is guarded by its recipient's lock, which the caller holds.
+    """
+    locking = tx.locking("j") if table == TASKS else ""
+    sql = f"SELECT id, attempts FROM {table} j WHERE id IN ? AND state || '' = 'sending'{locking}"
+    claims: dict[object, int] = dict(tx.rows(sql, [job.id for job in jobs]))
+    return {job for job in jobs if claims.get(job.id) == job.attempts}
 
 
-def record(tx: Transaction, table: str, jobs: Sequence[Job], columns: str, values: Sequence[Row]) -> int:
-    """Writes how claimed jobs ended, with the `values` of the table's own `columns` for each."""
-    rows = [(*progress(job), *own, job.id, job.attempts) for job, own in zip(jobs, values, strict=True)]
-    return tx.update(table, f"{PROGRESS}, {columns}", _FENCE_KEYS, rows, _FENCE)
-
-
-def renew(tx: Transaction, table: str, claims: list[tuple[object, int]], until: float) -> None:
-    """Each claim is a job's id and its count of attempts."""
-    tx.update(table, "due", _FENCE_KEYS, [(until, *claim) for claim in claims], _FENCE)
+def renew(tx: Transaction, table: str, jobs: Collection[Job], until: float) -> None:
+    tx.update(table, "due", "id, attempts", [(until, job.id, job.attempts) for job in jobs], "t.state = 'sending'")

@@ -2,6 +2,8 @@
 
 from tactful.store.drivers.transaction import Transaction
 
+HASHING_SECRET = "secret hashing"
+
 
 def get(tx: Transaction, name: str) -> str | None:
     value: str | None = tx.value("SELECT value FROM tactful_meta WHERE name = ?", name)

@@ -1,86 +1,230 @@
-"""One event for one recipient: creating, marking and cancelling."""
+"""One event for one recipient: where it is in their inbox, and its route on each channel."""
 
 import re
+from collections.abc import Collection, Iterable
+from enum import IntEnum
+from itertools import groupby, islice
 from typing import NamedTuple
 
+import msgspec
+
 from tactful.model.calls.people import Mark
-from tactful.store.drivers.transaction import Transaction
+from tactful.model.event import Event
+from tactful.model.names import BUILT_IN_CHANNELS
+from tactful.model.queue import Notification, QueuedMessage, Skip
+from tactful.store.drivers.transaction import Row, Transaction
+from tactful.store.tables import events
 
-# Where a notification is in the inbox.
-ABSENT, HIDDEN, SHOWN = 0, 1, 2
+
+class Box(IntEnum):
+    """Where a notification is in the inbox. Each view is one or more boxes, which an index keeps in order."""
+
+    UNREAD = 1
+    READ = 2
+    ARCHIVED = 3
+    HIDDEN_UNREAD = 4
+    HIDDEN_READ = 5
+    HIDDEN_ARCHIVED = 6
+    ABSENT_UNREAD = 7  # not in the inbox, although reading it still stops its messages
+    ABSENT_READ = 8
+    VOID = 9  # cancelled, or the recipient's own doing
 
 
-class NewNotification(NamedTuple):
-    id: int
+class Placed(NamedTuple):
+    """A new notification, and its place in the inbox."""
+
+    notification: Notification
+    box: Box
+    pinned: bool = False
+
+
+class Changed(NamedTuple):
+    """A notification that a mark or a cancel has changed."""
+
     recipient: str
-    event: str
-    shelf: int
-    pinned: int
-    cancelled_at: float | None
-    verdicts: str
+    id: int
+    tenant: str
+    thread: str | None
 
 
-# A recipient's id and a notification's.
-Addressed = tuple[str, int]
-
-_NEW_COLUMNS = ", ".join(NewNotification._fields)
-# For each state: the change, and the rows that need it.
-_MARKS = {
-    "read": ("read_at = ?", "n.read_at IS NULL"),
-    "unread": ("read_at = NULL", "n.read_at IS NOT NULL"),
-    "pinned": ("pinned = 1", f"n.pinned = 0 AND n.shelf <> {ABSENT}"),
-    "dismissed": ("pinned = 0", "n.pinned = 1"),
+COLUMNS = "n.id, n.recipient, n.event, n.at, n.read_at, n.cancelled_at, n.built_in, n.routes"
+_CHANGED = ", ".join(Changed._fields)
+_EVENTS_PER_LOOK = 8
+# The routes of built-in channels that nearly every row has, by their two bits. Others are written out.
+_USUAL: tuple[Skip | None, ...] = (None, Skip("offline"), Skip("busy"))
+_CODES = {
+    (channel, route): code << 2 * place
+    for place, channel in enumerate(BUILT_IN_CHANNELS)
+    for code, route in enumerate(_USUAL, 1)
+}
+_BUILT_IN_ROUTES = [
+    {channel: _USUAL[code - 1] for place, channel in enumerate(BUILT_IN_CHANNELS) if (code := bits >> 2 * place & 3)}
+    for bits in range(4 ** len(BUILT_IN_CHANNELS))
+]
+# For each state: the change, and the boxes that need it. `$now` is the time of the mark.
+_MARKS: dict[str, tuple[str, tuple[Box, ...]]] = {
+    "read": ("box = box + 1, read_at = $now", (Box.UNREAD, Box.HIDDEN_UNREAD, Box.ABSENT_UNREAD)),
+    "unread": ("box = box - 1, read_at = NULL", (Box.READ, Box.HIDDEN_READ, Box.ABSENT_READ)),
+    "archived": (
+        f"box = CASE WHEN box < {Box.ARCHIVED} THEN {Box.ARCHIVED} ELSE {Box.HIDDEN_ARCHIVED} END, "
+        "archived_at = $now, read_at = coalesce(read_at, $now)",
+        (Box.UNREAD, Box.READ, Box.HIDDEN_UNREAD, Box.HIDDEN_READ),
+    ),
+    "unarchived": ("box = box - 1, archived_at = NULL", (Box.ARCHIVED, Box.HIDDEN_ARCHIVED)),
+    "pinned": ("pinned = 1", tuple(box for box in Box if box < Box.ABSENT_UNREAD)),
+    "dismissed": ("pinned = 0", ()),
 }
 
-
-def add(tx: Transaction, new: list[NewNotification]) -> set[int]:
-    """Returns the ids left out, because their recipient has that event already."""
-    if tx.insert("tactful_notifications", _NEW_COLUMNS, new, "DO NOTHING") == len(new):
-        return set()
-    ids = [each.id for each in new]
-    return set(ids).difference(tx.column("SELECT id FROM tactful_notifications WHERE id IN ?", ids))
+_decode_routes = msgspec.json.Decoder(dict[str, int | Skip | None]).decode
+_encode = msgspec.json.Encoder().encode
 
 
-def topic_condition(pattern: str) -> tuple[str, list[object]]:
-    if pattern.endswith("*"):
-        return "substr(e.topic, 1, ?) = ?", [len(pattern) - 1, pattern[:-1]]
-    return "e.topic = ?", [pattern]
+def in_boxes(boxes: Iterable[Box]) -> str:
+    return f"IN ({', '.join(str(box.value) for box in boxes)})"
 
 
-def mark(tx: Transaction, call: Mark, now: float) -> list[int]:
-    """Returns the ids that changed."""
-    change, needed = _MARKS[call.state]
-    # Given ids, the empty text keeps the planner from reading all of the recipient's instead.
-    conditions = ["n.recipient = ?" if call.ids is None else "n.recipient || '' = ?", needed]
+def recipient_of(row: Row) -> str:
+    return str(row[1])
+
+
+def event_of(row: Row) -> int:
+    return int(row[2])
+
+
+def from_row(row: Row, event: Event) -> Notification:
+    id, recipient, _, at, read_at, cancelled_at, built_in, routes = row
+    return Notification(id, recipient, event, at, read_at, cancelled_at, routes_of(built_in, routes))  # type: ignore[arg-type]
+
+
+def routes_of(built_in: int, document: str) -> dict[str, int | Skip | None]:
+    return {**_BUILT_IN_ROUTES[built_in], **_decode_routes(document)}
+
+
+def _encoded_routes(notification: Notification) -> tuple[int, str]:
+    built_in, rest = 0, {}
+    for channel, route in notification.routes.items():
+        if isinstance(route, QueuedMessage):
+            rest[channel] = route.id
+        elif code := _CODES.get((channel, route)):  # type: ignore[arg-type]
+            built_in |= code
+        else:
+            rest[channel] = route
+    return built_in, _encode(rest).decode()
+
+
+def add(tx: Transaction, new: list[Placed]) -> None:
+    rows = [
+        (
+            n.id,
+            n.recipient,
+            n.event.id,
+            n.at,
+            n.event.tenant,
+            n.event.thread,
+            n.cancelled_at,
+            box.value,
+            int(pinned),
+            *_encoded_routes(n),
+        )
+        for n, box, pinned in new
+    ]
+    columns = "id, recipient, event, at, tenant, thread, cancelled_at, box, pinned, built_in, routes"
+    tx.insert("tactful_notifications", columns, rows)
+
+
+def save_routes(tx: Transaction, changed: Iterable[Notification]) -> None:
+    rows = [(*_encoded_routes(each), each.recipient, each.id) for each in changed]
+    tx.update("tactful_notifications", "built_in, routes", "recipient, id", rows)
+
+
+def existing(tx: Transaction, pairs: Collection[tuple[int, str]]) -> set[tuple[int, str]]:
+    """Each pair is an event and a recipient. A few events at a time keep the lookups near the number of pairs."""
+    found: set[tuple[int, str]] = set()
+    by_event = ((event, [id for _, id in alike]) for event, alike in groupby(sorted(pairs), key=lambda pair: pair[0]))
+    sql = "SELECT event, recipient FROM tactful_notifications WHERE event IN ? AND recipient IN ?"
+    while some := dict(islice(by_event, _EVENTS_PER_LOOK)):
+        found.update(tx.rows(sql, list(some), list(set().union(*some.values()))))
+    return found
+
+
+def rows_of_event(tx: Transaction, event: int, recipients: list[str]) -> list[Row]:
+    sql = f"SELECT {COLUMNS} FROM tactful_notifications n WHERE n.event = ? AND n.recipient IN ?"
+    return tx.rows(sql, event, recipients)
+
+
+def rows_with_ids(tx: Transaction, recipient: str, ids: Collection[int]) -> list[Row]:
+    sql = f"SELECT {COLUMNS} FROM tactful_notifications n WHERE n.recipient = ? AND n.id IN ?"
+    return tx.rows(sql, recipient, list(ids))
+
+
+def recipients_of(tx: Transaction, event: int, after: str = "", limit: int = 2**62) -> list[str]:
+    sql = "SELECT recipient FROM tactful_notifications WHERE event = ? AND recipient > ? ORDER BY recipient LIMIT ?"
+    return tx.column(sql, event, after, limit)
+
+
+def messages_in(documents: Iterable[str]) -> set[int]:
+    """The ids of the messages that these routes lead to, or that they dropped out of."""
+    routes = (route for each in documents for route in _decode_routes(each).values())
+    return {id for route in routes if (id := route.message if isinstance(route, Skip) else route)}
+
+
+def messages_of(tx: Transaction, recipient: str, ids: Collection[int] | None = None) -> set[int]:
+    """The messages that have these of their notifications, or any."""
+    sql = "SELECT routes FROM tactful_notifications WHERE recipient = ?"
+    return messages_in(
+        tx.column(sql, recipient) if ids is None else tx.column(f"{sql} AND id IN ?", recipient, list(ids))
+    )
+
+
+def mark(tx: Transaction, call: Mark, now: float) -> list[Changed]:
+    change, boxes = _MARKS[call.state]
+    conditions: list[str] = ["recipient = ?"]
     values: list[object] = [call.id]
-    for column, value in ("e.thread", call.thread), ("e.key", call.key):
+    if call.state in ("pinned", "dismissed"):
+        conditions.append(f"pinned = {int(call.state == 'dismissed')}")
+    if boxes:  # given ids or a thread, the sum keeps the planner from reading whole boxes instead
+        conditions.append(f"{'box' if call.ids is None and call.thread is None else 'box + 0'} {in_boxes(boxes)}")
+    for condition, value in (
+        ("id IN ?", _ids_meant(tx, call)),
+        ("thread = ?", call.thread),
+        ("tenant IN ('', ?)", call.tenant),
+    ):
         if value is not None:
-            conditions.append(f"{column} = ?")
+            conditions.append(condition)
             values.append(value)
-    if call.topic:
-        condition, more = topic_condition(call.topic)
-        conditions.append(condition)
-        values += more
-    join = " JOIN tactful_events e ON e.id = n.event" if call.thread or call.key or call.topic else ""
-    select = f"SELECT n.id FROM tactful_notifications n{join} WHERE {' AND '.join(conditions)}"
+    if call.topic or call.key:
+        of_event, more = events.topic_condition(call.topic or "*")
+        keyed = " AND e.key = ?" if call.key else ""
+        conditions.append(f"(SELECT {of_event}{keyed} FROM tactful_events e WHERE e.id = n.event)")
+        values += [*more, call.key] if call.key else more
+    sql = f"UPDATE tactful_notifications AS n SET {change} WHERE {' AND '.join(conditions)} RETURNING {_CHANGED}"
+    return list(map(Changed._make, tx.rows(sql.replace("$now", "?"), *[now] * change.count("$now"), *values)))
+
+
+def _ids_meant(tx: Transaction, call: Mark) -> list[int] | None:
+    """A receipt's event id serves as well as an inbox item's."""
     if call.ids is None:
-        ids = tx.column(select, *values)
-    else:  # a receipt's event id serves as well as an inbox item's
-        numbers = [int(id) for id in call.ids if re.fullmatch("[0-9]{1,18}", id)]
-        ids = tx.column(f"{select} AND n.id IN ?", *values, numbers)
-        if events := [id for id in call.ids if id.startswith("evt_")]:
-            ids += tx.column(f"{select} AND n.event IN ? AND n.recipient = ?", *values, events, call.id)
-    if ids:
-        times = [now] if call.state == "read" else []
-        tx.run(f"UPDATE tactful_notifications SET {change} WHERE id IN ?", *times, ids)
+        return None
+    ids = [int(id) for id in call.ids if re.fullmatch("[0-9]{1,18}", id)]
+    if numbers := events.numbers_of(tx, call.ids):
+        ids += tx.column("SELECT id FROM tactful_notifications WHERE event IN ? AND recipient = ?", numbers, call.id)
     return ids
 
 
-def cancel(tx: Transaction, event: str, recipients: list[str] | None, now: float) -> list[Addressed]:
+def cancel(tx: Transaction, event_ids: list[int], recipients: list[str] | None, now: float) -> list[Changed]:
+    among, values = ("", []) if recipients is None else (" AND recipient IN ?", [recipients])
     sql = (
-        f"UPDATE tactful_notifications SET shelf = {ABSENT}, pinned = 0, cancelled_at = ? "
-        "WHERE event = ? AND cancelled_at IS NULL{} RETURNING recipient, id"
+        f"UPDATE tactful_notifications SET box = {Box.VOID}, pinned = 0, cancelled_at = ? "
+        f"WHERE event IN ?{among} AND box + 0 <> {Box.VOID} RETURNING {_CHANGED}"
     )
-    if recipients is None:
-        return tx.rows(sql.format(""), now, event)
-    return tx.rows(sql.format(" AND recipient IN ?"), now, event, recipients)
+    return list(map(Changed._make, tx.rows(sql, now, event_ids, *values)))
+
+
+def events_in_tenant(tx: Transaction, recipient: str, tenant: str, pattern: str) -> list[int]:
+    """The events of that tenant and pattern that the recipient has a standing notification of."""
+    condition, values = events.topic_condition(pattern)
+    sql = (
+        "SELECT n.event FROM tactful_notifications n WHERE n.recipient = ? AND n.tenant = ? "
+        f"AND n.box + 0 <> {Box.VOID} AND (SELECT {condition} FROM tactful_events e WHERE e.id = n.event)"
+    )
+    return tx.column(sql, recipient, tenant, *values)

@@ -1,10 +1,11 @@
 """The queue of what is still to fan out. A trigger fills it as events are accepted."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
-from tactful.model.event import BULK, NORMAL, PRIORITIES, Event
+from tactful.model.names import GROUP_PREFIX
+from tactful.model.priority import NORMAL, SET_ASIDE
 from tactful.store.drivers.transaction import Transaction
-from tactful.store.tables.events import PENDING_OF_EVENT
 
 
 class Target(NamedTuple):
@@ -12,67 +13,114 @@ class Target(NamedTuple):
 
     priority: int
     at: float
-    event: str
+    event: int
     target: str
-    weight: int
-    is_first: int
-    reached: str | None
+    tenant: str = ""  # of a group
+    is_scheduled: int = 0
+    is_first: int = 0
+    size_bytes: int = 0
+    reached: str | None = None
+    step: int | None = None
+    fault: str | None = None
+
+    @property
+    def group(self) -> str | None:
+        return self.target.removeprefix(GROUP_PREFIX) if self.target.startswith(GROUP_PREFIX) else None
 
 
-INDEXED = "target <> ''"  # admits the index by target
-_KEY = "priority, at, event, target"
-_SELECT = f"SELECT {', '.join(Target._fields)} FROM tactful_pending"
+_KEY_FIELDS = 5
+_KEY, _COLUMNS = ", ".join(Target._fields[:_KEY_FIELDS]), ", ".join(Target._fields)
+_SELECT = f"SELECT {_COLUMNS} FROM tactful_pending p"
+_BY_TARGET = "target <> '' AND target IN ?"  # the first part admits the index by target
+_ANY_PRIORITY = f"priority IN {tuple(range(SET_ASIDE + 1))}"
+_FAR_FUTURE = 1e18
+_RESTORED_PRIORITY = NORMAL + 1
 
-EARLIEST = [f"(SELECT at FROM tactful_pending WHERE priority = {each} ORDER BY at LIMIT 1)" for each in PRIORITIES]
+# Whether the event `e` has anybody left to reach.
+EXISTS_FOR_EVENT = (
+    f"(EXISTS (SELECT 1 FROM tactful_pending WHERE {_ANY_PRIORITY} AND at = e.at AND event = e.id) "
+    "OR EXISTS (SELECT 1 FROM tactful_pending WHERE event = e.id AND step IS NOT NULL))"
+)
 
 
-def lock(tx: Transaction, *, wait: bool = True) -> bool:
-    """One fan-out at a time keeps events in order, and lets a cancel be final."""
-    return tx.lock("fan-out", wait=wait)
+def lock(tx: Transaction, *, exclusive: bool = False) -> None:
+    """Fan-outs share this lock. A cancel or an erasure has it alone, and so is final. It comes before recipients'."""
+    tx.lock("fan-out", shared=not exclusive)
 
 
-def due(tx: Transaction, priority: int, now: float, limit: int) -> list[Target]:
-    sql = f"{_SELECT} WHERE priority = ? AND at <= ? ORDER BY at, event, target LIMIT ?"
+def lock_due(tx: Transaction, priority: int, now: float, limit: int) -> list[Target]:
+    """Passes over the rows that another worker is fanning out."""
+    sql = f"{_SELECT} WHERE priority = ? AND at <= ? ORDER BY at, event, target LIMIT ?{tx.locking('p', skip=True)}"
     return list(map(Target._make, tx.rows(sql, priority, now, limit)))
 
 
-def aimed_at(tx: Transaction, names: list[str], ready_by: float) -> list[Target]:
-    """Oldest first."""
-    rows = tx.rows(f"{_SELECT} WHERE {INDEXED} AND target IN ? AND ready_at <= ?", names, ready_by)
+def aimed_at(
+    tx: Transaction, names: Collection[str], before: float, limit: int = 2**62, tenants: Collection[str] = ("",)
+) -> list[Target]:
+    """Oldest first. The tenants are those of the groups among the names."""
+    sql = f"{_SELECT} WHERE {_BY_TARGET} AND tenant IN ? AND at < ? LIMIT ?"
+    rows = tx.rows(sql, list(names), list(tenants), min(before, _FAR_FUTURE), limit) if names else []
     return sorted(map(Target._make, rows), key=lambda target: (target.at, target.event))
 
 
-def next_aimed_at(tx: Transaction, name: str, limit: int) -> list[str]:
-    """The ids of the next events, scheduled ones too."""
-    sql = f"SELECT event FROM tactful_pending WHERE {INDEXED} AND target = ? ORDER BY priority, at, event LIMIT ?"
-    return tx.column(sql, name, limit)
-
-
-def of_event(tx: Transaction, event: Event) -> list[Target]:
-    return list(map(Target._make, tx.rows(f"{_SELECT} WHERE {PENDING_OF_EVENT}", event.at, event.id)))
-
-
-def remove(tx: Transaction, targets: list[Target]) -> None:
-    tx.delete("tactful_pending", _KEY, [target[:4] for target in targets])
-
-
-def note_progress(tx: Transaction, target: Target, reached: str) -> None:
-    """The rest of a large group gives way to the events behind it."""
-    tx.run(
-        "UPDATE tactful_pending SET reached = ?, is_first = 0, priority = ? "
-        "WHERE priority = ? AND at = ? AND event = ? AND target = ?",
-        reached,
-        BULK if target.priority == NORMAL else target.priority,
-        *target[:4],
+def counts_for(tx: Transaction, ids: Collection[str], before: float) -> dict[str, tuple[int, float]]:
+    """For each of these people, how many rows name them, and the time of the oldest."""
+    sql = (
+        f"SELECT target, count(*), min(at) FROM tactful_pending WHERE {_BY_TARGET} AND tenant = '' AND at < ? "
+        "AND fault IS NULL GROUP BY target"
     )
+    return {id: (count, oldest) for id, count, oldest in tx.rows(sql, list(ids), before)}
 
 
-def still_there(tx: Transaction, targets: list[Target]) -> dict[tuple[str, str], Target]:
-    """Those not yet fanned out, as they are now, by event and target."""
-    rows = tx.rows(
-        f"{_SELECT} WHERE {INDEXED} AND target IN ? AND priority IN {PRIORITIES} AND at BETWEEN ? AND ?",
-        list({target.target for target in targets}),
-        min(target.at for target in targets),
-        max(target.at for target in targets),
+def of_event(tx: Transaction, event: int, at: float) -> list[Target]:
+    sql = (
+        f"{_SELECT} WHERE {_ANY_PRIORITY} AND at = ? AND event = ? AND step IS NULL "
+        f"UNION ALL {_SELECT} WHERE event = ? AND step IS NOT NULL"
     )
-    return {(target.event, target.target): target for target in map(Target._make, rows)}
+    return list(map(Target._make, tx.rows(sql, at, event, event)))
+
+
+def lock_standing(tx: Transaction, targets: list[Target]) -> list[Target]:
+    """Those of these rows that are still there. It waits for a worker that has one, which then has removed it."""
+    if not targets:
+        return []
+    times, keys = [each.at for each in targets], {each[:_KEY_FIELDS] for each in targets}
+    sql = f"{_SELECT} WHERE {_BY_TARGET} AND tenant = '' AND at BETWEEN ? AND ? AND event + 0 IN ? ORDER BY {_KEY}"
+    names, events = list({each.target for each in targets}), list({each.event for each in targets})
+    found = map(Target._make, tx.rows(sql + tx.locking("p"), names, min(times), max(times), events))
+    return [each for each in found if each[:_KEY_FIELDS] in keys]
+
+
+def set_aside_for(tx: Transaction, ids: Collection[str]) -> set[tuple[int, str]]:
+    """Each is an event and one of these people."""
+    sql = f"SELECT event, target FROM tactful_pending WHERE priority = {SET_ASIDE} AND target || '' IN ?"
+    return set(tx.rows(sql, list(ids)))
+
+
+def escalating(tx: Transaction, events: list[int]) -> set[int]:
+    """Those of the events that have a step of an escalation still to come."""
+    return set(tx.column("SELECT event FROM tactful_pending WHERE event IN ? AND step IS NOT NULL", events))
+
+
+def unfinished(tx: Transaction, events: list[int]) -> set[int]:
+    return set(tx.column(f"SELECT id FROM tactful_events e WHERE id IN ? AND {EXISTS_FOR_EVENT}", events))
+
+
+def add(tx: Transaction, targets: list[Target]) -> None:
+    tx.insert("tactful_pending", _COLUMNS, targets, "DO NOTHING")
+
+
+def remove(tx: Transaction, targets: list[Target]) -> int:
+    return tx.delete("tactful_pending", _KEY, [target[:_KEY_FIELDS] for target in targets])
+
+
+def set_aside(tx: Transaction, limit: int) -> list[Target]:
+    sql = f"{_SELECT} WHERE priority = {SET_ASIDE} ORDER BY at, event LIMIT ?"
+    return list(map(Target._make, tx.rows(sql, limit)))
+
+
+def restore_set_aside(tx: Transaction, limit: int) -> int:
+    targets = set_aside(tx, limit)
+    remove(tx, targets)
+    add(tx, [target._replace(priority=_RESTORED_PRIORITY, fault=None) for target in targets])
+    return len(targets)

@@ -1,53 +1,45 @@
-"""Recipients, and the lock on each that whoever changes their messages must hold."""
+"""Each person's passing state, and the lock that whoever changes their notifications or messages must hold.
+
+Locks are taken in one order: a profile, the fan-out lock, recipients by id, and only then what is theirs.
+"""
 
 from collections.abc import Collection, Iterable
 
-import msgspec
-
 from tactful.model.recipient import Recipient
-from tactful.store.drivers.transaction import Transaction, to_json
-
-_decode = msgspec.json.Decoder(Recipient).decode
-_SELECT = "SELECT id, profile FROM tactful_recipients r WHERE id IN ?"
+from tactful.model.words import Presence
+from tactful.store.drivers.transaction import Transaction
 
 
-def from_row(id: str, profile: str | None) -> Recipient:
-    return _decode(profile) if profile else Recipient(id)
-
-
-def described(tx: Transaction, id: str) -> Recipient | None:
-    profile = tx.value("SELECT profile FROM tactful_recipients WHERE id = ?", id)
-    return _decode(profile) if profile else None
-
-
-def load(tx: Transaction, ids: list[str]) -> dict[str, Recipient]:
-    profiles: dict[str, str | None] = dict(tx.rows(_SELECT, ids))
-    return {id: from_row(id, profiles.get(id)) for id in ids}
-
-
-def lock(tx: Transaction, ids: Collection[str]) -> dict[str, Recipient]:
-    """Locks in the order of ids, against deadlocks. An unknown id gets a bare row to hold its lock."""
-    locked: dict[str, Recipient] = {}
+def lock(tx: Transaction, ids: Collection[str]) -> None:
+    """An unknown id gets a bare row to hold its lock. SQLite has one writer at a time, and needs neither."""
+    if not (clause := tx.locking("r")):
+        return
     missing = sorted(ids)
     while missing:
-        for id, profile in tx.rows(f"{_SELECT} ORDER BY id{tx.locking('r')}", missing):
-            locked[id] = from_row(id, profile)
+        locked = set(tx.column(f"SELECT id FROM tactful_recipients r WHERE id IN ? ORDER BY id{clause}", missing))
         missing = [id for id in missing if id not in locked]
         if tx.insert("tactful_recipients", "id", [(id,) for id in missing], "DO NOTHING") == len(missing):
-            return locked | {id: Recipient(id) for id in missing}
-    return locked
+            return
 
 
-def hold(tx: Transaction, ids: Collection[str]) -> None:
-    """Locks without reading."""
-    if clause := tx.locking("r"):
-        sql = f"SELECT count(*) FROM (SELECT FROM tactful_recipients r WHERE id IN ? ORDER BY id{clause}) held"
-        tx.rows(sql, list(ids))
+def lock_known(tx: Transaction, id: str) -> bool:
+    """Locks without leaving a row behind. If it returns false, the person has no notification."""
+    clause = tx.locking("r")
+    return not clause or bool(tx.rows(f"SELECT 1 FROM tactful_recipients r WHERE id = ?{clause}", id))
 
 
-def save(tx: Transaction, recipients: Iterable[Recipient]) -> None:
-    tx.update("tactful_recipients", "profile", "id", [(to_json(each), each.id) for each in recipients])
+def presences(tx: Transaction, ids: list[str]) -> list[tuple[str, Presence, float]]:
+    """Of those who have ever had one."""
+    sql = "SELECT id, presence, presence_since FROM tactful_recipients WHERE id IN ? AND presence IS NOT NULL"
+    return tx.rows(sql, ids)
+
+
+def save_presence(tx: Transaction, people: Iterable[Recipient]) -> None:
+    upsert = "(id) DO UPDATE SET presence = excluded.presence, presence_since = excluded.presence_since"
+    rows = [(each.id, each.presence, each.presence_since) for each in people]
+    tx.insert("tactful_recipients", "id, presence, presence_since", rows, upsert)
 
 
 def note_inbox_change(tx: Transaction, ids: Collection[str]) -> None:
-    tx.run("UPDATE tactful_recipients SET revision = revision + 1 WHERE id IN ?", list(ids))
+    upsert = "(id) DO UPDATE SET revision = coalesce(tactful_recipients.revision, 0) + 1"
+    tx.insert("tactful_recipients", "id, revision", [(id, 1) for id in sorted(ids)], upsert)

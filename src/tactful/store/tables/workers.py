@@ -16,6 +16,7 @@ class WorkerRow(NamedTuple):
     tasks: str  # the kinds it runs, with commas between
     started_at: float
     seen_at: float
+    configuration: int | None = None
 
 
 _COLUMNS = ", ".join(WorkerRow._fields)

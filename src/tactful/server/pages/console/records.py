@@ -9,8 +9,8 @@ from starlette.responses import Response
 from tactful.engine.calls.reports import task_report
 from tactful.model.calls.queries import Lookup
 from tactful.model.errors import NotFound
+from tactful.model.ids import message_number
 from tactful.model.input import shown
-from tactful.model.queue import message_number
 from tactful.model.words import MessageState
 from tactful.server.pages.visit import Visit
 from tactful.store.drivers.transaction import Transaction

@@ -1,0 +1,115 @@
+"""Withdrawing events, for everyone or for some."""
+
+from collections.abc import Iterator, Sequence
+
+from tactful.engine.calls.follow_ups import FollowUp, follow_up
+from tactful.engine.calls.intake import fingerprint
+from tactful.engine.calls.registry import performs
+from tactful.engine.core import Engine, UnitOfWork
+from tactful.engine.planning import ahead, replanning
+from tactful.engine.planning.fan_out import STEP
+from tactful.engine.planning.replanning import Addressed
+from tactful.engine.planning.wiping import wipe_spent
+from tactful.model.calls.events import Cancel
+from tactful.model.names import GROUP_PREFIX, patterns_of
+from tactful.model.queue import Notification
+from tactful.model.tenant import NO_TENANT
+from tactful.store.tables import events, groups, notifications, pending, recipients
+from tactful.store.tables.notifications import Box, Changed, Placed
+
+
+class Withdraw(FollowUp):
+    """Takes cancelled events out of the fan-out queue, inboxes and messages."""
+
+    whole: list[int]  # for everyone
+    partly: list[int] = []  # for these people alone
+    people: list[str] = []
+
+    def run(self, work: UnitOfWork) -> Sequence[Addressed]:
+        tx = work.tx
+        pending.lock(tx, exclusive=True)
+        told = {id for event in self.whole for id in notifications.recipients_of(tx, event)}
+        recipients.lock(tx, told.union(self.people if self.partly else ()))
+        for event in events.load_trimmed(tx, self.whole).values():
+            _drop_pending(work, pending.of_event(tx, event.id, event.at))
+        changed: list[Changed] = notifications.cancel(tx, self.whole, None, work.now) if told else []
+        for ids in in_steps(self.people if self.partly else []):
+            for start in range(0, len(self.partly), STEP):
+                changed += notifications.cancel(tx, self.partly[start : start + STEP], ids, work.now)
+            _forestall(work, set(self.partly), ids)
+        recipients.note_inbox_change(tx, {each.recipient for each in changed})
+        work.wakes = True
+        rest = replanning.review(work, [(each.recipient, each.id) for each in changed])
+        wipe_spent(work, [*self.whole, *self.partly])
+        return rest
+
+
+@performs(Cancel)
+def cancel(engine: Engine, call: Cancel) -> bool:
+    """Returns whether there was such an event."""
+    found, rest = engine.write(_cancel, call)
+    replanning.review_rest(engine, rest)
+    return found
+
+
+def _cancel(work: UnitOfWork, call: Cancel) -> tuple[bool, Sequence[Addressed]]:
+    tenant = call.tenant or NO_TENANT
+    people = people_in(work, call.to or [], tenant)
+    if call.key is None and call.thread is None:
+        whole, partly = [], _theirs_in_tenant(work, people, tenant, call.topic)
+    else:
+        found = events.standing(work.tx, call.topic, tenant, call.key, call.thread)
+        whole = found if call.to is None else _for_nobody_else(work, found, call.to)
+        partly = sorted(set(found) - set(whole))
+    if not whole and not partly:
+        return False, ()
+    events.cancel(work.tx, whole, work.now)
+    return True, follow_up(work, Withdraw(whole, partly, people))
+
+
+def _for_nobody_else(work: UnitOfWork, ids: list[int], to: list[str]) -> list[int]:
+    """The events whose whole audience this is, and whose key is therefore free again."""
+    escalating = pending.escalating(work.tx, ids)
+    return [
+        id
+        for id, audience in events.audiences(work.tx, ids).items()
+        if (set(audience.to) <= set(to) or audience.fingerprint == fingerprint(to))
+        and set(audience.to + audience.copies) <= set(to)
+        and id not in escalating
+    ]
+
+
+def _theirs_in_tenant(work: UnitOfWork, people: list[str], tenant: str, pattern: str) -> list[int]:
+    """The tenant's events that these people have or are to get. One that comes later is not among them."""
+    coming = list({pair.target.event for ids in in_steps(people) for pair in ahead.unreached(work, ids)})
+    loaded = events.load_trimmed(work.tx, coming).values()
+    found = {event.id for event in loaded if event.tenant == tenant and pattern in patterns_of(event.topic)}
+    return sorted(found.union(*(notifications.events_in_tenant(work.tx, id, tenant, pattern) for id in people)))
+
+
+def _drop_pending(work: UnitOfWork, targets: list[pending.Target]) -> None:
+    pending.remove(work.tx, targets)
+    events.note_named(work.tx, [(each.target, each.event) for each in targets if not each.group])
+
+
+def _forestall(work: UnitOfWork, event_ids: set[int], ids: list[str]) -> None:
+    """A notification that is born cancelled makes fan-out pass over its recipient."""
+    pairs = [pair for pair in ahead.unreached(work, ids) if pair.target.event in event_ids]
+    pending.remove(work.tx, [pair.target for pair in pairs if not pair.target.group])
+    times = {(pair.target.event, pair.recipient): pair.target.at for pair in pairs}
+    unreached = sorted(times.keys() - notifications.existing(work.tx, times))
+    loaded = events.load_trimmed(work.tx, list({event for event, _ in unreached}))
+    numbered = zip(work.tx.next_ids(len(unreached)) if unreached else (), unreached, strict=True)
+    born = [Notification(n, id, loaded[event], times[event, id], cancelled_at=work.now) for n, (event, id) in numbered]
+    notifications.add(work.tx, [Placed(each, Box.VOID) for each in born])
+
+
+def people_in(work: UnitOfWork, audience: list[str], tenant: str) -> list[str]:
+    ids = {target for target in audience if not target.startswith(GROUP_PREFIX)}
+    for group in set(audience) - ids:
+        ids.update(groups.members(work.tx, tenant, group.removeprefix(GROUP_PREFIX)))
+    return sorted(ids)
+
+
+def in_steps(ids: list[str]) -> Iterator[list[str]]:
+    return (ids[start : start + STEP] for start in range(0, len(ids), STEP))

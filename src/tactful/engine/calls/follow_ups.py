@@ -1,0 +1,66 @@
+"""The part of a call that needs locks which workers take too.
+
+It runs at once, except in a caller's own transaction, which may stay open for long and must hold up no worker.
+There it is stored, and whoever next claims messages or looks at an inbox carries it out first.
+"""
+
+from collections.abc import Collection, Sequence
+from functools import reduce
+from operator import or_
+
+import msgspec
+
+from tactful.engine.core import Engine, UnitOfWork
+from tactful.engine.isolation import apart, write_isolating
+from tactful.engine.planning import ahead
+from tactful.engine.planning.fan_out import Pair
+from tactful.engine.planning.replanning import Addressed
+from tactful.store.drivers.transaction import to_json
+from tactful.store.tables import follow_ups
+
+
+class FollowUp(msgspec.Struct, tag=True):
+    """Subclassed by each call that has one. A subclass's name and fields are stored, so they must stay readable."""
+
+    def run(self, work: UnitOfWork) -> Sequence[Addressed]:
+        """Returns the notifications that are still to be reviewed, which may be left to the claim."""
+        raise NotImplementedError
+
+
+def follow_up(work: UnitOfWork, step: FollowUp) -> Sequence[Addressed]:
+    if not work.engine.is_lent:
+        return step.run(work)
+    follow_ups.add(work.tx, to_json(step))
+    return ()
+
+
+def carry_out_stored(engine: Engine) -> None:
+    """One to a transaction, since each takes its locks in their proper order from the start."""
+    while write_isolating(engine, _carry_out_first):
+        pass
+
+
+def catch_up(engine: Engine, ids: Collection[str] = ()) -> None:
+    """Puts into effect what callers have committed, and fans out all that was accepted for these people."""
+
+    def look(work: UnitOfWork) -> tuple[bool, list[Pair]]:
+        return follow_ups.exist(work.tx), ahead.accepted_for(work, ids) if ids else []
+
+    has_stored, pairs = engine.read(look)
+    if has_stored:
+        carry_out_stored(engine)
+        _, pairs = engine.read(look)
+    ahead.tell_all(engine, pairs)
+
+
+def _carry_out_first(work: UnitOfWork) -> bool:
+    """One that raises is dropped. That sends nothing wrong, because the claim reviews every item again."""
+
+    def run(documents: Sequence[str]) -> list[None]:
+        step: FollowUp = msgspec.json.decode(documents[0], type=reduce(or_, FollowUp.__subclasses__()))
+        step.run(work)
+        return []
+
+    if (document := follow_ups.take_first(work.tx)) is not None:
+        apart(work, [document], run, lambda document, cause: None)
+    return document is not None

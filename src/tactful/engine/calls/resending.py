@@ -1,0 +1,124 @@
+"""`retry`: putting failed messages, and what was set aside, back in the queue."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from tactful.engine.calls.follow_ups import catch_up
+from tactful.engine.core import Engine, UnitOfWork
+from tactful.engine.planning.loader import QueueLoader, is_large
+from tactful.model.errors import NotFound
+from tactful.model.input import shown
+from tactful.model.queue import QueuedMessage, Skip
+from tactful.rules.routing import route_again
+from tactful.store.reports import message_log
+from tactful.store.tables import history, pending, providers, queue, recipients, tasks
+
+_PAGE = 200
+_MOST_RESTORED = 10_000
+_CAUSES = {
+    "no_address": "the recipient has no address on the channel",
+    "suppressed": "the address is disabled or suppressed",
+    "wiped": "the sensitive content is wiped",
+    "unknown": "the channel is no longer configured",
+}
+
+
+@dataclass(slots=True)
+class Retried:
+    """What `retry` did."""
+
+    count: int = 0
+    left: Counter[str] = field(default_factory=Counter)  # how many stay failed, by a sentence that says why
+
+
+def retry(engine: Engine, ids: list[str] | None, channel: str | None) -> Retried:
+    """Resends the failed messages named, or all. One that still cannot go stays failed."""
+    catch_up(engine)
+    numbers = None if ids is None else engine.read(_numbers_of, ids)
+    result, after = Retried(), 0
+    while page := engine.read(_failed_after, numbers, channel, after):
+        for cause in engine.write(_revive, [each.id for each in page], {each.recipient for each in page}):
+            if cause:
+                result.left[cause] += 1
+            else:
+                result.count += 1
+        after = page[-1].id
+    engine.write(_try_again_now, channel)
+    return result
+
+
+def retry_task(engine: Engine, id: str) -> bool:
+    """Returns whether it had failed."""
+
+    def revive(work: UnitOfWork) -> bool:
+        work.wakes = True
+        return tasks.revive(work.tx, id, work.now)
+
+    return engine.write(revive)
+
+
+def _numbers_of(work: UnitOfWork, ids: list[str]) -> list[int]:
+    known = message_log.with_public_ids(work.tx, set(ids))
+    for id in ids:
+        if id not in known:
+            raise NotFound(f"no message has the id {shown(id)}")
+    return [each.id for each in known.values()]
+
+
+def _failed_after(work: UnitOfWork, numbers: list[int] | None, channel: str | None, after: int) -> list[QueuedMessage]:
+    filters = {" AND id IN ?": numbers, " AND channel = ?": channel}
+    given = {clause: value for clause, value in filters.items() if value is not None}
+    condition = f"{history.in_state('failed')}{''.join(given)} AND id > ? ORDER BY id LIMIT ?"
+    return history.select(work.tx, condition, *given.values(), after, _PAGE)
+
+
+def _revive(work: UnitOfWork, ids: list[int], people: set[str]) -> list[str | None]:
+    """Each starts its retry list again, with the newest template and at every address."""
+    recipients.lock(work.tx, people)
+    loader = QueueLoader(work, history.TABLE)
+    failed = loader.take(each for each in history.with_ids(work.tx, ids) if each.state == "failed")
+    loader.fill_whole([each for each in failed if not is_large(each)])
+    for message in filter(is_large, failed):
+        loader.fill_with_sample(message)
+    causes = {message: _obstacle(message, loader) for message in failed}
+    revived = [message for message, cause in causes.items() if not cause]
+    for message in revived:
+        event = message.items[0].event
+        message.state, message.hold, message.template = "retrying", "retry", None
+        message.due = message.ready_at = work.now
+        message.attempts, message.sensitive_event = (
+            max(message.attempts, 1),
+            event.id if event.content.sensitive else None,
+        )
+    history.delete(work.tx, [each.id for each in revived])
+    queue.add(work.tx, revived)
+    work.wakes = True
+    return list(causes.values())
+
+
+def _obstacle(message: QueuedMessage, loader: QueueLoader) -> str | None:
+    routes: Sequence[object] = [route_again(item, loader.facts) for item in message.items]
+    if None in routes:
+        return _CAUSES["unknown"]
+    skips = [route for route in routes if isinstance(route, Skip)]
+    if len(skips) < len(routes):
+        return None
+    if not skips:
+        return "its notifications have been deleted"
+    reason = "wiped" if message.items[0].event.content.wiped else skips[0].reason
+    return _CAUSES.get(reason, f"it would be skipped as {reason}")
+
+
+def _try_again_now(work: UnitOfWork, channel: str | None) -> None:
+    providers.probe_at_once(work.tx, channel)
+    queue.restore_set_aside(work.tx, work.now)
+    restore_set_aside(work)
+    work.wakes = True
+
+
+def restore_set_aside(work: UnitOfWork) -> None:
+    """Gives the events that fan-out set aside another try."""
+    if pending.set_aside(work.tx, 1):
+        pending.lock(work.tx, exclusive=True)
+        work.wakes |= bool(pending.restore_set_aside(work.tx, _MOST_RESTORED))

@@ -1,0 +1,51 @@
+"""Describing tenants."""
+
+from tactful.engine.calls import preferences
+from tactful.engine.calls.checks import check_channel
+from tactful.engine.calls.follow_ups import follow_up
+from tactful.engine.calls.registry import performs
+from tactful.engine.core import Engine, UnitOfWork
+from tactful.engine.documents import as_json
+from tactful.model.calls.tenants import SetTenant
+from tactful.model.recipient import Rule, Scope
+from tactful.model.results import TenantProfile
+from tactful.store.tables import queue, tenants
+
+_COPIED = ("name", "sender", "reply_to", "app_url", "logo_url", "color")
+_REVIEWED_AT_ONCE = 50
+
+
+@performs(SetTenant)
+def set_tenant(engine: Engine, call: SetTenant) -> None:
+    as_json(call.params, "params")
+    as_json(call.name, "name")
+    topic_rules: dict[str, dict[str, Rule]] = {}
+    for position, rule in enumerate(call.preferences or ()):
+        if rule.channel:
+            check_channel(engine.settings, rule.channel, f"preferences[{position}].channel")
+        preferences.apply(topic_rules.setdefault(rule.topic or "*", {}), rule)
+
+    def change(work: UnitOfWork) -> list[str]:
+        tenant = tenants.lock(work.tx, call.id)
+        rules_before = tenant.topic_rules
+        for name, value in call.given(*_COPIED).items():
+            setattr(tenant, name, value)
+        if call.given("params"):
+            tenant.params = call.params or {}
+        if call.given("preferences"):
+            tenant.topic_rules = {pattern: rules for pattern, rules in topic_rules.items() if rules}
+        tenants.save(work.tx, tenant)
+        return queue.recipients_in_tenant(work.tx, call.id) if tenant.topic_rules != rules_before else []
+
+    waiting = engine.write(change)
+    for start in range(0, len(waiting), _REVIEWED_AT_ONCE):
+        engine.write(follow_up, preferences.Review(waiting[start : start + _REVIEWED_AT_ONCE]))
+
+
+def get_tenant(work: UnitOfWork, id: str) -> TenantProfile | None:
+    if (tenant := tenants.described(work.tx, [id]).get(id)) is None:
+        return None
+    rules = preferences.listed({Scope(pattern): rules for pattern, rules in tenant.topic_rules.items()})
+    return TenantProfile(
+        id, **{name: getattr(tenant, name) for name in _COPIED}, params=tenant.params, preferences=rules
+    )

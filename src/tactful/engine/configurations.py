@@ -1,0 +1,82 @@
+"""Which rules route an event, when the processes that share a database differ.
+
+Each event names the rules that it was accepted under, and is never routed by older ones. A worker otherwise goes by
+its own. Any other process goes by the latest worker's, so that a look at the inbox routes as a worker would.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tactful.config.routing import routing_of, with_routing
+from tactful.config.settings import Settings
+from tactful.model.event import Event
+from tactful.store.drivers.transaction import Transaction
+from tactful.store.tables import configurations
+from tactful.store.tables.configurations import Known
+
+
+class Rules(NamedTuple):
+    """Settings to route by, and the id under which they are stored, if they are."""
+
+    settings: Settings
+    id: int | None
+
+
+class Configurations:
+    """One process's view of its own rules and of the stored ones."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._routing = routing_of(settings)
+        self.own_id = self._routing.id if self._routing else None
+        self.must_register = self._routing is not None
+        self.delivers = False  # set in a process that sends
+        self._known: dict[int, Known] = {}
+        self._foreign: dict[int, Settings] = {}
+
+    def register(self, tx: Transaction) -> None:
+        if self._routing:
+            configurations.add(tx, self._routing.id, self._settings.loaded_at, self._routing.document)
+
+    def for_intake(self, tx: Transaction) -> Rules:
+        """A process that found no configuration accepts events under that of the others."""
+        if self.own_id is not None or self._settings.broken or self._settings.switched_off:
+            return Rules(self._settings, self.own_id)
+        return self.current(tx)
+
+    def current(self, tx: Transaction) -> Rules:
+        if self.delivers and self.own_id is not None:
+            return Rules(self._settings, self.own_id)
+        known = self._known = configurations.known(tx)
+        workers = [each for each in known.values() if each.worked_at]
+        candidates = [max(workers, key=lambda each: each.worked_at or 0.0)] if workers else []
+        candidates += [known[self.own_id]] if self.own_id in known else []
+        newest = max(candidates or known.values(), key=lambda each: each.loaded_at, default=None)
+        return Rules(self._stored(tx, newest.id), newest.id) if newest else Rules(self._settings, self.own_id)
+
+    def newer_for(self, tx: Transaction, events: Iterable[Event], current: Rules) -> dict[int, Settings]:
+        """By event, the rules that it was accepted under, where `current` may be older than those."""
+        newer = {}
+        for event in events:
+            if (id := event.configuration) is None or id == current.id:
+                continue
+            if id not in self._known or current.id not in self._known:
+                self._known = configurations.known(tx)
+            if id in self._known and self._is_ahead(tx, event, self._known[id], current):
+                newer[event.id] = self._stored(tx, id)
+        return newer
+
+    def _is_ahead(self, tx: Transaction, event: Event, theirs: Known, current: Rules) -> bool:
+        ours = self._known.get(current.id or -1)
+        if theirs.loaded_at > (ours.loaded_at if ours else self._settings.loaded_at if current.id else 0.0):
+            return True
+        # An old process may be the last to start. Lacking a channel that a fresh event has betrays it.
+        is_fresh, channels = event.at == event.created_at, self._stored(tx, theirs.id).routed_channels
+        return is_fresh and channels > current.settings.routed_channels
+
+    def _stored(self, tx: Transaction, id: int) -> Settings:
+        if id == self.own_id:
+            return self._settings
+        if id not in self._foreign:
+            self._foreign[id] = with_routing(self._settings, configurations.document(tx, id))
+        return self._foreign[id]

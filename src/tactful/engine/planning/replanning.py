@@ -1,0 +1,67 @@
+"""Letting waiting work follow the present, after a call has changed it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import islice
+
+from tactful.engine.core import Engine, UnitOfWork
+from tactful.engine.planning.loader import LOADED_WHOLE, QueueLoader
+from tactful.engine.planning.saving import save
+from tactful.store.tables import items, notifications, queue, recipients
+
+# A recipient's id and a notification's.
+Addressed = tuple[str, int]
+
+_REVIEWED_AT_ONCE = LOADED_WHOLE
+
+
+def retime(work: UnitOfWork, ids: Collection[str]) -> None:
+    """After a change of presence, zone, digest time or quiet hours."""
+    recipients.lock(work.tx, ids)
+    if waiting := [each for each in queue.unsent_for(work.tx, ids) if each.hold != "thread"]:
+        loader = QueueLoader(work)
+        loader.planner.plan(*loader.take(waiting))
+        work.wakes |= bool(loader.planner.packer.changed)
+        save(work, loader)
+
+
+def review(work: UnitOfWork, changed: Sequence[Addressed]) -> Sequence[Addressed]:
+    """Drops or moves the waiting items of these notifications. Returns those that are too many for one transaction."""
+    by_recipient = defaultdict(list)
+    for recipient, id in changed[:_REVIEWED_AT_ONCE]:
+        by_recipient[recipient].append(id)
+    recipients.lock(work.tx, by_recipient)
+    waiting = queue.recipients_among(work.tx, by_recipient)
+    messages = set().union(*(notifications.messages_of(work.tx, each, by_recipient[each]) for each in waiting))
+    if messages:
+        _review(work, messages, {id for ids in by_recipient.values() for id in ids})
+    return changed[_REVIEWED_AT_ONCE:]
+
+
+def review_rest(engine: Engine, changed: Sequence[Addressed]) -> None:
+    """If this is cut short nothing wrong is sent, because the claim reviews every item again."""
+    while changed:
+        changed = engine.write(review, changed)
+
+
+def review_everything(work: UnitOfWork, recipient: str) -> None:
+    """After a change of rules. It is one transaction, so that what it releases leaves together."""
+    recipients.lock(work.tx, [recipient])
+    waiting = queue.with_ids(work.tx, queue.ids_for(work.tx, recipient))
+    small = iter([each.id for each in waiting if each.count <= LOADED_WHOLE])
+    while some := list(islice(small, _REVIEWED_AT_ONCE // 10)):
+        _review(work, some, ())
+    for message in (each for each in waiting if each.count > LOADED_WHOLE):
+        ids = iter([message.first or 0, *items.listed_in(work.tx, message.id)])
+        while some := list(islice(ids, _REVIEWED_AT_ONCE)):
+            _review(work, [message.id], some)
+
+
+def _review(work: UnitOfWork, messages: Collection[int], ids: Collection[int]) -> None:
+    loader = QueueLoader(work)
+    affected = [each for each in loader.with_ids(messages).values() if each.state != "sending" and not each.fault]
+    loader.fill_around(affected, ids)
+    loader.planner.review(affected)
+    loader.planner.plan()
+    work.wakes |= bool(loader.planner.packer.changed)
+    save(work, loader)

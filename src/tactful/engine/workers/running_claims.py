@@ -1,0 +1,67 @@
+"""The claims that a worker is carrying out, and those that it has yet to record."""
+
+import asyncio
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from tactful.engine.job_queue import Claim, JobQueue, Retakes
+from tactful.engine.workers.dispatcher import Claims
+
+Leased = list[tuple[JobQueue[Any], Claim]]
+
+
+class RunningClaims:
+    """Gives each claim a task on the event loop."""
+
+    def __init__(self, now: Callable[[], float], on_finished: Callable[[], None]) -> None:
+        self._now = now
+        self._on_finished = on_finished
+        self._running: dict[Claim, tuple[JobQueue[Any], asyncio.Task[None]]] = {}
+        self.finished: defaultdict[JobQueue[Any], list[Claim]] = defaultdict(list)
+        self.retakes = Retakes()
+
+    def __len__(self) -> int:
+        return len(self._running)
+
+    def start(self, claimed: Claims) -> None:
+        now = self._now()
+        for queue, claims in claimed.items():
+            queue.on_started(claims, now)
+            for claim in claims:
+                self.retakes.on_started(claim, now)
+                task = asyncio.create_task(self._carry_out(queue, claim))
+                task.add_done_callback(partial(self._finish, queue, claim))
+                self._running[claim] = queue, task
+
+    async def _carry_out(self, queue: JobQueue[Any], claim: Claim) -> None:
+        if self._now() < claim.lease_end:  # or the process stalled, and the job is another worker's by now
+            await queue.carry_out(claim)
+
+    def _finish(self, queue: JobQueue[Any], claim: Claim, task: asyncio.Task[None]) -> None:
+        del self._running[claim]
+        self.retakes.on_finished(claim)
+        queue.on_finished(claim, self._now())
+        self.finished[queue].append(claim)
+        self._on_finished()
+
+    def take_finished(self) -> Claims:
+        taken, self.finished = self.finished, defaultdict(list)
+        return taken
+
+    def put_back(self, unrecorded: Claims) -> None:
+        """Recording a claim twice is harmless, since the second time it no longer stands."""
+        for queue, claims in unrecorded.items():
+            self.finished[queue] += claims
+
+    def ending_before(self, time: float) -> Leased:
+        return [(queue, claim) for claim, (queue, _) in self._running.items() if claim.lease_end < time]
+
+    def next_lapse(self, now: float) -> float:
+        return min((claim.lease_end for claim in self._running if claim.lease_end > now), default=math.inf)
+
+    def give_up(self, ending_before: float = math.inf) -> None:
+        for _, claim in self.ending_before(ending_before):
+            self._running[claim][1].cancel()

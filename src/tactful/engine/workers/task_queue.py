@@ -1,0 +1,138 @@
+"""Running tasks, on the same leases and retries as messages."""
+
+import asyncio
+import inspect
+import logging
+import math
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextvars import copy_context
+
+import msgspec
+from msgspec.structs import replace
+
+from tactful.engine.calls.tasks import TaskKind
+from tactful.engine.core import UnitOfWork
+from tactful.engine.documents import as_json
+from tactful.engine.isolation import apart
+from tactful.engine.job_queue import Capacity, Claim, Claimed, JobQueue
+from tactful.model.errors import frames_of
+from tactful.model.job import Attempt, Task
+from tactful.rules import retry
+from tactful.store.drivers.transaction import to_json
+from tactful.store.reports.next_due import NextDue
+from tactful.store.tables import jobs, tasks
+
+log = logging.getLogger("tactful")
+
+# A thread cannot be stopped. With this many times its concurrency left hanging, a kind takes no more.
+_MOST_THREADS_PER_SLOT = 10
+
+
+class Run(Claim, eq=False):
+    """One run of a task."""
+
+    job: Task
+
+
+class TaskQueue(JobQueue[Run]):
+    """One kind of task, as one worker runs it."""
+
+    table = jobs.TASKS
+
+    def __init__(self, name: str, kind: TaskKind, now: Callable[[], float]) -> None:
+        self.name = name
+        self._kind = kind
+        self._now = now
+        self._threads: set[threading.Thread] = set()
+
+    def capacity(self, limit: int, now: float) -> Capacity:
+        self._threads = {each for each in self._threads if each.is_alive()}
+        spare_threads = _MOST_THREADS_PER_SLOT * self._kind.concurrency - len(self._threads)
+        return Capacity(min(limit, self._kind.concurrency - self.in_flight, spare_threads))
+
+    def next_claim(self, next_due: NextDue, capacity: Capacity, now: float) -> float:
+        return next_due.tasks.get(self.name, math.inf) if capacity.room > 0 else math.inf
+
+    def has_backlog(self, next_due: NextDue, now: float) -> bool:
+        return next_due.tasks.get(self.name, math.inf) <= now
+
+    def claim(self, work: UnitOfWork, next_due: NextDue, capacity: Capacity) -> Claimed[Run]:
+        result = Claimed[Run]()
+
+        def take(ids: Sequence[str]) -> list[Run]:
+            due = tasks.select(work.tx, "id IN ? ORDER BY due", list(ids))
+            for task in due:
+                if task.state == "sending" and not retry.survives_takeover(task, work.now):
+                    task.state, task.due, task.finished_at = "failed", None, work.now
+                else:
+                    retry.claim(task, work.settings.lease, work.now)
+            tasks.update(work.tx, due)
+            return [Run(task, task.due) for task in due if task.due]
+
+        def set_aside(id: str, cause: str) -> None:
+            tasks.fail_unreadable(work.tx, id, to_json([Attempt(work.now, "failed", cause)]), work.now)
+
+        lapsed = tasks.lock_due(work.tx, self.name, "sending", work.now, 1) if capacity.retakes_from <= work.now else []
+        ids = lapsed + tasks.lock_due(work.tx, self.name, "waiting", work.now, capacity.room - len(lapsed))
+        result.claims, result.moved, result.has_retaken = apart(work, ids, take, set_aside), bool(ids), bool(lapsed)
+        return result
+
+    async def carry_out(self, claim: Run) -> None:
+        """Even an async task gets a thread, so that one which blocks its loop delays no message."""
+        ended: Future[tuple[Attempt, object]] = Future()
+        ended.set_running_or_notify_cancel()
+        run = copy_context().run
+        thread = threading.Thread(
+            target=run, args=[lambda: ended.set_result(self.run(claim.job))], name="tactful-task", daemon=True
+        )
+        thread.start()
+        self._threads.add(thread)
+        try:
+            async with asyncio.timeout(self._kind.timeout):
+                attempt, claim.job.result = await asyncio.wrap_future(ended)
+        except TimeoutError:
+            log.warning("task %s did not end within its timeout", claim.job.id, extra={"task_id": claim.job.id})
+            attempt = self._timed_out()
+        claim.attempts.append(attempt)
+
+    def run(self, task: Task) -> tuple[Attempt, object]:
+        """Calls the application's function on this thread. Returns how that went, and its result."""
+        try:
+            result = self._kind.function(task.data)
+            if inspect.iscoroutine(result):
+                result = asyncio.run(asyncio.wait_for(result, self._kind.timeout))
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt):
+                raise
+            log.warning("task %s raised %s", task.id, frames_of(error), extra={"task_id": task.id})
+            return Attempt(
+                self._now(), "retry", f"{type(error).__name__}: {error}"[:2000].encode(errors="replace").decode()
+            ), None
+        try:
+            return Attempt(self._now(), "sent"), msgspec.Raw(as_json(result, "result"))
+        except ValueError:  # the work is done, and must not be repeated for the sake of its return value
+            return Attempt(self._now(), "sent"), None
+
+    def on_finished(self, claim: Run, now: float) -> None:
+        super().on_finished(claim, now)
+        if not claim.attempts:
+            claim.attempts.append(Attempt(now, "retry", "given up before it ended"))
+
+    def record(self, work: UnitOfWork, claims: list[Run]) -> None:
+        won = jobs.still_claimed(work.tx, jobs.TASKS, [run.job for run in claims])
+        tasks.update(work.tx, [self._concluded(run, work.now) for run in claims if run.job in won])
+
+    def _concluded(self, run: Run, now: float) -> Task:
+        task = replace(run.job)  # a copy, since the transaction may run again
+        retry.add_to_log(task, run.attempts)
+        task.due = retry.next_step(task, self._kind.retry, now) if run.attempts[-1].status == "retry" else None
+        if task.due is None:
+            task.state, task.finished_at = retry.final_state(task), now
+        else:
+            task.state, task.hold = "waiting", "retry"
+        return task
+
+    def _timed_out(self) -> Attempt:
+        return Attempt(self._now(), "retry", f"it did not end within {self._kind.timeout:g} s")

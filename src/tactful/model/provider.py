@@ -1,0 +1,23 @@
+"""What all workers know of a channel's provider."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class ProviderState(Struct):
+    """One provider's health and pace. Its fields are columns."""
+
+    channel: str
+    position: int  # 0 for the channel's own, then its failover in order
+    # "paused" is a fault of the account, and stops all sending there. "down" only steers messages to the failover.
+    state: Literal["up", "down", "paused"] = "up"
+    since: float = 0.0
+    cause: str | None = None
+    alerted: int = 0
+    probes: int = 0
+    next_probe: float = 0.0
+    next_free: float = 0.0  # by its `rate`
+    paced_at: float = 0.0  # when `next_free` was set, for this many sends
+    sends: int = 0
+    changed_at: float = 0.0  # which tells when the clock has gone back since

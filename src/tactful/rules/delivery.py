@@ -1,0 +1,50 @@
+"""What providers' reports say of a message that was sent."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from tactful.config.channels.base import ChannelSettings
+from tactful.config.settings import Settings
+from tactful.model.job import Attempt
+from tactful.model.queue import QueuedMessage
+from tactful.model.recipient import Address
+
+
+class Reported(Protocol):
+    """The latest report for one message and address."""
+
+    @property
+    def status(self) -> str: ...
+    @property
+    def at(self) -> float: ...
+    @property
+    def detail(self) -> str | None: ...
+
+
+Reports = Mapping[tuple[int, str], Reported]
+
+
+def logged_address(table: ChannelSettings, address: Address) -> str:
+    """An address as attempts keep it: without any credential, and empty if all recipients share it."""
+    return "" if table.shared_address() is not None else table.describe(address)
+
+
+def report_key(table: ChannelSettings | None, logged: str) -> str:
+    """What ties a report to an attempt, whatever display name or letter case either has."""
+    return table.identify(logged) if table and logged else logged
+
+
+def deliveries_of(
+    message: QueuedMessage, reports: Reports, settings: Settings
+) -> list[tuple[Attempt, Reported | None]]:
+    """For each address that took the message, the attempt that did it and the latest report."""
+    table = settings.channels.get(message.channel)
+    taken = {report_key(table, each.address): each for each in message.log if each.status == "sent"}
+    return [(attempt, reports.get((message.id, key))) for key, attempt in taken.items()]
+
+
+def lost_at(message: QueuedMessage, reports: Reports, settings: Settings) -> float | None:
+    """When the last of its addresses was reported bounced or undelivered, if all were."""
+    found = [report for _, report in deliveries_of(message, reports, settings)]
+    times = [each.at for each in found if each and each.status in ("bounced", "undelivered")]
+    return max(times) if times and len(times) == len(found) else None

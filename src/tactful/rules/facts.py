@@ -1,0 +1,65 @@
+"""What the rules know at one moment. The engine fills it in, and reads back what is to be remembered."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tactful.config.settings import Settings
+from tactful.config.topics import TopicSettings
+from tactful.model.event import Event
+from tactful.model.recipient import Recipient, Suppression
+from tactful.model.tenant import Tenant
+
+
+class Remembered(NamedTuple):
+    """A change to what is recent."""
+
+    recipient: str
+    expires_at: float
+    times: list[float]
+
+
+class Recent:
+    """What recently left for people, as times under keys: for `limit`, `once`, `latest_only` and digests."""
+
+    def __init__(self, read: Callable[[list[int]], Mapping[int, list[float]]]) -> None:
+        self._read = read
+        self._known: dict[int, list[float]] = {}
+        self.changes: dict[int, Remembered] = {}
+
+    def prefetch(self, keys: Iterable[int | None]) -> None:
+        if missing := [key for key in keys if key is not None and key not in self._known]:
+            found = self._read(missing)
+            self._known.update({key: found.get(key, []) for key in missing})
+
+    def get(self, key: int) -> list[float]:
+        self.prefetch([key])
+        return self._known[key]
+
+    def put(self, key: int, recipient: str, times: list[float], expires_at: float) -> None:
+        self._known[key] = times
+        self.changes[key] = Remembered(recipient, expires_at, times)
+
+
+@dataclass(slots=True)
+class Facts:
+    """The people, tenants and settings that some events and messages concern."""
+
+    settings: Settings
+    now: float
+    recent: Recent
+    recipients: dict[str, Recipient] = field(default_factory=dict)
+    tenants: dict[str, Tenant] = field(default_factory=dict)
+    # By channel and the address's identity.
+    suppressions: dict[tuple[str, str], list[Suppression]] = field(default_factory=dict)
+    # By id, for the events that were accepted under newer rules than `settings`.
+    newer_settings: dict[int, Settings] = field(default_factory=dict)
+
+    def settings_of(self, event: Event) -> Settings:
+        return self.newer_settings.get(event.id, self.settings)
+
+    def topic(self, event: Event, channel: str | None = None) -> TopicSettings:
+        return self.newer_settings.get(event.id, self.settings).topics.get(event.topic, channel)
+
+    def zone_of(self, recipient: Recipient) -> str:
+        return recipient.timezone or self.settings.timezone

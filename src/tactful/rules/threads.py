@@ -1,0 +1,83 @@
+"""Keeping a thread's order through retries: a message follows the older ones of its thread."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tactful.model.job import ENDED
+from tactful.model.queue import QueuedMessage
+from tactful.rules.facts import Facts
+from tactful.rules.holds import UNPLANNED, hold_of
+from tactful.rules.stored import StoredQueue
+
+LONGEST_FOLLOWING = 900.0
+
+
+class Following(NamedTuple):
+    """A message's wait for an older one."""
+
+    leader: QueuedMessage
+    until: float
+    to_hurry: list[QueuedMessage]  # older retries, which are now due
+
+
+def older_in_threads(ready: list[QueuedMessage], stored: StoredQueue) -> dict[QueuedMessage, list[QueuedMessage]]:
+    """For each of these that has a thread, the older unfinished messages that share one, oldest first."""
+    keys = {message: found for message in ready if (found := _thread_keys(message))}
+    if not keys:
+        return {}
+    by_key = defaultdict(list)
+    for key, other in stored.messages_in(set().union(*keys.values()), max(each.newest for each in keys)):
+        by_key[key].append(other)
+    return {
+        message: sorted(
+            {other for key in own for other in by_key[key] if _is_ahead(other, message)},
+            key=age,
+        )
+        for message, own in keys.items()
+    }
+
+
+def following(message: QueuedMessage, older: list[QueuedMessage], facts: Facts) -> Following | None:
+    """`None` if the message may go. An urgent one, or a retry, waits only for one attempt of the older ones."""
+    since = message.following_since or facts.now
+    if facts.now >= (until := since + LONGEST_FOLLOWING):
+        return None
+    is_patient = not message.is_urgent and not message.attempts
+    leaders, to_hurry = [], []
+    for other in older:
+        if other.state == "sending" or not other.attempts:
+            leaders.append(other)
+        elif _is_only_retrying(other, facts):
+            was_tried = message.following_since is not None and (other.tried_at or 0) >= since
+            if not was_tried and not other.hurried:
+                to_hurry.append(other)
+            if is_patient or not was_tried:
+                leaders.append(other)
+    return Following(leaders[-1], until, to_hurry) if leaders else None
+
+
+def age(message: QueuedMessage) -> tuple[float, int]:
+    """The order in which messages leave."""
+    return message.oldest, message.id or 2**62
+
+
+def _thread_keys(message: QueuedMessage) -> set[int]:
+    return {key for item in message.items if (key := item.thread_key) is not None}
+
+
+def _is_ahead(other: QueuedMessage, message: QueuedMessage) -> bool:
+    """A planned hold keeps nobody waiting, and first attempts that are not urgent have a line of their own."""
+    if other.recipient != message.recipient or other.state in ENDED or age(other) >= age(message) or other.fault:
+        return False
+    if other.attempts:
+        return True
+    if other.hold == "thread":
+        return other.is_urgent or not message.is_urgent
+    return other.is_urgent and other.hold is None
+
+
+def _is_only_retrying(other: QueuedMessage, facts: Facts) -> bool:
+    due, hold = hold_of(replace(other, hurried=True, not_before=None), facts)
+    return due <= facts.now or hold in UNPLANNED

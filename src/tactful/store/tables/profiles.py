@@ -1,0 +1,70 @@
+"""What the application says about people, and the terms by which they are found."""
+
+import re
+from collections.abc import Collection, Iterable
+
+import msgspec
+from msgspec.structs import replace
+
+from tactful.model.recipient import Recipient
+from tactful.store.drivers.transaction import Transaction, to_json
+from tactful.store.tables import recipients
+
+_SELECT = "SELECT id, profile FROM tactful_profiles p WHERE id IN ?"
+_LONGEST_TERM = 254
+_WORD = re.compile(r"[^\W_]+")
+
+_decode = msgspec.json.Decoder(Recipient).decode
+
+
+def described(tx: Transaction, ids: Collection[str]) -> dict[str, Recipient]:
+    """Their profiles alone, and only of those who have one."""
+    return {id: _decode(profile) for id, profile in tx.rows(_SELECT, list(ids))} if ids else {}
+
+
+def load(tx: Transaction, ids: Collection[str]) -> dict[str, Recipient]:
+    """With their presence, and without their rules."""
+    found = described(tx, ids)
+    people = {id: found.get(id) or Recipient(id) for id in ids}
+    for id, presence, since in recipients.presences(tx, list(ids)) if ids else ():
+        people[id].presence, people[id].presence_since = presence, since
+    return people
+
+
+def lock(tx: Transaction, ids: Collection[str]) -> dict[str, Recipient]:
+    """For a change to their profiles or rules. Someone who has no profile gets an empty one."""
+    locked: dict[str, Recipient] = {}
+    missing = sorted(ids)
+    while missing:
+        locked |= {id: _decode(profile) for id, profile in tx.rows(f"{_SELECT} ORDER BY id{tx.locking('p')}", missing)}
+        new = {id: Recipient(id) for id in missing if id not in locked}
+        rows = [(id, to_json(each)) for id, each in new.items()]
+        added = tx.insert("tactful_profiles", "id, profile", rows, "DO NOTHING")
+        update_terms(tx, set(), terms_of(new.values()))
+        if added == len(new):
+            return locked | new
+        missing = list(new)
+    return locked
+
+
+def save(tx: Transaction, people: Iterable[Recipient]) -> None:
+    rows = [(to_json(replace(each, presence="offline", presence_since=0.0, rules={})), each.id) for each in people]
+    tx.update("tactful_profiles", "profile", "id", rows)
+
+
+def terms_of(people: Iterable[Recipient]) -> set[tuple[str, str]]:
+    """Each is a term and an id. An address that is a URL or a device's token may be a credential, and is left out."""
+    found = set()
+    for person in people:
+        texts = [each for listed in person.addresses.values() for each in listed if isinstance(each, str)]
+        addresses = [
+            each.rpartition("<")[2].rstrip(">") for each in texts if "/" not in each and ("@" in each or each[0] == "+")
+        ]
+        words = _WORD.findall(f"{person.id} {person.name or ''}")
+        found |= {(term.casefold()[:_LONGEST_TERM], person.id) for term in (person.id, *addresses, *words)}
+    return found
+
+
+def update_terms(tx: Transaction, before: set[tuple[str, str]], after: set[tuple[str, str]]) -> None:
+    tx.delete("tactful_search_terms", "term, recipient", sorted(before - after))
+    tx.insert("tactful_search_terms", "term, recipient", sorted(after - before), "DO NOTHING")

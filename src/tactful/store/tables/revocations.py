@@ -1,0 +1,24 @@
+"""When each person's tokens and links were last ended."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from tactful.store.drivers.transaction import Transaction
+
+
+class Revocation(NamedTuple):
+    """What was signed up to these times has ended."""
+
+    tokens_before: float
+    links_before: float
+
+
+def load(tx: Transaction, keys: Collection[str]) -> dict[str, Revocation]:
+    sql = "SELECT key, tokens_before, links_before FROM tactful_revocations WHERE key IN ?"
+    return {key: Revocation(*times) for key, *times in tx.rows(sql, list(keys))}
+
+
+def revoke(tx: Transaction, key: str, now: float, *, links_too: bool) -> None:
+    changes = "tokens_before = excluded.tokens_before" + (", links_before = excluded.links_before" if links_too else "")
+    row = key, now, now if links_too else -1.0
+    tx.insert("tactful_revocations", "key, tokens_before, links_before", [row], f"(key) DO UPDATE SET {changes}")

@@ -1,0 +1,50 @@
+"""Addresses that are not to be sent to. A row is found by a keyed hash, so it can outlast its owner's erasure."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from tactful.model.recipient import Suppression
+from tactful.model.words import SuppressionReason
+from tactful.store.drivers.transaction import Transaction
+
+
+class SuppressionRow(NamedTuple):
+    """One reason against one address."""
+
+    key: str
+    reason: SuppressionReason
+    tenant: str
+    pattern: str
+    channel: str
+    address: str | None  # as it may be shown
+    at: float
+    detail: str | None = None
+
+
+_COLUMNS = ", ".join(SuppressionRow._fields)
+
+
+def load(tx: Transaction, keys: Collection[str]) -> dict[str, list[Suppression]]:
+    found: dict[str, list[Suppression]] = {}
+    sql = "SELECT key, reason, at, tenant, pattern FROM tactful_suppressions WHERE key IN ?"
+    for key, *fields in tx.rows(sql, list(keys)) if keys else ():
+        found.setdefault(key, []).append(Suppression(*fields))
+    return found
+
+
+def add(tx: Transaction, rows: Collection[SuppressionRow]) -> None:
+    tx.insert("tactful_suppressions", _COLUMNS, sorted(rows, key=lambda row: row[:4]), "DO NOTHING")
+
+
+def lift(tx: Transaction, key: str, reasons: Collection[SuppressionReason] | None = None) -> int:
+    among, values = ("", []) if reasons is None else (" AND reason IN ?", [list(reasons)])
+    return tx.run(f"DELETE FROM tactful_suppressions WHERE key = ?{among}", key, *values)
+
+
+def page(tx: Transaction, channel: str | None, keys: list[str] | None, after: str, limit: int) -> list[SuppressionRow]:
+    """All the rows of up to `limit` addresses, in the order of their keys."""
+    filters = {" AND channel = ?": channel, " AND key IN ?": keys}
+    given = {clause: value for clause, value in filters.items() if value is not None}
+    some = f"SELECT DISTINCT key FROM tactful_suppressions WHERE key > ?{''.join(given)} ORDER BY key LIMIT ?"
+    sql = f"SELECT {_COLUMNS} FROM tactful_suppressions WHERE key IN ({some}) ORDER BY key, reason, tenant, pattern"
+    return list(map(SuppressionRow._make, tx.rows(sql, after, *given.values(), limit)))
