@@ -27,6 +27,17 @@ def chromium():
         browser.close()
 
 
+@contextmanager
+def person_in(browser):
+    """One person's profile. A script error on any of its pages fails the test."""
+    errors = []
+    with browser.new_context(viewport=DESKTOP) as context:
+        context.set_default_timeout(PATIENCE * 1000)
+        context.on("weberror", lambda event: errors.append(event.error))
+        yield context
+    assert errors == []
+
+
 def accessibility_faults(page):
     """All that axe finds, of any impact, as lines that name the rule and the element."""
     violations = Axe().run(page).response["violations"]

@@ -1,23 +1,32 @@
 // The ways a browser interrupts: a desktop pop-up, a sound, and Web Push for when no page is open.
 
 import { safeLink } from "./dom.js";
-import { canPush, subscribe, subscription, unsubscribe } from "./push.js";
+import { canPush, closePushes, subscribe, subscription, unsubscribe } from "./push.js";
 
 const CHIME_PAUSE = 2000;
+const SIGN_OUT_PATIENCE = 2000;
 
 export class Alerts {
   trouble = null; // the name of a word that says why switching failed
+  #worker;
   #api;
   #push = null;
   #isSubscribed = false;
   #audio;
   #chimedAt = -Infinity;
 
-  async attach(api, me, worker) {
+  // `worker` gives the URL of the page's own service worker, if it names one.
+  constructor(worker) {
+    this.#worker = worker;
+  }
+
+  async attach(api, me) {
+    const worker = this.#worker();
     this.#api = api;
-    if (!me.push || !canPush(worker)) return;
-    this.#push = { ...me.push, owner: me.id, worker };
-    this.#isSubscribed = me.push.endpoints.includes((await subscription(this.#push))?.endpoint);
+    this.#push = me.push && canPush(worker) ? { ...me.push, owner: me.id, worker } : null;
+    this.#isSubscribed = false;
+    this.trouble = null;
+    if (this.#push) this.#isSubscribed = me.push.endpoints.includes((await subscription(this.#push))?.endpoint);
   }
 
   // The name of the word for the button, if there is anything to switch.
@@ -27,20 +36,36 @@ export class Alerts {
     return permission === "default" || (permission === "granted" && this.#push) ? "alertsOn" : null;
   }
 
-  async switch(on = !this.#isSubscribed) {
+  async switch() {
     this.trouble = null;
     try {
-      if (!this.#push) return void (on && (await Notification.requestPermission()));
-      const address = await (on ? subscribe : unsubscribe)(this.#push);
-      const { channel } = this.#push;
-      this.#isSubscribed = false;
-      if (address) await this.#api.change(on ? "POST" : "DELETE", "addresses", { channel, address });
-      this.#isSubscribed = on;
+      if (this.#isSubscribed) await this.unsubscribe();
+      else if (this.#push) await this.#subscribe();
+      else await Notification.requestPermission();
     } catch (error) {
       this.trouble = error.name === "NotAllowedError" ? "blocked" : "failed";
     }
   }
 
+  // The browser's part is what stops the pushes. A server that cannot be told now learns it at its next push.
+  async unsubscribe() {
+    const worker = this.#worker();
+    if (!canPush(worker)) return;
+    const address = await unsubscribe({ worker });
+    this.#isSubscribed = false;
+    await closePushes({ worker });
+    if (!address || !this.#push) return;
+    const fields = { channel: this.#push.channel, address };
+    await this.#api.change("DELETE", "addresses", fields, AbortSignal.timeout(SIGN_OUT_PATIENCE)).catch(() => {});
+  }
+
+  async #subscribe() {
+    const address = await subscribe(this.#push);
+    await this.#api.change("POST", "addresses", { channel: this.#push.channel, address });
+    this.#isSubscribed = true;
+  }
+
+  // `open` says whether the browser should follow the link.
   popUp(item, open) {
     if (globalThis.Notification?.permission !== "granted") return;
     try {
@@ -48,7 +73,7 @@ export class Alerts {
       shown.onclick = () => {
         window.focus();
         shown.close();
-        if (open(item) && safeLink(item.link)) location.assign(safeLink(item.link));
+        if (open() && safeLink(item.link)) location.assign(safeLink(item.link));
       };
     } catch {
       // Phones allow pop-ups only from a service worker, and get Web Push instead.

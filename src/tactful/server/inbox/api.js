@@ -2,64 +2,59 @@
 
 export const ROOT = new URL("..", import.meta.url);
 
+const TIMEOUT = 8000;
+
+// The server does not take this token.
+export class Refused extends Error {}
+
+// The calls of one recipient. Each waits for a valid token, and is repeated with the next if that one has expired.
 export class Api {
   #token;
-  #signal;
-  #onRefused;
 
-  constructor(token, signal, onRefused) {
+  constructor(token) {
     this.#token = token;
-    this.#signal = signal;
-    this.#onRefused = onRefused;
-  }
-
-  // Learns whose token it is, and so must come first.
-  async me() {
-    const me = await (await this.#fetch("me")).json();
-    this.id = me.id;
-    return me;
   }
 
   async inbox(query) {
-    return (await this.#own("inbox", query)).json();
+    return (await this.#call("inbox", query)).json();
   }
 
   async stream(query, signal) {
-    return (await this.#own("stream", query, { signal })).body;
+    return (await this.#call("stream", query, { signal })).body;
   }
 
   // A change outlives the page, since following a link is what marks it as read.
-  change(method, path, fields) {
-    return this.#own(path, {}, { method, body: JSON.stringify(fields), keepalive: true, signal: null });
+  change(method, path, fields, signal) {
+    return this.#call(path, {}, { method, body: JSON.stringify(fields), keepalive: true, signal });
   }
 
-  #own(path, query, options) {
+  async #call(path, query, { signal = AbortSignal.timeout(TIMEOUT), ...options } = {}) {
     const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
-    return this.#fetch(`recipients/${encodeURIComponent(this.id)}/${path}?${given}`, options);
-  }
-
-  async #fetch(path, options = {}) {
-    const headers = { Authorization: `Bearer ${this.#token}` };
-    if (options.body) headers["Content-Type"] = "application/json";
-    const url = new URL(`v1/${path}`, ROOT);
-    const response = await fetch(url, { headers, credentials: "omit", signal: this.#signal, ...options });
-    if (response.ok) return response;
-    if ([401, 403].includes(response.status) && !this.#signal.aborted) this.#onRefused();
-    throw new Error(`Tactful answered ${response.status}: ${await response.text()}`);
-  }
-}
-
-// Repeats `attempt` until it succeeds, with pauses that grow and are spread, so a restart causes no stampede.
-export async function persist(attempt, signal) {
-  for (let failures = 0; !signal.aborted; failures++) {
-    try {
-      return await attempt();
-    } catch {
-      await pause(Math.min(500 * 2 ** failures, 15_000));
+    for (;;) {
+      const token = await this.#token.whenValid(signal);
+      const id = encodeURIComponent(this.#token.me.id);
+      try {
+        return await request(`recipients/${id}/${path}?${given}`, token, { ...options, signal });
+      } catch (error) {
+        if (!(error instanceof Refused)) throw error;
+        this.#token.refuse(token);
+      }
     }
   }
 }
 
-export function pause(milliseconds) {
-  return new Promise((resolve) => setTimeout(resolve, milliseconds * (0.5 + Math.random())));
+// Whose token it is, with their tenant, the labels of topics and the key for Web Push.
+export async function identify(token) {
+  // A renewal that failed may have given an error page, which cannot even go into a header.
+  if (!/^[!-~]{1,4096}$/.test(token)) throw new Refused();
+  return (await request("me", token, { signal: AbortSignal.timeout(TIMEOUT) })).json();
+}
+
+async function request(path, token, options) {
+  const headers = { Authorization: `Bearer ${token}` };
+  if (options.body) headers["Content-Type"] = "application/json";
+  const response = await fetch(new URL(`v1/${path}`, ROOT), { headers, credentials: "omit", ...options });
+  if (response.ok) return response;
+  if (response.status === 401 || (response.status === 403 && path === "me")) throw new Refused();
+  throw new Error(`Tactful answered ${response.status}: ${await response.text()}`);
 }

@@ -2,6 +2,10 @@
 
 const ICONS = {
   bell: "M6 10a6 6 0 0 1 12 0c0 4 1.2 5.8 2 7H4c.8-1.2 2-3 2-7Zm4 10.5h4",
+  offline: "M6 10a6 6 0 0 1 12 0c0 4 1.2 5.8 2 7H4c.8-1.2 2-3 2-7Zm4 10.5h4M3 3l18 18",
+  archive: "M4 5h16v4H4V5Zm1.5 4v10h13V9M10 13h4",
+  restore: "M4 5h16v4H4V5Zm1.5 4v10h13V9M12 16.5V12m-2.2 2 2.2-2.2 2.2 2.2",
+  back: "m14 6-6 6 6 6",
   check: "m5 12.5 4.5 4.5L19 7.5",
   close: "m6.5 6.5 11 11m0-11-11 11",
   down: "m5 9 7 7 7-7",
@@ -36,6 +40,18 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+// An element with nothing to say is hidden.
+export function showText(element, text) {
+  setText(element, text || "");
+  element.hidden = !text;
+}
+
+// Null removes the attribute. Setting the same `src` again would load the image again.
+export function setAttribute(element, name, value) {
+  if (value == null) element.removeAttribute(name);
+  else if (element.getAttribute(name) !== value) element.setAttribute(name, value);
+}
+
 // A link that could run a script is no link.
 export function safeLink(link) {
   if (!link || !URL.canParse(link, document.baseURI)) return null;
@@ -43,17 +59,54 @@ export function safeLink(link) {
   return ["https:", "http:", "mailto:", "tel:"].includes(url.protocol) ? url.href : null;
 }
 
-// Keeps the elements of items that stay, so that focus and scrolling survive an update.
-export function reconcile(parent, items, create) {
-  const old = new Map([...parent.children].map((child) => [child.dataset.id, child]));
-  const ids = new Set(items.map((item) => item.id));
-  for (const [id, child] of old) if (!ids.has(id)) child.remove();
-  let next = parent.firstElementChild;
-  return items.map((item) => {
-    const child = old.get(item.id) ?? create(item);
-    child.dataset.id = item.id;
-    if (child === next) next = next.nextElementSibling;
-    else parent.insertBefore(child, next);
-    return child;
-  });
+// Draws items as children of `parent`. Rows that stay keep their elements, so focus and scrolling survive an update.
+export class Rows {
+  #rows = new Map();
+
+  // `create` gives an object with an `element` and a method `draw(item)`.
+  constructor(parent, keyOf, create) {
+    Object.assign(this, { parent, keyOf, create });
+  }
+
+  draw(items) {
+    const old = this.#rows;
+    const keys = items.map(this.keyOf);
+    this.#rows = new Map(keys.map((key) => [key, old.get(key) ?? this.create()]));
+    for (const [key, row] of old) if (!this.#rows.has(key)) row.element.remove();
+    let next = this.parent.firstElementChild;
+    items.forEach((item, index) => {
+      const row = this.#rows.get(keys[index]);
+      row.draw(item);
+      if (row.element === next) next = next.nextElementSibling;
+      else this.parent.insertBefore(row.element, next);
+    });
+  }
+
+  get all() {
+    return [...this.#rows.values()];
+  }
+}
+
+// Runs `change`. If that takes the focus out of `list`, it goes to the same control, to its like
+// in the row that now has its place, or to `fallback`.
+export function keepingFocus(list, fallback, change) {
+  const focused = focusedIn(list);
+  const place = [...list.children].findIndex((row) => row.contains(focused));
+  change();
+  if (!focused || focusedIn(list) === focused) return;
+  const row = list.children[place] ?? list.lastElementChild;
+  const controls = [...(row?.querySelectorAll("a, button") ?? [])];
+  const like = controls.find((control) => control.className === focused.className);
+  focusFirst([focused, like, ...controls, fallback], { preventScroll: true });
+}
+
+// Unlike `:focus`, this also finds it while the window is in the background.
+export function focusedIn(element) {
+  const { activeElement } = element.getRootNode();
+  return element.contains(activeElement) ? activeElement : null;
+}
+
+// Focuses the first of `candidates` that is on the screen.
+export function focusFirst(candidates, options) {
+  [...candidates].find((each) => each?.getClientRects().length)?.focus(options);
 }

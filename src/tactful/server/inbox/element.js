@@ -1,27 +1,26 @@
-// <tactful-inbox token="…">: a bell, its list, and the banner.
+// <tactful-inbox token="…">: what the page sees of the inbox. inbox.d.ts declares the same.
 
 import { Alerts } from "./alerts.js";
-import { Banner } from "./banner.js";
-import { h, icon, setText } from "./dom.js";
-import { Panel } from "./panel.js";
+import { wordsFor } from "./language.js";
 import { Session } from "./session.js";
-import { wordsFor } from "./words.js";
+import { onceInBrowser } from "./tabs.js";
+import { View } from "./view.js";
 
-// An adopted sheet needs nothing of the page's style-src, and is there before the first paint.
-const sheet = new CSSStyleSheet();
-sheet.replaceSync(await (await fetch(new URL("inbox.css", import.meta.url))).text());
+const AGEING_PAUSE = 20_000;
+const LONGEST_LINK_DELAY = 1000;
 
 class TactfulInbox extends HTMLElement {
-  static observedAttributes = ["token"];
+  static observedAttributes = ["token", "banner", "group-by", "lang", "dir"];
+  #alerts = new Alerts(() => this.getAttribute("service-worker"));
   #session = null;
   #view = null;
-  #alerts = null;
+  #ownWords;
   #attached = null;
-  #toldUnread = null;
+  #told = {};
 
   constructor() {
     super();
-    this.attachShadow({ mode: "open" }).adoptedStyleSheets = [sheet];
+    this.attachShadow({ mode: "open" });
   }
 
   get token() {
@@ -33,121 +32,153 @@ class TactfulInbox extends HTMLElement {
     else this.removeAttribute("token");
   }
 
+  get words() {
+    return this.#ownWords;
+  }
+
+  set words(value) {
+    this.#ownWords = value;
+    this.#translate();
+  }
+
   get unread() {
     return this.#session?.unread ?? 0;
   }
 
+  get status() {
+    return this.#session?.status ?? "off";
+  }
+
   // For signing out: this browser gets no more pushes.
   async unsubscribe() {
-    await this.#alerts?.switch(false);
+    await this.#alerts.unsubscribe();
     this.#draw();
   }
 
   connectedCallback() {
-    if (Object.hasOwn(this, "token")) { // set before the element was defined
-      const { token } = this;
-      delete this.token;
-      this.token = token;
+    for (const name of ["token", "words"].filter((name) => Object.hasOwn(this, name))) {
+      const value = this[name]; // set before the element was defined
+      delete this[name];
+      this[name] = value;
     }
     this.#attached = new AbortController();
-    const { signal } = this.#attached;
-    const place = () => this.#view?.panel.isOpen && this.#view.panel.placeBy(this.#view.bell);
-    addEventListener("resize", place, { signal });
-    addEventListener("scroll", place, { signal, capture: true, passive: true });
-    addEventListener("pagehide", () => this.#session?.close(), { signal });
-    addEventListener("pageshow", (event) => event.persisted && this.#start(), { signal });
+    this.#watchPage(this.#attached.signal);
     this.#start();
   }
 
   disconnectedCallback() {
-    this.#attached.abort();
+    this.#attached?.abort();
     this.#attached = null;
     this.#stop();
   }
 
   attributeChangedCallback(name, before, after) {
-    if (this.#attached && before !== after) this.#start();
+    if (!this.#attached || before === after) return;
+    if (name === "token" && after && this.#session) this.#session.token.replace(after);
+    else if (name === "token") this.#start();
+    else if (name === "group-by") this.#group();
+    else this.#translate();
+  }
+
+  #watchPage(signal) {
+    const draw = () => this.#draw();
+    addEventListener("resize", () => (this.#view?.place(), draw()), { signal });
+    addEventListener("scroll", () => this.#view?.place(), { signal, capture: true, passive: true });
+    addEventListener("pagehide", () => this.#session?.close(), { signal });
+    addEventListener("pageshow", (event) => event.persisted && this.#start(), { signal });
+    document.addEventListener("visibilitychange", draw, { signal });
+    const ageing = setInterval(draw, AGEING_PAUSE);
+    const language = new MutationObserver(() => this.#translate());
+    language.observe(document, { subtree: true, attributeFilter: ["lang", "dir"] });
+    signal.addEventListener("abort", () => (clearInterval(ageing), language.disconnect()));
   }
 
   #stop() {
     this.#session?.close();
-    this.#view?.banner.remove();
-    this.shadowRoot.replaceChildren();
+    this.#view?.remove();
     this.#session = this.#view = null;
   }
 
-  // A new token may be another person's, so nothing of the last one stays on screen.
-  async #start() {
+  // A session lasts through the renewals of one person's token. Nothing of it stays for the next person.
+  #start() {
     this.#stop();
-    if (!this.token) return;
-    const alerts = (this.#alerts = new Alerts());
-    const session = (this.#session = new Session(this.token, {
+    if (!this.token) return this.#draw();
+    const session = (this.#session = new Session({
       onChange: () => this.#draw(),
       onArrival: (arrived, isOwn) => this.#announce(arrived, isOwn),
-      onExpiry: () => this.#tell("expired"),
     }));
-    this.#view = this.#build(session, alerts);
-    this.#draw();
-    if (!(await session.start())) return;
-    await alerts.attach(session.api, session.me, this.getAttribute("service-worker"));
-    this.#draw();
+    const { token, api } = session;
+    token.addEventListener("expired", () => this.#tell("expired"));
+    token.addEventListener("foreign", () => this.#start());
+    token.addEventListener("valid", () => this.#alerts.attach(api, token.me).then(session.onChange), { once: true });
+    token.replace(this.token);
+    this.#group();
+    this.#translate();
   }
 
-  #build(session, alerts) {
-    const words = wordsFor(this.closest("[lang]")?.lang, this.words);
-    const actions = {
-      mark: (state, item) => session.mark(state, [item]),
-      readAll: () => session.readAll(),
-      filter: (filter) => session.list(filter),
-      more: () => session.listMore(),
-      open: (item) => this.#open(item),
-      switchAlerts: () => alerts.switch().then(() => this.#draw()),
-    };
-    const count = h("span", { class: "count", part: "count", "aria-hidden": "true" });
-    const picture = h("slot", { name: "icon" }, icon("bell"));
-    const bell = h("button", { class: "bell", part: "bell", "aria-haspopup": "dialog" }, picture, count);
-    const panel = new Panel(words, actions);
-    const banner = new Banner(words, actions, sheet, document.getElementById(this.getAttribute("banner") ?? ""));
-    const announcer = h("div", { class: "unseen", "aria-live": "polite" });
-    bell.popoverTargetElement = panel.element;
-    panel.element.addEventListener("beforetoggle", ({ newState }) => {
-      if (newState === "open") {
-        panel.placeBy(bell);
-        session.list();
-      } else {
-        session.stopListing();
-        if (panel.element.matches(":focus-within")) bell.focus(); // which browsers fail to do in a shadow tree
-      }
-    });
-    this.shadowRoot.append(bell, panel.element, announcer, ...(banner.holder ? [] : [banner.element]));
-    return { words, bell, count, panel, banner, announcer };
+  #group() {
+    this.#session?.list((listing) => listing.group(this.getAttribute("group-by") !== "none"));
+  }
+
+  // Builds the view anew if its words or their direction have changed.
+  #translate() {
+    const session = this.#session;
+    if (!session) return;
+    const words = wordsFor(this, this.#ownWords);
+    if (JSON.stringify(words) !== JSON.stringify(this.#view?.words)) {
+      this.#view?.remove();
+      session.listing.close();
+      this.#view = new View(this.shadowRoot, words, {
+        showList: (isOpen) => session.list((listing) => (isOpen ? listing.open() : listing.close())),
+        filter: (change) => session.list((listing) => listing.narrow(change)),
+        more: () => session.list((listing) => listing.extend()),
+        mark: (state, item) => session.mark(state, item),
+        readAll: () => session.readAll(),
+        acknowledge: (item) => session.acknowledge(item),
+        open: (click, item, action) => this.#follow(click, item, action),
+        switchAlerts: () => this.#alerts.switch().then(session.onChange),
+      });
+    }
+    this.#draw();
   }
 
   #draw() {
-    if (!this.#view) return;
-    const { words, bell, count, panel, banner } = this.#view;
-    const { unread, pins } = this.#session;
-    const number = (value) => value.toLocaleString(words.locale);
-    setText(count, unread > 99 ? `${number(99)}+` : number(unread));
-    count.hidden = !unread;
-    bell.ariaLabel = unread ? `${words.title}, ${words.unread.replace("#", number(unread))}` : words.title;
-    panel.draw(this.#session, this.#alerts);
-    if (banner.draw(pins)) bell.focus({ preventScroll: true });
-    if (unread !== this.#toldUnread) this.#tell("unread", { unread: (this.#toldUnread = unread) });
+    this.#view?.draw(this.#session, this.#alerts, document.getElementById(this.getAttribute("banner") ?? ""));
+    this.#tellIfChanged("unread");
+    this.#tellIfChanged("status");
   }
 
   #announce(arrived, isOwn) {
+    const { item, inbox, desktop, sound } = arrived;
     const isWanted = this.#tell("notification", arrived);
-    if (arrived.inbox === "shown") this.#view?.announcer.replaceChildren(arrived.item.title);
-    if (isWanted && isOwn && arrived.desktop) this.#alerts.popUp(arrived.item, (item) => this.#open(item));
-    if (isWanted && isOwn && arrived.sound) this.#alerts.chime();
+    if (inbox === "shown") this.#view?.announce(item.title);
+    if (!isWanted || !isOwn || !(desktop || sound)) return;
+    onceInBrowser(item, () => {
+      if (desktop) this.#alerts.popUp(item, () => this.#open(item).isFollowed);
+      if (sound) this.#alerts.chime();
+    });
   }
 
-  // Returns whether the browser should follow the link.
-  #open(item) {
-    this.#session?.mark("read", [item]);
-    if (this.#view?.panel.isOpen) this.#view.panel.element.hidePopover();
-    return this.#tell("open", { item });
+  // Marking a thread takes two requests, and the second would never be made by a page that has been left.
+  async #follow(click, item, action) {
+    const { href } = click.currentTarget;
+    const { marked, isFollowed } = this.#open(item, action);
+    const leavesPage = !(click.button || click.ctrlKey || click.metaKey || click.shiftKey || click.altKey);
+    const mustWait = leavesPage && item.count > 1 && item.unread_count > 0;
+    if (!isFollowed || mustWait) click.preventDefault();
+    if (!isFollowed || !mustWait) return;
+    await Promise.race([marked, new Promise((resolve) => setTimeout(resolve, LONGEST_LINK_DELAY))]);
+    location.assign(href);
+  }
+
+  #open(item, action) {
+    const marked = this.#session?.mark("read", item);
+    this.#view?.closeList();
+    return { marked, isFollowed: action ? this.#tell("action", { item, action }) : this.#tell("open", { item }) };
+  }
+
+  #tellIfChanged(name) {
+    if (this[name] !== this.#told[name]) this.#tell(name, { [name]: (this.#told[name] = this[name]) });
   }
 
   #tell(name, detail) {

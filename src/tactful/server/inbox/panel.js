@@ -1,34 +1,41 @@
 // The list that opens under the bell.
 
-import { h, icon, reconcile, setText } from "./dom.js";
-import { listRow, updateRow } from "./rows.js";
+import { Content } from "./content.js";
+import { focusedIn, focusFirst, h, icon, keepingFocus, Rows, setText, showText } from "./dom.js";
+import { Filters } from "./filters.js";
+import { isUnread, Row } from "./row.js";
 
 const GAP = 8;
 
 export class Panel {
-  #topics = new Set(); // in the filter: the patterns that have a label, then any other topic that has been seen
+  #filter = null; // the one last drawn
+  #olderFrom = null; // while older rows are on their way, the last row before them
 
-  constructor(words, actions) {
+  constructor(words, commands) {
     this.words = words;
-    this.actions = actions;
-    const filter = () => actions.filter({ topic: this.topic.value || null, include_hidden: this.all.checked });
+    const more = () => {
+      this.#olderFrom = this.list.lastElementChild;
+      commands.more();
+    };
     const close = { class: "round", "aria-label": words.close, click: () => this.element.hidePopover() };
-    this.topic = h("select", { "aria-label": words.topic, change: filter }, new Option(words.allTopics, ""));
-    this.all = h("input", { type: "checkbox", change: filter });
-    this.readAll = h("button", { class: "plain", click: actions.readAll }, words.markAllRead);
+    const newRow = () => new Row(words, commands, (topic) => this.filters.labelOf(topic));
+    const language = { lang: words.locale, dir: words.dir };
+    this.filters = new Filters(words, commands);
+    this.readAll = h("button", { class: "plain", click: commands.readAll }, words.markAllRead);
     this.notice = h("p", { class: "notice", role: "status" });
     this.list = h("ul", { role: "list" });
-    this.empty = h("div", { class: "empty" }, icon("check"), h("p", {}, words.empty));
-    this.more = h("button", { class: "plain more", click: actions.more }, words.more);
-    this.alerts = h("button", { class: "plain", click: actions.switchAlerts });
-    const choice = h("span", { class: "choice" }, this.topic, icon("down"));
+    this.rows = new Rows(this.list, (item) => this.#keyOf(item), newRow);
+    this.empty = h("div", { class: "empty" }, icon("check"), h("p"));
+    this.more = h("button", { class: "plain more", click: more }, words.more);
+    this.scroller = h("div", { class: "scroller" }, this.list, this.empty, this.more);
+    this.alerts = h("button", { class: "plain", click: commands.switchAlerts });
     this.element = h(
       "div",
-      { class: "panel", part: "panel", popover: "", role: "dialog", "aria-label": words.title },
+      { class: "panel", part: "panel", popover: "", role: "dialog", "aria-label": words.title, ...language },
       h("div", { class: "head" }, h("h2", {}, words.title), this.readAll, h("button", close, icon("close"))),
-      h("div", { class: "filters" }, choice, h("label", {}, this.all, words.showAll)),
+      this.filters.element,
       this.notice,
-      h("div", { class: "scroller" }, this.list, this.empty, this.more),
+      this.scroller,
       h("div", { class: "foot" }, this.alerts, h("slot", { name: "footer" })),
     );
   }
@@ -50,33 +57,40 @@ export class Panel {
 
   draw(session, alerts) {
     const { words } = this;
-    const items = session.items ?? [];
-    const labels = session.me?.topics ?? {};
-    const create = (item) => listRow(item, labelOf(item.topic, labels), words, this.actions);
-    reconcile(this.list, items, create).forEach((row, index) => updateRow(row, items[index], words));
-    const unlabelled = items.filter(({ topic }) => !labelOf(topic, labels)).map(({ topic }) => [topic, topic]);
-    for (const [pattern, label] of [...Object.entries(labels), ...unlabelled]) this.#offer(pattern, label);
+    const { listing } = session;
+    const focused = focusedIn(this.element);
+    this.filters.draw(listing, session.token.me?.topics ?? {});
+    this.#drawList(listing);
 
-    this.empty.hidden = session.items?.length !== 0;
-    this.more.hidden = !session.hasMore;
     // Not `disabled`, which would drop the focus of whoever just pressed it.
-    this.readAll.ariaDisabled = !session.unread && items.every((item) => item.read_at);
+    const mayHaveOlderUnread = listing.hasMore && (session.unread > 0 || listing.includesHidden);
+    this.readAll.ariaDisabled = listing.filter.archived || !(mayHaveOlderUnread || listing.items?.some(isUnread));
     const trouble = alerts.trouble ?? (session.hasFailed && "failed");
-    setText(this.notice, words[session.status] ?? words[trouble] ?? "");
-    this.alerts.hidden = !alerts.offer;
-    setText(this.alerts, words[alerts.offer] ?? "");
+    setText(this.notice, [words[trouble], words[session.status]].filter(Boolean).join(" "));
+    showText(this.alerts, words[alerts.offer]);
+    // A control that has just been hidden would leave the keyboard at the top of the page.
+    const candidates = [focusedIn(this.element), this.filters.back, this.filters.topic];
+    if (focused) focusFirst(candidates, { preventScroll: true });
   }
 
-  #offer(pattern, label) {
-    if (pattern === "*" || this.#topics.has(pattern)) return;
-    this.#topics.add(pattern);
-    this.topic.append(new Option(label, pattern));
-  }
-}
+  #drawList({ items, filter, hasMore, isGrouped }) {
+    if (filter !== this.#filter) this.scroller.scrollTop = 0;
+    this.#filter = filter;
+    this.isGrouped = isGrouped && !filter.thread;
+    keepingFocus(this.list, null, () => this.rows.draw(items ?? []));
+    Content.offerToExpand(this.rows.all.map((row) => row.content));
 
-// That of the most specific pattern, short of the one for everything.
-function labelOf(topic, labels) {
-  const parts = topic.split(".");
-  const wider = parts.map((_, depth) => `${parts.slice(0, depth).join(".")}.*`).slice(1).reverse();
-  return [topic, ...wider].filter((pattern) => Object.hasOwn(labels, pattern)).map((pattern) => labels[pattern])[0];
+    const firstOlder = this.#olderFrom?.nextElementSibling;
+    if (firstOlder && focusedIn(this.more)) focusFirst(firstOlder.querySelectorAll("a, button"));
+    if (firstOlder) this.#olderFrom = null;
+    this.more.hidden = !hasMore;
+    this.empty.hidden = items?.length !== 0;
+    const isNarrowed = filter.topic || filter.archived || filter.thread;
+    setText(this.empty.lastChild, isNarrowed ? this.words.nothing : this.words.empty);
+  }
+
+  // A thread keeps its row when a newer notification takes it over.
+  #keyOf(item) {
+    return this.isGrouped && item.thread !== null ? JSON.stringify([item.tenant, item.thread]) : item.id;
+  }
 }

@@ -31,7 +31,7 @@ export async function subscription({ key, owner, worker }) {
   return null;
 }
 
-// Gives the address that has ended, or null.
+// Gives the address that has ended, or null. It needs neither a token nor the server.
 export async function unsubscribe({ worker } = {}) {
   const current = await currentSubscription(worker);
   const address = current?.toJSON() ?? null;
@@ -39,9 +39,18 @@ export async function unsubscribe({ worker } = {}) {
   return address;
 }
 
+// Takes the pushes that have already come off the screen.
+export async function closePushes({ worker }) {
+  for (const shown of (await (await registrationOf(worker))?.getNotifications()) ?? []) shown.close();
+}
+
 async function currentSubscription(worker) {
+  return (await registrationOf(worker))?.pushManager.getSubscription();
+}
+
+async function registrationOf(worker) {
   const registration = await navigator.serviceWorker.getRegistration(scopeOf(worker));
-  return registration?.scope === scopeOf(worker) ? registration.pushManager.getSubscription() : null;
+  return registration?.scope === scopeOf(worker) ? registration : null;
 }
 
 function stateChange(serviceWorker) {

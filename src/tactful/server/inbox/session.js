@@ -1,86 +1,80 @@
-// What one token sees and does. It keeps the state, and knows nothing of how that is drawn.
+// What one person sees and does. It keeps the state, and knows nothing of how that is drawn.
 
-import { Api, persist } from "./api.js";
+import { Api } from "./api.js";
+import { Listing } from "./listing.js";
+import { persist } from "./retry.js";
 import { shareStream } from "./tabs.js";
+import { Token } from "./token.js";
 
-const PAGE = 20;
-const LARGEST_PAGE = 1000;
+const MOST_PINS = 1000;
+const MARKS_AT_ONCE = 1000; // a request that outlives its page may hold 64 KiB
 
 export class Session {
-  status = "connecting"; // then "live", "lost" or "expired"
-  me = null;
   unread = 0;
   pins = [];
-  items = null; // loaded only while the list is open
-  hasMore = false;
   hasFailed = false;
-  filter = { topic: null, include_hidden: false };
-  #wanted = 0;
-  #stop = new AbortController();
+  #closing = new AbortController();
+  #connection = "connecting";
   #isLoading = false;
   #isStale = false;
 
-  constructor(token, { onChange, onArrival, onExpiry }) {
-    this.onChange = () => this.#stop.signal.aborted || onChange();
+  constructor({ onChange, onArrival }) {
+    const { signal } = this.#closing;
+    this.onChange = () => signal.aborted || onChange();
     this.onArrival = onArrival;
-    this.api = new Api(token, this.#stop.signal, () => {
-      this.status = "expired";
+    this.token = new Token(signal);
+    this.api = new Api(this.token);
+    this.listing = new Listing(this.api);
+    const follow = () => shareStream(this.api, this.token, signal, (event, isOwn) => this.#take(event, isOwn));
+    this.token.addEventListener("valid", follow, { once: true });
+    this.token.addEventListener("valid", () => this.#load());
+    this.token.addEventListener("late", () => {
+      if (this.token.isInDoubt) this.#forget();
       this.onChange();
-      this.close();
-      onExpiry();
     });
   }
 
-  // Resolves to whether it got through before it was closed.
-  async start() {
-    const { signal } = this.#stop;
-    this.me = await persist(() => this.api.me(), signal);
-    if (signal.aborted) return false;
-    shareStream(this.api, signal, (event, isOwn) => this.#take(event, isOwn));
-    this.#load();
-    return true;
+  // "connecting", "live", "lost" or "expired".
+  get status() {
+    if (!this.token.isLate) return this.#connection;
+    return this.token.isRefused ? "expired" : "lost";
   }
 
   close() {
-    this.#stop.abort();
+    this.#closing.abort();
   }
 
-  list(filter = {}) {
-    Object.assign(this.filter, filter);
-    this.#wanted = PAGE;
+  // Takes a function that changes the listing.
+  list(change) {
+    change(this.listing);
+    this.onChange();
     this.#load();
   }
 
-  listMore() {
-    this.#wanted += PAGE;
-    this.#load();
-  }
-
-  stopListing() {
-    this.#wanted = 0;
-  }
-
-  mark(state, items) {
-    return this.#act(() => this.api.change("POST", "mark", { state, ids: items.map((item) => item.id) }));
-  }
-
-  // By id, since a bare mark would also stop the emails of topics that never show in the inbox.
-  readAll() {
+  // A row that stands for a thread is marked whole, but one unread notification is enough to make it unread.
+  mark(state, item) {
     return this.#act(async () => {
-      for await (const page of this.#pages({ ...this.filter, unread: true }, Infinity)) {
-        await this.api.change("POST", "mark", { state: "read", ids: page.items.map((item) => item.id) });
-      }
+      const isWhole = item.count > 1 && state !== "unread";
+      const unread = state === "read" || null;
+      await this.#markIds(state, isWhole ? await this.listing.idsOf(item, { unread }) : [item.id]);
     });
   }
 
-  #take({ name, data }, isOwn) {
-    if (name === "notification") return this.onArrival(data, isOwn);
-    this.status = name === "lost" ? "lost" : "live";
-    if (name === "state") {
-      this.unread = data.unread;
-      this.#load();
+  readAll() {
+    return this.#act(async () => this.#markIds("read", await this.listing.unreadIds()));
+  }
+
+  acknowledge(item) {
+    return this.#act(async () => {
+      await this.api.change("POST", "acknowledge", { item: item.id });
+      await this.#markIds("read", [item.id]);
+    });
+  }
+
+  async #markIds(state, ids) {
+    for (let start = 0; start < ids.length; start += MARKS_AT_ONCE) {
+      await this.api.change("POST", "mark", { state, ids: ids.slice(start, start + MARKS_AT_ONCE) });
     }
-    this.onChange();
   }
 
   async #act(change) {
@@ -89,37 +83,39 @@ export class Session {
     this.#load();
   }
 
+  #take({ name, data }, isOwn) {
+    if (name === "notification") {
+      if (data.inbox) this.listing.extend(1); // or it would push the last row out from under its reader
+      return this.onArrival(data, isOwn);
+    }
+    if (name === "state") {
+      if (this.#connection === "lost") this.hasFailed = false;
+      if (!this.token.isInDoubt) this.unread = data.unread;
+      this.#load();
+    }
+    this.#connection = name === "lost" ? "lost" : "live";
+    this.onChange();
+  }
+
+  #forget() {
+    Object.assign(this, { unread: 0, pins: [] });
+    this.listing.narrow({});
+  }
+
   // The server's word replaces ours after every change, one load at a time.
   async #load() {
     this.#isStale = true;
-    if (this.#isLoading || !this.me) return;
+    if (this.#isLoading) return;
     this.#isLoading = true;
-    while (this.#isStale) {
+    while (this.#isStale && this.token.isValid) {
       this.#isStale = false;
-      await persist(() => Promise.all([this.#loadPins(), this.#loadItems()]), this.#stop.signal);
+      await persist(() => Promise.all([this.#loadPins(), this.listing.load()]), this.token.validity);
       this.onChange();
     }
     this.#isLoading = false;
   }
 
   async #loadPins() {
-    ({ items: this.pins, unread: this.unread } = await this.api.inbox({ pinned: true, limit: PAGE }));
-  }
-
-  async #loadItems() {
-    if (!this.#wanted) return;
-    const pages = [];
-    for await (const page of this.#pages({ ...this.filter }, this.#wanted)) pages.push(page);
-    this.items = pages.flatMap((page) => page.items);
-    this.hasMore = pages.at(-1).cursor !== null;
-  }
-
-  async *#pages(query, count) {
-    let cursor;
-    for (let left = count; left > 0 && cursor !== null; left -= LARGEST_PAGE) {
-      const page = await this.api.inbox({ ...query, cursor, limit: Math.min(left, LARGEST_PAGE) });
-      cursor = page.cursor;
-      yield page;
-    }
+    ({ items: this.pins, unread: this.unread } = await this.api.inbox({ pinned: true, limit: MOST_PINS }));
   }
 }

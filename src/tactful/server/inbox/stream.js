@@ -1,30 +1,34 @@
 // Server-sent events through fetch, because EventSource cannot send the token in a header.
 
-import { pause, persist } from "./api.js";
+import { pause, persist } from "./retry.js";
 
 const LONGEST_SILENCE = 45_000; // the server sends a pulse every 15 seconds
 
-// Follows the inbox until `signal`, each time from `cursor()`, and says whether this page is visible.
-export async function follow(api, signal, cursor, onEvent) {
+// Follows the inbox until `signal`, each time from `place.cursor`, and says whether this page is visible.
+export async function follow(api, signal, place, onEvent) {
+  const fail = (error) => {
+    if (!signal.aborted) onEvent({ name: "lost" });
+    throw error;
+  };
   while (!signal.aborted) {
-    await persist(() => connect(api, signal, cursor(), onEvent), signal);
-    if (signal.aborted) return;
-    onEvent({ name: "lost" });
+    await persist(() => connect(api, signal, place, onEvent).catch(fail), signal);
     await pause(500);
   }
 }
 
 // Throws if it never got through, and returns when a connection that worked has ended.
-async function connect(api, outerSignal, cursor, onEvent) {
+async function connect(api, outerSignal, place, onEvent) {
   const connection = new AbortController();
   const signal = AbortSignal.any([outerSignal, connection.signal]);
   const drop = () => connection.abort();
-  const tab = crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
+  const tab = place.openTab ?? crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
   let silence = setTimeout(drop, LONGEST_SILENCE);
   let hasWorked = false;
+  addEventListener("offline", drop, { signal });
   try {
     let visible = !document.hidden;
-    const body = await api.stream({ cursor, tab, visible }, signal);
+    const body = await api.stream({ cursor: place.cursor, tab, visible }, signal);
+    place.openTab = null;
 
     let reports = Promise.resolve(); // one after another, or a late "visible" could overtake a "hidden"
     const report = () => {
@@ -42,6 +46,8 @@ async function connect(api, outerSignal, cursor, onEvent) {
       const [, name, id, data] = /^event: (.*)\nid: (.*)\ndata: ([^]*)$/.exec(frame) ?? [];
       if (name) onEvent({ name, id, data: JSON.parse(data) });
     }
+    place.openTab = tab; // a server that ends a stream leaves its tab open, for the next to take over
+    throw new Error("The stream has ended.");
   } catch (error) {
     if (!hasWorked) throw error;
   } finally {

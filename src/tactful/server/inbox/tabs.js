@@ -5,36 +5,43 @@ import { ROOT } from "./api.js";
 import { follow } from "./stream.js";
 
 const WAIT_FOR_HOLDER = 1000; // it may be frozen, and never answer
+const ALERT_MEMORY = 30_000;
 
 // `onEvent` also learns whether this tab is the one that should make a noise about it.
-export function shareStream(api, signal, onEvent) {
-  let cursor = null;
+// Only a tab with a valid token holds the stream. The others go on listening, so a renewal misses nothing.
+export function shareStream(api, token, signal, onEvent) {
+  const place = { cursor: null, openTab: null };
   let status = null; // the last event that says how things stand
   const take = (event, isOwn) => {
-    const isBehind = event.id && cursor && BigInt(event.id) <= BigInt(cursor);
+    const isBehind = event.id && place.cursor && BigInt(event.id) <= BigInt(place.cursor);
     if (event.name === "notification" && isBehind) return; // two tabs saw it during a handover
     if (event.name !== "notification") status = event;
-    cursor = event.id ?? cursor;
+    place.cursor = event.id ?? place.cursor;
     onEvent(event, isOwn);
   };
-  if (!navigator.locks) return follow(api, signal, () => cursor, (event) => take(event, true)); // plain http://
+  const withEachToken = (start) => {
+    token.addEventListener("valid", start);
+    start();
+  };
+  const followAlone = () => follow(api, token.validity, place, (event) => take(event, true));
+  if (!navigator.locks) return withEachToken(followAlone); // plain http://
 
-  const name = `tactful ${ROOT} ${api.id}`;
+  const name = JSON.stringify(["tactful", ROOT, token.me.id, token.me.tenant]);
   const others = new BroadcastChannel(name);
   let turn = null;
   let holder = null;
-  const holds = () => holder === turn && !signal.aborted;
-  const offer = () => others.postMessage({ name: "offer", id: cursor });
+  const holds = () => holder === turn && token.isValid;
+  const offer = () => others.postMessage({ name: "offer", id: place.cursor });
 
   function queue(steal) {
     turn?.abort();
     const mine = (turn = new AbortController());
-    const stop = AbortSignal.any([signal, mine.signal]);
+    const stop = AbortSignal.any([token.validity, mine.signal]);
     const hold = () => {
       if (stop.aborted) return;
       holder = mine;
       if (document.hidden) offer();
-      follow(api, stop, () => cursor, (event) => {
+      follow(api, stop, place, (event) => {
         others.postMessage(event);
         take(event, true);
       });
@@ -48,7 +55,7 @@ export function shareStream(api, signal, onEvent) {
   }
 
   function claim() {
-    if (!document.hidden && !holds() && !signal.aborted) queue(true);
+    if (!document.hidden && !holds() && token.isValid) queue(true);
   }
 
   function welcome() {
@@ -59,12 +66,21 @@ export function shareStream(api, signal, onEvent) {
   others.onmessage = ({ data: event }) => {
     if (event.name === "hello") return holds() && welcome();
     if (event.name !== "offer") return take(event, false);
-    cursor ??= event.id;
+    place.cursor ??= event.id;
     claim();
   };
   document.addEventListener("visibilitychange", () => (holds() && document.hidden ? offer() : claim()), { signal });
   signal.addEventListener("abort", () => others.close());
-  queue(false);
-  others.postMessage({ name: "hello" });
-  setTimeout(() => cursor ?? claim(), WAIT_FOR_HOLDER);
+  withEachToken(() => {
+    queue(false);
+    others.postMessage({ name: "hello" });
+    setTimeout(() => place.cursor ?? claim(), WAIT_FOR_HOLDER);
+  });
+}
+
+// The streams of different tenants may bring the same item. The first tab to ask for it may alert.
+export function onceInBrowser(item, alert) {
+  if (!navigator.locks) return alert();
+  const alertIfFirst = (lock) => lock && (alert(), new Promise((release) => setTimeout(release, ALERT_MEMORY)));
+  navigator.locks.request(`tactful ${ROOT} ${item.id}`, { ifAvailable: true }, alertIfFirst).catch(alert);
 }

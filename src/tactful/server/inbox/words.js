@@ -1,6 +1,7 @@
 // The inbox's own words. All but the English are model-translated.
+// A `#` stands for a number. A word with one may list its forms by the names of Intl.PluralRules.
 
-const WORDS = {
+export const WORDS = {
   en: {
     title: "Notifications", unread: "# unread", markAllRead: "Mark all read", markRead: "Mark as read",
     markUnread: "Mark as unread", topic: "Topic", allTopics: "All topics", showAll: "Show all",
@@ -9,6 +10,9 @@ const WORDS = {
     alertsOff: "Stop push in this browser", connecting: "Connecting…", lost: "Reconnecting…",
     expired: "Reload the page to see what is new.", failed: "That did not work. Please try again.",
     blocked: "This browser's settings block notifications.",
+    archive: "Archive", restore: "Move back to the inbox", archived: "Archived", acknowledge: "Acknowledge",
+    nothing: "There is nothing here.", expand: "Show more", collapse: "Show less", back: "Back to all",
+    others: "# others", threadSize: "# notifications", morePins: "# more pinned", fewerPins: "Show fewer",
   },
   de: {
     title: "Benachrichtigungen", unread: "# ungelesen", markAllRead: "Alle gelesen",
@@ -20,6 +24,10 @@ const WORDS = {
     lost: "Verbindung wird erneuert…", expired: "Laden Sie die Seite neu, um Neues zu sehen.",
     failed: "Das hat nicht geklappt. Bitte erneut versuchen.",
     blocked: "Dieser Browser blockiert Benachrichtigungen.",
+    archive: "Archivieren", restore: "Zurück in den Eingang", archived: "Archiv", acknowledge: "Bestätigen",
+    nothing: "Hier ist nichts.", expand: "Mehr anzeigen", collapse: "Weniger anzeigen", back: "Zurück zu allen",
+    others: "# weitere", threadSize: "# Benachrichtigungen", morePins: "Weitere angeheftet: #",
+    fewerPins: "Weitere ausblenden",
   },
   es: {
     title: "Notificaciones", unread: "# sin leer", markAllRead: "Marcar todo leído", markRead: "Marcar como leída",
@@ -29,6 +37,9 @@ const WORDS = {
     alertsOff: "Desactivar push en este navegador", connecting: "Conectando…", lost: "Reconectando…",
     expired: "Recarga la página para ver las novedades.", failed: "No ha funcionado. Inténtalo de nuevo.",
     blocked: "Este navegador bloquea las notificaciones.",
+    archive: "Archivar", restore: "Devolver a la bandeja", archived: "Archivadas", acknowledge: "Confirmar",
+    nothing: "Aquí no hay nada.", expand: "Ver más", collapse: "Ver menos", back: "Volver a todas",
+    others: "# más", threadSize: "# notificaciones", morePins: "Más fijadas: #", fewerPins: "Mostrar menos",
   },
   fr: {
     title: "Notifications", unread: "non lues : #", markAllRead: "Tout marquer lu", markRead: "Marquer comme lue",
@@ -38,6 +49,9 @@ const WORDS = {
     alertsOn: "Me prévenir dans ce navigateur", alertsOff: "Arrêter le push dans ce navigateur",
     connecting: "Connexion…", lost: "Reconnexion…", expired: "Rechargez la page pour voir les nouveautés.",
     failed: "Cela n’a pas fonctionné. Réessayez.", blocked: "Ce navigateur bloque les notifications.",
+    archive: "Archiver", restore: "Remettre dans la boîte", archived: "Archivées", acknowledge: "Acquitter",
+    nothing: "Il n’y a rien ici.", expand: "Voir plus", collapse: "Voir moins", back: "Retour à la liste",
+    others: "# autres", threadSize: "# notifications", morePins: "Autres épinglées : #", fewerPins: "Réduire",
   },
   pt: {
     title: "Notificações", unread: "# por ler", markAllRead: "Marcar tudo lido", markRead: "Marcar como lida",
@@ -47,6 +61,9 @@ const WORDS = {
     alertsOff: "Desativar push neste navegador", connecting: "Conectando…", lost: "Reconectando…",
     expired: "Recarregue a página para ver as novidades.", failed: "Não funcionou. Tente novamente.",
     blocked: "Este navegador bloqueia as notificações.",
+    archive: "Arquivar", restore: "Devolver à caixa de entrada", archived: "Arquivadas", acknowledge: "Confirmar",
+    nothing: "Não há nada aqui.", expand: "Ver mais", collapse: "Ver menos", back: "Voltar a todas",
+    others: "mais #", threadSize: "# notificações", morePins: "Mais fixadas: #", fewerPins: "Mostrar menos",
   },
   ja: {
     title: "通知", unread: "未読 # 件", markAllRead: "すべて既読にする", markRead: "既読にする", markUnread: "未読にする", topic: "トピック",
@@ -54,12 +71,17 @@ const WORDS = {
     dismiss: "非表示にする", info: "情報", warning: "警告", critical: "重大", alertsOn: "このブラウザで通知を受け取る",
     alertsOff: "このブラウザのプッシュ通知を停止", connecting: "接続中…", lost: "再接続中…", expired: "ページを再読み込みしてください。",
     failed: "失敗しました。もう一度お試しください。", blocked: "このブラウザでは通知がブロックされています。",
+    archive: "アーカイブ", restore: "受信トレイに戻す", archived: "アーカイブ済み", acknowledge: "確認する", nothing: "ここには何もありません。",
+    expand: "続きを表示", collapse: "折りたたむ", back: "一覧に戻る", others: "他 # 人", threadSize: "# 件の通知",
+    morePins: "他 # 件の固定", fewerPins: "表示を減らす",
   },
   zh: {
     title: "通知", unread: "# 条未读", markAllRead: "全部标为已读", markRead: "标为已读", markUnread: "标为未读", topic: "主题",
     allTopics: "所有主题", showAll: "显示全部", empty: "没有新通知。", more: "显示更早的通知", close: "关闭", pinned: "置顶", dismiss: "忽略",
     info: "信息", warning: "警告", critical: "严重", alertsOn: "在此浏览器中通知我", alertsOff: "停止此浏览器的推送", connecting: "正在连接…",
     lost: "正在重新连接…", expired: "请刷新页面以查看新内容。", failed: "操作失败，请重试。", blocked: "此浏览器已屏蔽通知。",
+    archive: "归档", restore: "移回收件箱", archived: "已归档", acknowledge: "确认", nothing: "这里没有内容。", expand: "展开",
+    collapse: "收起", back: "返回全部", others: "其他 # 人", threadSize: "# 条通知", morePins: "另有 # 条置顶", fewerPins: "显示更少",
   },
   ar: {
     title: "الإشعارات", unread: "غير المقروءة: #", markAllRead: "تحديد الكل كمقروء", markRead: "تحديد كمقروء",
@@ -69,20 +91,10 @@ const WORDS = {
     alertsOff: "إيقاف الإشعارات في هذا المتصفح", connecting: "جارٍ الاتصال…", lost: "جارٍ إعادة الاتصال…",
     expired: "أعد تحميل الصفحة لرؤية الجديد.", failed: "لم ينجح ذلك. حاول مرة أخرى.",
     blocked: "هذا المتصفح يحظر الإشعارات.",
+    archive: "أرشفة", restore: "إعادة إلى الوارد", archived: "المؤرشفة", acknowledge: "تأكيد الاستلام",
+    nothing: "لا يوجد شيء هنا.", expand: "عرض المزيد", collapse: "عرض أقل", back: "العودة إلى الكل",
+    others: { two: "شخصان آخران", few: "# آخرون", other: "# شخصًا آخر" },
+    threadSize: { two: "إشعاران", few: "# إشعارات", many: "# إشعارًا", other: "# إشعار" },
+    morePins: "مثبّتة أخرى: #", fewerPins: "إخفاء الباقي",
   },
 };
-
-// `own` replaces any of them, or brings another language.
-export function wordsFor(lang, own) {
-  const locale = parsed(lang);
-  const known = WORDS[locale.language];
-  return { ...(known ?? WORDS.en), locale: known || own ? locale : "en", ...own };
-}
-
-function parsed(lang) {
-  try {
-    return new Intl.Locale(lang.replace("_", "-"));
-  } catch {
-    return new Intl.Locale("en");
-  }
-}
