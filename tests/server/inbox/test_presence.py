@@ -63,3 +63,9 @@ def test_a_lost_tab_leaves_no_stand_in_beside_one_that_lives(ada):
     ada.after(tabs.LIFE - 1)
     ada.do(tabs.open_tabs, {TWO: False})
     assert ada.after(1) == "away"
+
+
+def test_closing_a_tab_does_not_bring_back_an_erased_recipient(ada):
+    ada.app.delete_recipient("ada")
+    ada.do(tabs.close_tabs, {ONE})
+    assert ada.app.get_recipient("ada") is None

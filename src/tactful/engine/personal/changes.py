@@ -30,10 +30,13 @@ class Place(NamedTuple):
     recipient: str
     cursor: int
     revision: int | None = None  # until its first news
+    tenant: str | None = None  # with one, it sees that tenant's notifications and those with none
 
 
 @dataclass(slots=True)
 class Arrived:
+    """A new notification, and how a page should show it."""
+
     item: InboxItem
     inbox: Visibility
     desktop: bool
@@ -41,6 +44,8 @@ class Arrived:
 
 
 class News(NamedTuple):
+    """What one follower is told next."""
+
     place: Place  # where it leaves the follower
     arrived: list[Arrived]
     unread: int
@@ -56,22 +61,27 @@ def news_for(work: UnitOfWork, places: Sequence[Place]) -> dict[Place, News]:
     moves: dict[Place, tuple[Place, list[Arrival]]] = {}
     size = 0
     for place in dict.fromkeys(places):
-        id, cursor, _ = place
-        head, found = heads[id], []
-        if cursor < head.newest:
-            found = changes.between(work.tx, id, cursor, head.newest, _PAGE)
-        reached = Place(id, found[-1].row.notification.id if len(found) == _PAGE else head.newest, head.revision)
-        if reached != place:
-            moves[place] = reached, found
+        head, found = heads[place.recipient], []
+        if place.cursor < head.newest:
+            found = changes.between(work.tx, place.recipient, place.cursor, head.newest, _PAGE)
+        cursor = found[-1].row.notification.id if len(found) == _PAGE else head.newest
+        if (reached := place._replace(cursor=cursor, revision=head.revision)) != place:
+            moves[place] = reached, [each for each in found if _is_in_view(each, place.tenant)]
         if (size := size + sum(each.row.event.size_bytes for each in found)) > _BYTES_AT_ONCE:
             break
     unread = inbox.unread(work.tx, list({place.recipient for place in moves})) if moves else {}
     return {
         place: News(
-            reached, [each for one in found if (each := _arrived(work, one))], unread[place.recipient].within(None)
+            reached,
+            [each for one in found if (each := _arrived(work, one))],
+            unread[place.recipient].within(place.tenant),
         )
         for place, (reached, found) in moves.items()
     }
+
+
+def _is_in_view(arrival: Arrival, tenant: str | None) -> bool:
+    return tenant is None or not arrival.row.event.tenant or arrival.row.event.tenant == tenant
 
 
 def _arrived(work: UnitOfWork, arrival: Arrival) -> Arrived | None:

@@ -1,4 +1,7 @@
-"""Presence that follows from a recipient's open pages."""
+"""Presence that follows from a recipient's open pages.
+
+A tab that goes leaves a stand-in for a while, since its page may come back. Only the stand-in's end makes them offline.
+"""
 
 from collections.abc import Collection
 
@@ -10,6 +13,10 @@ from tactful.store.tables.tabs import TabKey
 
 LIFE = 20.0  # of a tab whose server stops renewing it
 GRACE = 3.0  # of a closed one, so that a reload or a link is no absence
+# A tab that expires unclosed has lost its server. These count from when that is noticed, which may be at a restart.
+TIME_TO_RECONNECT = 8.0
+TIME_TO_RECONNECT_IF_BUSY = 600.0  # the application would not know that it has to say so again
+_STAND_IN = ""  # an id that no real tab can have
 _EXPIRED_AT_ONCE = 2000
 
 
@@ -18,6 +25,7 @@ def open_tabs(work: UnitOfWork, opened: dict[TabKey, bool]) -> None:
     ids = _owners(opened)
     recipients.lock(work.tx, ids)
     tabs.put(work.tx, opened, work.now + LIFE)
+    tabs.set_expiry(work.tx, [(id, _STAND_IN) for id in ids], work.now + GRACE)
     _follow_tabs(work, ids)
 
 
@@ -37,15 +45,34 @@ def renew_tabs(work: UnitOfWork, keys: Collection[TabKey]) -> set[TabKey]:
 
 
 def close_tabs(work: UnitOfWork, keys: Collection[TabKey]) -> None:
-    tabs.set_expiry(work.tx, keys, work.now + GRACE)
+    # Locking would bring back an erased recipient, who has no tabs left.
+    if ids := sorted(_owners(tabs.of_recipients(work.tx, _owners(keys)))):
+        recipients.lock(work.tx, ids)
+        tabs.set_expiry(work.tx, keys, work.now)
+        tabs.put(work.tx, _remove_expired(work, ids), work.now + GRACE)
 
 
 def expire_tabs(work: UnitOfWork) -> None:
     """Forgets the tabs that were closed or whose server died. Any node may call it, at any time."""
     if ids := tabs.with_expired(work.tx, work.now, _EXPIRED_AT_ONCE):
         recipients.lock(work.tx, ids)
-        tabs.remove_expired(work.tx, ids, work.now)
-        _follow_tabs(work, ids)
+        stand_ins = _remove_expired(work, ids)
+        awaited = _owners(stand_ins) - _owners(tabs.of_recipients(work.tx, ids))
+        busy = {id for id, presence in presences(work, list(awaited)).items() if presence == "busy"}
+        for some, seconds in (awaited - busy, TIME_TO_RECONNECT), (busy, TIME_TO_RECONNECT_IF_BUSY):
+            tabs.put(work.tx, {key: stand_ins[key] for key in stand_ins if key[0] in some}, work.now + seconds)
+        _follow_tabs(work, set(ids) - awaited)
+
+
+def _remove_expired(work: UnitOfWork, ids: list[str]) -> dict[TabKey, bool]:
+    """Returns a stand-in for each recipient who lost real tabs, which is visible if any of those was."""
+    before = tabs.of_recipients(work.tx, ids)
+    tabs.remove_expired(work.tx, ids, work.now)
+    stand_ins: dict[TabKey, bool] = {}
+    for id, tab in before.keys() - tabs.of_recipients(work.tx, ids).keys():
+        if tab != _STAND_IN:
+            stand_ins[id, _STAND_IN] = before[id, tab] or stand_ins.get((id, _STAND_IN), False)
+    return stand_ins
 
 
 def _follow_tabs(work: UnitOfWork, ids: Collection[str]) -> None:
