@@ -1,77 +1,160 @@
-"""Every route of the whole application, with each kind of wrong credential. A new route is private until listed."""
+"""Every route of the whole application against every kind of credential."""
 
 import re
 
 import pytest
 from starlette.routing import Mount
 
+from tactful.engine.calls import keys
 from tactful.engine.tokens import Tokens
 from tests.support.server import bearer, client
 
 ADA = "/v1/recipients/ada"
-OPEN = {"/healthz", "/openapi.json", "/docs", "/inbox.js", "/inbox/{name}"}
-TO_SIGN_IN = {("GET", "/"), ("GET", "/console/"), ("GET", "/console/login")}
-OWN = {
-    ("PATCH", "/v1/recipients/{id}"),
-    ("POST", "/v1/recipients/{id}/addresses"),
-    ("DELETE", "/v1/recipients/{id}/addresses"),
-    ("GET", "/v1/recipients/{id}/preferences"),
-    ("PATCH", "/v1/recipients/{id}/preferences"),
-    ("PUT", "/v1/recipients/{id}/presence"),
-    ("GET", "/v1/recipients/{id}/inbox"),
-    ("POST", "/v1/recipients/{id}/mark"),
-    ("GET", "/v1/recipients/{id}/stream"),
-    ("PUT", "/v1/recipients/{id}/tabs/{tab}"),
-    ("GET", "/v1/me"),
+
+# Whom each route lets in. A route that is not listed fails the tests.
+ADMIN = {"own key", "admin key"}
+SEND = ADMIN | {"send key"}
+READ = ADMIN | {"read key"}
+OWNER = {"token", "tenant's token"}
+ANY_TOKEN = OWNER | {"another's token"}
+INVALID = {"none", "wrong key", "revoked key", "expired token", "revoked token", "erased token", "expired link"}
+EVERYONE = SEND | READ | ANY_TOKEN | INVALID
+NOBODY = set()  # of these: the route has a credential of its own, which the tests of its page offer
+ROUTES = {
+    "POST /v1/events": SEND,
+    "GET /v1/events/{event_id}": READ,
+    "POST /v1/feeds/{feed}": SEND,
+    "POST /v1/cancel": SEND,
+    "POST /v1/flush": ADMIN,
+    "PATCH /v1/recipients/{id}": ADMIN | OWNER,
+    "GET /v1/recipients/{id}": READ,
+    "DELETE /v1/recipients/{id}": ADMIN,
+    "GET /v1/recipients/{id}/export": READ,
+    "POST /v1/recipients/{id}/addresses": ADMIN | OWNER,
+    "DELETE /v1/recipients/{id}/addresses": ADMIN | OWNER,
+    "PATCH /v1/groups/{name}": ADMIN,
+    "PATCH /v1/recipients/{id}/preferences": ADMIN | OWNER,
+    "GET /v1/recipients/{id}/preferences": READ | OWNER,
+    "PUT /v1/recipients/{id}/presence": ADMIN | OWNER,
+    "GET /v1/recipients/{id}/waiting": READ,
+    "POST /v1/recipients/{id}/token": ADMIN,
+    "DELETE /v1/recipients/{id}/token": ADMIN,
+    "GET /v1/recipients/{id}/inbox": READ | OWNER,
+    "POST /v1/recipients/{id}/mark": ADMIN | OWNER,
+    "GET /v1/recipients/{id}/stream": READ | OWNER,
+    "PUT /v1/recipients/{id}/tabs/{tab}": ADMIN | OWNER,
+    "GET /v1/me": ANY_TOKEN,
+    "PATCH /v1/tenants/{id}": ADMIN,
+    "GET /v1/tenants/{id}": READ,
+    "DELETE /v1/tenants/{id}": ADMIN,
+    "GET /v1/messages": READ,
+    "POST /v1/messages/retry": ADMIN,
+    "POST /v1/reports": ADMIN,
+    "GET /v1/suppressions": READ,
+    "DELETE /v1/suppressions": ADMIN,
+    "POST /v1/tasks": ADMIN,
+    "GET /v1/tasks/{id}": READ,
+    "POST /feedback/{channel}": NOBODY,
+    "GET /healthz": EVERYONE,
+    "GET /openapi.json": EVERYONE,
+    "GET /docs": EVERYONE,
+    "GET /inbox.js": EVERYONE,
+    "GET /inbox/{name}": EVERYONE,
+    "GET /metrics": READ,
+    "GET /preferences/{token}": NOBODY,
+    "POST /preferences/{token}": NOBODY,
+    "POST /preferences/{token}/devices": NOBODY,
+    "GET /unsubscribe/{token}": NOBODY,
+    "POST /unsubscribe/{token}": NOBODY,
+    # These three only lead on to the console.
+    "GET /": EVERYONE,
+    "GET /console/": EVERYONE,
+    "GET /console/login": EVERYONE,
+    "POST /console/login": READ,
 }
+
+
+def admitted_to(route):
+    """The console's other pages open only to a session, which is none of these credentials."""
+    return ROUTES[route] if route in ROUTES or not route.split()[1].startswith("/console") else NOBODY
+
+
+def credential_of(kind, site, clock):
+    app = site.app
+    if kind in ("admin key", "send key", "read key", "revoked key"):
+        allow = kind.split()[0].replace("revoked", "admin")
+        secret = app.engine.write(keys.create, keys.NewKey(name="it", allow=allow))
+        if kind == "revoked key":
+            app.engine.write(keys.revoke, "it")
+        return secret
+    credential = {
+        "none": None,
+        "own key": site.key,
+        "wrong key": site.key[:-1],
+        "tenant's token": app.token("ada", tenant="acme"),
+        "another's token": app.token("bob"),
+        "expired token": app.token("ada", expires_in=60),
+        "expired link": Tokens(app.engine).sign("preferences", "ada", 60),
+    }.get(kind, app.token("ada"))
+    if kind == "revoked token":
+        app.revoke_tokens("ada")
+    if kind == "erased token":
+        app.delete_recipient("ada")
+    clock.ahead = 62
+    return credential
 
 
 def routes_of(api):
     assert [route.path for route in api.routes if isinstance(route, Mount)] == ["/assets"]
     routes = [route for route in api.routes if not isinstance(route, Mount)]
-    return {(method, route.path) for route in routes for method in route.methods - {"HEAD"}}
+    return [f"{method} {route.path}" for route in routes for method in sorted(route.methods - {"HEAD"})]
 
 
 def walk(site, credential):
     """Offers it wherever a credential can go: header, path, cookie and form."""
-    values = {"token": credential or "none", "name": "push.js"}
+    values = {"token": credential or "none", "name": "push.js", "channel": "api"}
     headers = {"Cookie": f"tactful_console={credential}"} if credential else {}
     with client(site.url, credential) as http:
-        for method, route in sorted(routes_of(site.api)):
-            path = re.sub(r"{(\w+)}", lambda found: values.get(found[1], "ada"), route)
-            form = {"key": credential or ""} if method == "POST" and not route.startswith("/v1") else None
+        for route in routes_of(site.api):
+            method, path = re.sub(r"{(\w+)}", lambda found: values.get(found[1], "ada"), route).split()
+            form = {"key": credential or ""} if method == "POST" and not path.startswith("/v1") else None
             with http.stream(method, path, headers=headers, data=form) as response:
-                if not route.endswith("/stream"):
-                    assert b"only for ada" not in response.read() or (method, route) in OWN
-                yield (method, route), response
+                if not path.endswith("/stream"):
+                    response.read()
+                yield route, response
 
 
-@pytest.mark.parametrize("kind", ["none", "wrong", "another's", "expired", "expired link"])
-def test_no_route_opens_to_a_wrong_credential(site, clock, kind):
+@pytest.fixture
+def tables(tables):
+    """With a channel that takes callbacks, and that no event uses."""
+    api = {"type": "postmark", "api_key": "k", "feedback_secret": "s" * 32, "url": "http://127.0.0.1:9"}
+    tables["channels"]["api"] = api | {"sender": "hello@acme.example"}
+    return tables
+
+
+@pytest.mark.parametrize("kind", sorted(EVERYONE))
+def test_each_route_opens_to_the_credentials_in_the_table_and_to_no_other(site, clock, kind):
+    credential = credential_of(kind, site, clock)
     site.app.set_recipient("ada", name="only for ada")
     site.app.notify("a", to="ada", title="only for ada")
-    credential = {
-        "none": None,
-        "wrong": site.key[:-1],
-        "another's": site.app.token("bob"),
-        "expired": site.app.token("ada", expires_in=60),
-        "expired link": Tokens(site.app.engine).sign("preferences", "ada", 60),
-    }[kind]
-    clock.ahead = 62
-    answers = {route: response.status_code for route, response in walk(site, credential)}
-    assert len(answers) > 50
-    expected = {("GET", path): 200 for path in OPEN} | dict.fromkeys(TO_SIGN_IN, 303)
-    expected |= {("GET", "/v1/me"): 200} if kind == "another's" else {}
-    assert {route: status for route, status in answers.items() if status not in (401, 403)} == expected
-    assert site.app.inbox("ada").unread == 1 and site.app.get_recipient("ada").name
+    answers = dict(walk(site, credential))
+    assert len(answers) > 60
+
+    opened = {route for route, answer in answers.items() if answer.status_code not in (401, 403)}
+    assert opened == {route for route in answers if kind in admitted_to(route)}
+    for route, answer in answers.items():
+        assert answer.status_code < 500, route
+        assert route in opened or b"only for ada" not in (answer.content if answer.is_stream_consumed else b"")
+    if kind not in ADMIN:
+        assert site.app.inbox("ada").unread == 1 and site.app.get_recipient("ada").name
 
 
-def test_a_token_opens_its_own_routes_and_no_others(site):
-    answers = dict(walk(site, site.app.token("ada")))
-    opened = {route for route, each in answers.items() if each.status_code not in (401, 403) and route[1] not in OPEN}
-    assert opened == OWN | TO_SIGN_IN
+@pytest.mark.parametrize("kind", ["token", "revoked token"])
+def test_other_origins_may_read_only_the_answers_that_are_for_a_token(site, clock, kind):
+    answers = dict(walk(site, credential_of(kind, site, clock)))
     readable = {route for route, each in answers.items() if "access-control-allow-origin" in each.headers}
-    assert readable == OWN | {("GET", "/inbox.js"), ("GET", "/inbox/{name}")}
+    for_tokens = {route for route, admitted in ROUTES.items() if "token" in admitted and " /v1/" in route}
+    assert readable == for_tokens | {"GET /inbox.js", "GET /inbox/{name}"}
 
 
 def test_every_page_has_a_strict_content_security_policy(site):

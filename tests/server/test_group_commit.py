@@ -1,6 +1,7 @@
 import asyncio
 
 import httpx
+import psycopg
 
 from tactful import StorageError, Tactful
 from tactful.server import create_app
@@ -42,3 +43,22 @@ async def test_a_bad_or_conflicting_post_fails_alone(database_url, monkeypatch):
         assert "position" not in answers[9].json()
         assert answers[5].json() == {"id": answers[4].json()["id"], "duplicate": True}
         assert {item.key for item in app.inbox("ada").items} == {str(n) for n in range(20) if n not in (5, 9, 13)}
+
+
+async def test_posts_that_wait_for_an_open_transaction_hold_up_no_other(postgres_url, monkeypatch):
+    monkeypatch.setenv("TACTFUL_API_KEY", "key")
+    held = {"topic": "a", "to": "ada", "key": "held"}
+    with Tactful({}, database=postgres_url) as app, psycopg.connect(postgres_url) as connection:
+        app.inbox("ada")
+        first = app.notify(**held, connection=connection)
+        transport = httpx.ASGITransport(create_app(app, worker=False))
+        async with httpx.AsyncClient(transport=transport, base_url="http://test", headers=bearer("key")) as http:
+            repeats = [asyncio.create_task(http.post("/v1/events", json=body)) for body in [held] * 45 + [[held]] * 5]
+            for turn in range(3):  # the first shares a commit with the repeats
+                others = [http.post("/v1/events", json=held | {"key": f"{turn}.{n}"}) for n in range(10)]
+                assert {each.status_code for each in await asyncio.gather(*others)} == {202}
+            assert not any(each.done() for each in repeats)
+            connection.commit()
+            answers = [each.json() for each in await asyncio.gather(*repeats)]
+    receipt = {"id": first.id, "duplicate": True}
+    assert answers == [receipt] * 45 + [[receipt]] * 5

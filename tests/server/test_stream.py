@@ -52,7 +52,8 @@ def test_reconnecting_amid_a_flood_gives_no_gap_and_no_repeat(site, other_node, 
             seen += arrivals(frames, count)
     for sender in senders:
         sender.join()
-    assert titles(seen) == [item.title for item in reversed(site.app.inbox("ada", limit=1000).items)]
+    stored = sorted(site.app.inbox("ada", limit=1000).items, key=lambda item: int(item.id))
+    assert titles(seen) == [item.title for item in stored]
 
 
 def test_it_says_what_should_pop_up_and_keeps_back_what_goes_only_by_email(site, clock):

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tactful.cli.commands import init, inquire, migrate, people, run, send, simulate, templates, upkeep
+from tactful.cli.commands import init, inquire, keys, migrate, people, run, send, simulate, templates, upkeep
 from tactful.cli.options import examples
 from tactful.cli.output import complain, say
 from tactful.model.errors import TactfulError
@@ -21,6 +21,7 @@ cli = typer.Typer(
 )
 for group in (send, run, inquire, simulate, people, init, upkeep, migrate):
     cli.add_typer(group.commands)
+cli.add_typer(keys.commands, name="keys")
 cli.add_typer(templates.commands, name="templates")
 
 

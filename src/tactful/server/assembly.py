@@ -8,6 +8,7 @@ from tactful.app.calls import Tactful
 from tactful.model.errors import TactfulError
 from tactful.server.api.backend import Backend
 from tactful.server.api.routes import api_routes
+from tactful.server.feedback import FeedbackEndpoint
 from tactful.server.key import api_key
 from tactful.server.lifecycle import Lifecycle
 from tactful.server.pages import add_pages
@@ -28,10 +29,11 @@ class Application(Starlette):
     def __init__(self, app: Tactful, has_worker: bool) -> None:
         key = api_key(app.settings.folder).value
         backend = Backend(app, key)
-        self._lifecycle = Lifecycle(app, backend.hub, has_worker)
+        feedback = FeedbackEndpoint(app.engine)
+        self._lifecycle = Lifecycle(app, backend.hub, has_worker, on_end=feedback.close)
         resources = api_routes(backend)
         self._busiest = next(each for each in resources if each.path == _BUSIEST_PATH)
-        super().__init__(routes=[*resources, *public_routes(app)], lifespan=self._lifecycle.lifespan)
+        super().__init__(routes=[*resources, feedback.route, *public_routes(app)], lifespan=self._lifecycle.lifespan)
         self.state.backend = backend
         add_problem_handlers(self)
         add_pages(self, app, key)

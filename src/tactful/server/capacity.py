@@ -20,7 +20,9 @@ class Capacity(NamedTuple):
 def capacity_for(settings: Settings) -> Capacity:
     """Sets aside what the channels use when all are busy, up to three quarters of the descriptors."""
     descriptors = _raise_descriptor_limit()
-    for_worker = _FOR_FILES_AND_DATABASE + sum(channel.concurrency for channel in settings.channels.values())
+    for_worker = _FOR_FILES_AND_DATABASE + sum(
+        each.concurrency for tables in settings.providers.values() for each in tables
+    )
     connections = max(descriptors - for_worker, descriptors // 4)
     return Capacity(connections, connections * 3 // 4)
 

@@ -9,15 +9,14 @@ from tactful.model.errors import StorageError
 T = TypeVar("T")
 R = TypeVar("R")
 
-_MOST_AT_ONCE = 500
-
 
 class GroupCommit(Generic[T, R]):
-    """Nothing waits for company, so a lone caller loses no time."""
+    """Stores many callers' entries in few transactions. Nothing waits for company, so a lone one loses no time."""
 
-    def __init__(self, store: Callable[[list[T]], list[R]]) -> None:
+    def __init__(self, store: Callable[[list[T]], list[R]], most_at_once: int = 500) -> None:
         """`store` blocks, and is all or nothing."""
         self._store = store
+        self._most_at_once = most_at_once
         self._waiting: list[tuple[T, asyncio.Future[R | Exception]]] = []
         self._committing: asyncio.Task[None] | None = None
 
@@ -32,8 +31,8 @@ class GroupCommit(Generic[T, R]):
         return result
 
     async def _commit_all(self) -> None:
-        while group := self._waiting[:_MOST_AT_ONCE]:
-            del self._waiting[:_MOST_AT_ONCE]
+        while group := self._waiting[: self._most_at_once]:
+            del self._waiting[: self._most_at_once]
             results = await asyncio.to_thread(self._store_each, [entry for entry, _ in group])
             for (_, answer), result in zip(group, results, strict=True):
                 if not answer.done():

@@ -7,6 +7,7 @@ from tactful.engine.calls import keys
 from tactful.engine.core import Engine
 from tactful.store.tables.keys import Key
 
+OWN_KEY_NAME = ""  # which no stored key can have
 TRUSTED_FOR = 2.0  # seconds, after which a stored key is looked up again in case it was revoked
 
 
@@ -15,7 +16,7 @@ class Keyring:
 
     def __init__(self, engine: Engine, own_secret: str) -> None:
         self._engine = engine
-        self.own = Key("", keys.hash_of(own_secret), "admin", ["*"], 0.0)
+        self.own = Key(OWN_KEY_NAME, keys.hash_of(own_secret), "admin", ("*",), 0.0)
         self._own_secret = own_secret.encode()
         self._recent: dict[str, tuple[Key, float]] = {}
 
@@ -36,7 +37,7 @@ class Keyring:
         return key
 
     def named(self, name: str) -> Key | None:
-        """The key that has this name now, for a session to compare its hash. The server's own has the empty name."""
-        if not name:
+        """The key that has this name now, for a session to compare its hash."""
+        if name == OWN_KEY_NAME:
             return self.own
         return next((key for key in self._engine.read(keys.listed) if key.name == name), None)

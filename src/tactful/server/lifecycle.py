@@ -3,7 +3,7 @@
 import asyncio
 import signal
 import threading
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from types import FrameType
 
@@ -17,10 +17,11 @@ class Lifecycle:
     It lasts for the server's lifespan. A mounted application has none, so there it starts with the first request.
     """
 
-    def __init__(self, app: Tactful, hub: Hub, has_worker: bool) -> None:
+    def __init__(self, app: Tactful, hub: Hub, has_worker: bool, on_end: Callable[[], Awaitable[None]]) -> None:
         self._app = app
         self._hub = hub
         self._has_worker = has_worker
+        self._on_end = on_end
         self._starting = asyncio.Lock()
         self._running: asyncio.Task[None] | None = None
 
@@ -59,6 +60,7 @@ class Lifecycle:
         finally:
             if self._has_worker:
                 await asyncio.to_thread(worker.close)
+            await self._on_end()
             self._running = None
 
 

@@ -34,7 +34,7 @@ def public_routes(app: Tactful) -> list[Route]:
 
     def healthz(request: Request) -> Response:
         app.engine.read(lambda work: schema.is_current(work.tx))
-        if getattr(app, "worker_fault", None):  # the cause may name a host or a file, so only the log has it
+        if app.worker_fault:  # the cause may name a host or a file, so only the log has it
             raise WorkerDown("the worker failed and is being restarted; the server's log says why")
         return JSONResponse({"status": "ok"}, headers={"Cache-Control": "no-store"})
 

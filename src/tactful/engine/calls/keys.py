@@ -39,7 +39,7 @@ def create(work: UnitOfWork, wanted: NewKey) -> str:
     if wanted.topics and wanted.allow != "send":
         raise InvalidInput(f"only a send key can be limited to topics; {wanted.allow} keys cover all", "topics")
     secret = new_secret()
-    if not keys.add(work.tx, Key(wanted.name, hash_of(secret), wanted.allow, wanted.topics or ["*"], work.now)):
+    if not keys.add(work.tx, Key(wanted.name, hash_of(secret), wanted.allow, tuple(wanted.topics or ["*"]), work.now)):
         raise InvalidInput(f"there is a key {shown(wanted.name)} already; revoke it, or choose another name", "name")
     return secret
 

@@ -1,13 +1,17 @@
-"""Who is calling."""
+"""Who is calling, and whether their credential still holds."""
 
 import asyncio
+from collections.abc import Collection
 from typing import NamedTuple
 
-from tactful.engine.core import Engine
-from tactful.engine.tokens import Tokens
-from tactful.server.keyring import Keyring
+from tactful.engine.calls import keys
+from tactful.engine.core import Engine, UnitOfWork
+from tactful.engine.tokens import Tokens, ended_among
+from tactful.server.keyring import OWN_KEY_NAME, Keyring
 from tactful.server.problems import Unauthorized
 from tactful.store.tables.keys import Key
+
+_INVALID = "this is neither an API key nor a valid token; it may have expired or been revoked"
 
 
 class Caller(NamedTuple):
@@ -17,6 +21,7 @@ class Caller(NamedTuple):
     recipient: str | None = None
     tenant: str | None = None
     expiry: float | None = None
+    issued_at: float = 0.0
 
 
 class Gate:
@@ -32,9 +37,28 @@ class Gate:
             raise Unauthorized('send the header "Authorization: Bearer" with an API key or a recipient\'s token')
         if key := self._keyring.known(credential):
             return Caller(key)
-        return await asyncio.to_thread(self.look_up, credential)
+        return await asyncio.to_thread(self._look_up, credential)
 
-    def look_up(self, credential: str) -> Caller:
-        if signed := Tokens(self._engine).verify("recipient", credential):
-            return Caller(None, signed[0], None, signed[1])
-        raise Unauthorized("this is neither an API key nor a valid token; it may have expired or been revoked")
+    def _look_up(self, credential: str) -> Caller:
+        if key := self._keyring.find(credential):
+            return Caller(key)
+        if not (signed := Tokens(self._engine).verify("recipient", credential)):
+            raise Unauthorized(_INVALID)
+        caller = Caller(None, signed.subject, signed.tenant, signed.expiry, signed.issued_at)
+        self._engine.read(check_not_revoked, [caller])
+        return caller
+
+
+def revoked_among(work: UnitOfWork, callers: Collection[Caller]) -> set[Caller]:
+    """Those whose key or token was revoked, or whose token's owner was erased."""
+    tokens = {each: (each.recipient, each.issued_at) for each in callers if each.recipient}
+    ended = ended_among(work, "recipient", tokens.values()) if tokens else set()
+    hashes = {each: each.key.hash for each in callers if each.key and each.key.name != OWN_KEY_NAME}
+    stored = {key.hash for key in keys.listed(work)} if hashes else set()
+    return {each for each in tokens if tokens[each] in ended} | {each for each in hashes if hashes[each] not in stored}
+
+
+def check_not_revoked(work: UnitOfWork, callers: Collection[Caller]) -> None:
+    """After a change, this rolls back what would bring back a person who was erased since the request began."""
+    if revoked_among(work, callers):
+        raise Unauthorized(_INVALID)

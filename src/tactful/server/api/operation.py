@@ -27,7 +27,7 @@ class Operation:
     via: Callable[..., Any] | None = None
     who: Audience | None = None
     wrap: type | None = None  # the object that carries a bare number, text or truth value
-    status: int | None = None  # where it is not 200 or 204
+    status: int | None = None  # by default 200, or 204 for a call that returns nothing
 
     @cached_property
     def method(self) -> str:
@@ -55,6 +55,8 @@ class Operation:
     @cached_property
     def gives(self) -> Any:
         """The type of the answer. `None` beside another type means "not found", which is no answer."""
+        if self.status == 204:
+            return None
         returned = self.wrap or get_type_hints(self.via or getattr(Tactful, self.name))["return"]
         if type(None) in get_args(returned):
             return get_args(returned)[0]

@@ -56,4 +56,4 @@ class Posts:
                     raise
 
     def _try(self, call: Call) -> Any:
-        return self._app.perform(call)
+        return self._app.perform(call, impatient=True)

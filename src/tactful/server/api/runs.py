@@ -7,13 +7,16 @@ from typing import Any
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 
+from tactful.engine.calls.perform import perform
+from tactful.engine.core import UnitOfWork
 from tactful.engine.personal import tabs
-from tactful.model.calls import Call, Notify, NotifyMany
+from tactful.model.calls import Call, Mark, Notify, NotifyMany
 from tactful.model.calls.queries import About
 from tactful.model.errors import NotFound
 from tactful.model.input import InputModel, shown
 from tactful.model.names import Name
 from tactful.model.results import Preference, Receipt
+from tactful.server.api.access import Caller, check_not_revoked
 from tactful.server.api.backend import Visit
 from tactful.server.api.operation import Operation, Run
 from tactful.server.live.stream import EventStream, StreamQuery
@@ -69,7 +72,9 @@ def run_of(operation: Operation) -> Run:
 
     async def run(visit: Visit, fields: InputModel) -> Any:
         app = visit.backend.app
-        if isinstance(fields, Call):
+        if isinstance(fields, Call) and visit.caller.recipient and not isinstance(fields, Mark):
+            result = await run_in_threadpool(app.engine.write, _perform_with_token, fields, visit.caller)
+        elif isinstance(fields, Call):
             result = await run_in_threadpool(app.perform, fields)
         else:
             result = await run_in_threadpool(getattr(app, operation.name), **fields.given(*fields.model_fields_set))
@@ -81,6 +86,13 @@ def run_of(operation: Operation) -> Run:
     return run
 
 
+def _perform_with_token(work: UnitOfWork, call: Call, caller: Caller) -> Any:
+    """For the calls that create an unknown recipient, which `mark` never does."""
+    result = perform(work.engine.inside(work), call)
+    check_not_revoked(work, [caller])
+    return result
+
+
 async def notify(visit: Visit, call: Notify | NotifyMany) -> Receipt | list[Receipt]:
     return await visit.backend.posts.store(call)  # type: ignore[no-any-return]
 
@@ -88,7 +100,7 @@ async def notify(visit: Visit, call: Notify | NotifyMany) -> Receipt | list[Rece
 async def get_preferences(visit: Visit, query: About) -> list[Preference]:
     """Lists the rules that a recipient has set. A tenant's token gets only that tenant's."""
     rules = await run_in_threadpool(visit.backend.app.get_preferences, query.id)
-    return [rule for rule in rules if visit.caller.tenant in (None, getattr(rule, "tenant", None))]
+    return [rule for rule in rules if visit.caller.tenant in (None, rule.tenant)]
 
 
 async def me(visit: Visit, _: Nothing) -> Me:

@@ -27,6 +27,7 @@ SECTIONS = {
         Operation("PUT /recipients/{id}/presence", calls.SetPresence, who="own"),
         Operation("GET /recipients/{id}/waiting", queries.About, Tactful.waiting),
         Operation("POST /recipients/{id}/token", queries.TokenQuery, Tactful.token, wrap=runs.Token),
+        Operation("DELETE /recipients/{id}/token", calls.RevokeTokens),
     ],
     "Inbox": [
         Operation("GET /recipients/{id}/inbox", queries.InboxQuery, Tactful.inbox, who="own"),
@@ -35,9 +36,17 @@ SECTIONS = {
         Operation("PUT /recipients/{id}/tabs/{tab}", runs.ShowTab, runs.show_tab, who="own"),
         Operation("GET /me", runs.Nothing, runs.me, who="token"),
     ],
+    "Tenants": [
+        Operation("PATCH /tenants/{id}", calls.SetTenant),
+        Operation("GET /tenants/{id}", queries.Lookup, Tactful.get_tenant),
+        Operation("DELETE /tenants/{id}", calls.DeleteTenant),
+    ],
     "Messages": [
         Operation("GET /messages", queries.MessagesQuery, Tactful.messages),
         Operation("POST /messages/retry", queries.RetryQuery, Tactful.retry, wrap=runs.Count),
+        Operation("POST /reports", calls.Report),
+        Operation("GET /suppressions", queries.SuppressionsQuery, Tactful.suppressions),
+        Operation("DELETE /suppressions", calls.Unsuppress, status=204),
     ],
     "Tasks": [
         Operation("POST /tasks", calls.Submit, status=202),

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 from tactful.engine.personal.changes import Place
+from tactful.server.api.access import Caller
 from tactful.server.live.frames import Frames
 from tactful.store.tables.tabs import TabKey
 
@@ -14,7 +15,7 @@ class Follower:
 
     place: Place
     tab: TabKey | None
-    expiry: float | None  # of its token
+    caller: Caller
     unwritten: bytes | None = None  # the hub reads nothing more for it meanwhile, which bounds a slow reader's memory
     has_ended: bool = False
     has_hung_up: bool = False

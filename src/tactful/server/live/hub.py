@@ -6,10 +6,11 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from tactful.engine.core import Engine
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.personal.changes import Place, news_for
 from tactful.engine.workers.background import watch
 from tactful.model.errors import StorageError
+from tactful.server.api.access import Caller, revoked_among
 from tactful.server.live.follower import Follower
 from tactful.server.live.frames import Frames, frames_of
 from tactful.server.live.presence import TabKeeper
@@ -18,6 +19,7 @@ from tactful.server.live.slots import StreamSlots
 log = logging.getLogger("tactful")
 
 _POLL = 0.5  # writes ring the bell sooner, so this bounds only a missed hint
+_CHECK_PAUSE = 1.0
 _SHORTEST_PAUSE = 0.03
 _PULSE = 15.0  # well under the minute after which proxies drop a silent connection
 
@@ -34,6 +36,7 @@ class Hub:
         self._bell = asyncio.Event()
         self._running: asyncio.Task[None] | None = None
         self._pulse_at = 0.0
+        self._check_at = 0.0
 
     def join(self, follower: Follower) -> None:
         self._followers[follower] = None
@@ -92,23 +95,37 @@ class Hub:
         self._bell.clear()
         start = time.monotonic()
         self._keep_time()
-        if ready := [each for each in self._followers if each.unwritten is None and not each.has_ended]:
-            news = await asyncio.to_thread(self._read_news, [each.place for each in ready])
-            for follower in ready:
-                if follower.place in news:
-                    follower.tell(news[follower.place])
+        await self._tell_news()
         # A busy database rings without end, and polling must not take more than a share of the time.
         await asyncio.sleep(min(max(_SHORTEST_PAUSE, 3 * (time.monotonic() - start)), _POLL))
 
-    def _read_news(self, places: list[Place]) -> dict[Place, Frames]:
-        return {place: frames_of(news) for place, news in self.engine.read(news_for, places).items()}
+    async def _tell_news(self) -> None:
+        """A credential is checked before any news goes out with it, and all are checked now and then."""
+        followers = [each for each in self._followers if not each.has_ended]
+        ready = {each: each.place for each in followers if each.unwritten is None}
+        due_for_check: list[Follower] = []
+        if time.monotonic() >= self._check_at:
+            due_for_check, self._check_at = followers, time.monotonic() + _CHECK_PAUSE
+
+        def read(work: UnitOfWork) -> tuple[dict[Place, Frames], set[Caller]]:
+            news = {place: frames_of(each) for place, each in news_for(work, list(ready.values())).items()}
+            told = [each for each, place in ready.items() if place in news]
+            return news, revoked_among(work, {each.caller for each in told + due_for_check})
+
+        if followers:
+            news, revoked = await asyncio.to_thread(self.engine.read, read)
+            for follower in followers:
+                if revoked and follower.caller in revoked:
+                    follower.end()
+                elif follower in ready and follower.place in news:
+                    follower.tell(news[follower.place])
 
     def _keep_time(self) -> None:
         if is_pulse_due := time.monotonic() >= self._pulse_at:
             self._pulse_at = time.monotonic() + _PULSE
         now = self.engine.now()
         for follower in self._followers:
-            if follower.expiry is not None and follower.expiry <= now:
+            if follower.caller.expiry is not None and follower.caller.expiry <= now:
                 follower.end()
             elif is_pulse_due:
                 follower.bell.set()

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.personal import tabs
+from tactful.server.api.access import Caller, check_not_revoked
 from tactful.server.group_commit import GroupCommit
 from tactful.server.live.follower import Follower
 from tactful.store.tables.tabs import TabKey
@@ -14,12 +15,14 @@ _RENEWAL_PAUSE = tabs.LIFE / 4
 
 
 class TabKeeper:
+    """Opens, renews and closes the tabs of this server's streams."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._closed: set[TabKey] = set()
         self._renewal_at = 0.0
         self._expiries_at: list[float] = []
-        self.open = GroupCommit[tuple[TabKey, bool], None](self._open_all)
+        self.open = GroupCommit[tuple[TabKey, bool, Caller], None](self._open_all)
 
     @property
     def is_settled(self) -> bool:
@@ -46,9 +49,14 @@ class TabKeeper:
         if closed:
             self._expiries_at.append(time.monotonic() + tabs.GRACE)
 
-    def _open_all(self, opened: list[tuple[TabKey, bool]]) -> list[None]:
-        self._engine.write(tabs.open_tabs, dict(opened))
+    def _open_all(self, opened: list[tuple[TabKey, bool, Caller]]) -> list[None]:
+        self._engine.write(_open, opened)
         return [None] * len(opened)
+
+
+def _open(work: UnitOfWork, opened: list[tuple[TabKey, bool, Caller]]) -> None:
+    tabs.open_tabs(work, {tab: visible for tab, visible, _ in opened})
+    check_not_revoked(work, [caller for _, _, caller in opened])
 
 
 def _keep(work: UnitOfWork, renewed: set[TabKey], closed: set[TabKey]) -> set[TabKey]:

@@ -20,6 +20,7 @@ UNREAD_SECONDS = 30.0
 class StreamQuery(About):
     """Whose inbox to follow, from where, and for which open page."""
 
+    tenant: Name | None = None
     cursor: NumberCursor | None = None
     tab: Name | None = None
     visible: bool = True
@@ -56,8 +57,9 @@ class EventStream(Response):
         hub, query = self._hub, self._query
         present = await asyncio.to_thread(hub.engine.read, newest_of, query.id)
         if tab := (query.id, query.tab) if query.tab else None:
-            await hub.tabs.open((tab, query.visible))
-        return Follower(Place(query.id, int(query.cursor or present)), tab, self._caller.expiry)
+            await hub.tabs.open((tab, query.visible, self._caller))
+        place = Place(query.id, int(query.cursor or present))
+        return Follower(place._replace(tenant=query.tenant) if query.tenant else place, tab, self._caller)
 
     async def _write_until_ended(self, follower: Follower, send: Send) -> None:
         while await follower.bell.wait() and not follower.has_ended:

@@ -15,7 +15,7 @@ class Key(NamedTuple):
     name: str
     hash: str
     allows: KeyScope
-    topics: list[str]  # the patterns on which a `send` key may send
+    topics: tuple[str, ...]  # the patterns on which a `send` key may send
     created_at: float
     used_at: float | None = None
 
@@ -31,7 +31,10 @@ def add(tx: Transaction, key: Key) -> bool:
 
 def every(tx: Transaction) -> list[Key]:
     rows = tx.rows(f"SELECT {_COLUMNS} FROM tactful_keys ORDER BY name")
-    return [Key(name, hash, allows, msgspec.json.decode(topics), *times) for name, hash, allows, topics, *times in rows]
+    return [
+        Key(name, hash, allows, tuple(msgspec.json.decode(topics)), *times)
+        for name, hash, allows, topics, *times in rows
+    ]
 
 
 def set_used(tx: Transaction, hash: str, time: float) -> None:
