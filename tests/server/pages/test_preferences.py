@@ -3,8 +3,7 @@ import re
 
 import pytest
 
-from tactful.model.results import Preference
-from tests.server.pages.visitor import fields_of, subscription
+from tests.server.pages.visitor import fields_of, subscription, text_of
 
 
 def test_it_shows_what_is_in_effect_and_saves_nothing_unless_changed(site):
@@ -22,10 +21,8 @@ def test_a_page_left_open_does_not_undo_a_change_made_elsewhere(site):
     site.app.set_recipient("ada", timezone="Asia/Tokyo")
     site.choose({"chat.* via sound": None}, shown)
     assert site.app.get_recipient("ada").timezone == "Asia/Tokyo"
-    assert site.app.get_preferences("ada") == [
-        Preference("chat.*", None, "email", False, None, None),
-        Preference("chat.*", None, "sound", False, None, None),
-    ]
+    rules = [(each.topic, each.channel, each.enabled) for each in site.app.get_preferences("ada")]
+    assert rules == [("chat.*", "email", False), ("chat.*", "sound", False), ("chat.mention", "sound", True)]
 
 
 def test_choices_decide_what_is_sent_and_when(site_on_each_database):
@@ -38,28 +35,120 @@ def test_choices_decide_what_is_sent_and_when(site_on_each_database):
     assert [item.topic for item in site.app.inbox("ada").items] == ["chat.message", "other"]
 
 
-def test_quiet_hours_and_a_pause_can_be_set_and_lifted(site):
-    site.choose({"quiet_from": "22:00", "quiet_to": "07:30", "pause": "1d", "timezone": "Europe/Berlin"})
-    assert site.app.get_recipient("ada").quiet_hours == "22:00-07:30"
-    assert "tomorrow at 10:00" in site.http.get(site.link()).text
-    site.choose({"quiet_from": "", "quiet_to": "", "pause": "resume"})
+@pytest.mark.parametrize(
+    ("cadence", "time"),
+    [("hourly", "Sat 10:00"), ("daily", "Sun 00:00"), ("weekdays", "Mon 00:00"), ("weekly", "Tue 00:00")],
+)
+def test_each_cadence_can_be_chosen(site, cadence, time):
+    site.app.advance("5d10m")
+    site.choose({"chat.* via email": cadence, "digest_day": "tuesday"})
+    assert fields_of(site.http.get(site.link()).text)["chat.* via email"] == cadence
+    assert f"{site.email('chat.room').time:%a %H:%M}" == time
+
+
+def test_leaving_a_digest_sends_what_it_held_as_one_email(site_on_each_database):
+    site = site_on_each_database
+    site.choose({"chat.* via email": "daily"})
+    for number in range(30):
+        site.app.notify("chat.room", to="ada", title=f"{number}")
+        site.app.advance("1m")
+    site.choose({"chat.* via email": "on"})
+    assert [len(each.items) for each in site.app.advance("1m")] == [30]
+
+
+def test_quiet_hours_quiet_days_and_a_pause_can_be_set_and_lifted(site):
+    quiet = {"quiet_from": "22:00", "quiet_to": "07:30", "quiet day 5": "on", "quiet day 6": "on"}
+    site.choose({**quiet, "pause": "1d", "timezone": "Europe/Berlin"})
+    assert site.app.get_recipient("ada").quiet_hours == "22:00-07:30, sat-sun"
+    assert "Paused until tomorrow at 10:00" in text_of(site.http.get(site.link()))
+    site.choose({**dict.fromkeys(quiet, ""), "pause": "resume"})
     profile = site.app.get_recipient("ada")
     assert (profile.quiet_hours, profile.quiet_until) == (None, None)
 
 
-def test_what_is_on_its_way_leaves_out_scheduled_events_and_codes(site):
+def test_a_span_that_the_controls_cannot_express_is_shown_and_kept_until_it_is_unticked(site):
+    site.app.set_recipient("ada", quiet_hours="22:00-08:00, mon-wed 12:00-13:00, sun")
+    assert "Mon–Wed 12:00–13:00" in text_of(site.http.get(site.link()))
+    site.choose({"quiet_to": "07:00", "quiet day 5": "on"})
+    assert site.app.get_recipient("ada").quiet_hours == "22:00-07:00, mon-wed 12:00-13:00, sat-sun"
+    site.choose({"quiet span mon-wed 12:00-13:00": None})
+    assert site.app.get_recipient("ada").quiet_hours == "22:00-07:00, sat-sun"
+
+
+@pytest.mark.parametrize(
+    ("quiet_hours", "shown", "sent"),
+    [("16:00-08:00", "tomorrow at 08:00", "05 08:00"), ("16:00-00:00, tue-wed", "Thu, Jan 7 at 00:00", "07 00:00")],
+)
+def test_a_pause_that_ends_in_quiet_hours_names_the_time_at_which_mail_comes(site, quiet_hours, shown, sent):
+    site.app.set_recipient("ada", quiet_hours=quiet_hours)
+    site.choose({"pause": "8h"})
+    assert f"Paused until {shown}." in text_of(site.http.get(site.link()))
+    assert f"{site.email('chat.room').time:%d %H:%M}" == sent
+
+
+def test_a_form_from_before_an_unsubscribe_does_not_undo_it(site):
+    links = site.links("chat.room")
+    site.choose({"chat.* via email": ""})
+    while_off = fields_of(site.http.get(site.link()).text)
+    site.choose({"chat.* via email": "on"}, while_off)
+    while_on = fields_of(site.http.get(site.link()).text)
+    site.http.post(links["unsubscribe"])
+    for shown, choice in ((while_off, "on"), (while_on, "daily")):
+        answer = site.choose({"chat.* via email": choice, "digest_at": "07:00"}, shown)
+        assert "stays off" in site.http.send(answer.next_request).text
+        assert site.emailed("chat.room") == set()
+    assert site.app.get_recipient("ada").digest_at == "07:00"
+    site.choose({"chat.* via email": "on"})
+    assert site.emailed("chat.room") == {"chat.room"}
+
+
+def test_it_names_the_sender_and_the_address_and_counts_what_waits_without_titles(site):
+    link = site.links("chat.room")["preferences"]
     site.app.set_preference("ada", channel="email", digest="daily")
-    site.app.outage("email", "2027-01-04T09:01:00Z")
-    site.app.notify("chat.message", to="ada", title="Lunch?")
+    site.app.outage("email", "2027-01-04T09:05:00Z")
+    site.app.notify("chat.message", to="ada", title="Secret")
     site.app.notify("chat.message", to="ada", title="Secret, same digest", send_at="2027-01-04T12:00:00Z")
     site.app.notify("chat.message", to="ada", title="Secret, next month", send_at="2027-02-01T00:00:00Z")
     site.app.notify("account.reset", to="ada", title="Secret code")
     site.app.notify("confirm", to="ada", title="Secret, elsewhere", addresses={"email": "new@example.com"})
     site.app.advance()
-    assert sum("Secret" in title for each in site.app.waiting("ada") for title in each.titles) == 4
-    page = site.http.get(site.link()).text
-    assert "Lunch?" in page and "Secret" not in page
-    assert re.findall(r"· (\d+) notification", page) == ["1"]
+    assert sum("Secret" in title for each in site.app.waiting("ada") for title in each.titles) == 5
+    page = site.http.get(link)
+    assert "Secret" not in page.text
+    assert "Sender hello@acme.example Your address ada@example.com" in text_of(page)
+    assert "On its way Email · Daily digest · 1 notification tomorrow at 00:00 What you" in text_of(page)
+
+
+def test_a_tenants_link_shows_and_changes_only_that_tenant(site_on_each_database):
+    site = site_on_each_database
+    site.app.set_tenant("shop", name="The Shop", preferences=[{"topic": "chat.mention", "enabled": False}])
+    link = site.links("chat.room", tenant="shop")["preferences"]
+    site.app.set_preference("ada", channel="email", digest="daily")
+    for tenant, count in (("shop", 2), ("club", 5), (None, 1)):
+        for _ in range(count):
+            site.app.notify("order", to="ada", tenant=tenant)
+    page = site.http.get(link)
+    assert sorted(re.findall(r"(\d+) notification", text_of(page))) == ["1", "2"]
+    assert "The Shop" in page.text and fields_of(page.text)["chat.mention via email"] == ""
+    site.choose({"chat.* via email": ""}, link=link)
+    site.app.settle()
+    assert [site.emailed("chat.room", tenant=each) for each in ("shop", "club", None)] == [set(), *[{"chat.room"}] * 2]
+
+
+@pytest.mark.parametrize(
+    ("logo", "allowed"),
+    [
+        ("https://cdn.example:8443/a;b,c.png?d e", " https://cdn.example:8443"),
+        ("https://me:secret@BÜCHER.example/logo.png", " https://xn--bcher-kva.example"),
+        ("https://cdn.example;script-src */logo.png", ""),
+    ],
+)
+def test_a_logo_opens_the_policy_to_its_origin_and_no_further(site, logo, allowed):
+    site.app.set_tenant("shop", logo_url=logo)
+    for link in site.links("chat.room", tenant="shop").values():
+        page = site.http.get(link)
+        assert f"; img-src 'self'{allowed}; connect-src" in page.headers["content-security-policy"]
+        assert ("<img" in page.text) == bool(allowed)
 
 
 def test_a_mandatory_topic_cannot_be_turned_off(site):
@@ -71,10 +160,12 @@ def test_a_mandatory_topic_cannot_be_turned_off(site):
 @pytest.mark.parametrize(
     ("wrong", "cause"),
     [
-        ({"quiet_from": "22:00"}, "Quiet hours: give both a start and an end"),
-        ({"quiet_from": "22:00", "quiet_to": "22:00"}, "starts when it ends"),
-        ({"timezone": "Mars/Olympus"}, "is not a known time zone"),
-        ({"pause": "forever"}, "is not one of those offered"),
+        ({"quiet_from": "22:00"}, "both a start and an end"),
+        ({"quiet_from": "22:00", "quiet_to": "22:00"}, "cannot start when they end"),
+        ({"timezone": "Mars/Olympus"}, "Time zone: choose one"),
+        ({"pause": "forever"}, "Pause: choose one"),
+        ({"quiet_from": "22:00", "quiet_to": "07:00, sat"}, "Quiet hours: choose one"),
+        ({f"quiet day {number}": "on" for number in range(7)}, "Leave some of the week free"),
     ],
 )
 def test_bad_input_saves_nothing_and_keeps_what_was_entered(site, wrong, cause):
@@ -86,7 +177,7 @@ def test_bad_input_saves_nothing_and_keeps_what_was_entered(site, wrong, cause):
 
 
 def test_a_browser_is_added_and_removed_without_showing_its_address(site):
-    devices = f"{site.link()}/devices"
+    devices = site.link()
     assert site.http.post(devices, data={"subscription": json.dumps(subscription())}).status_code == 303
     page = site.http.get(site.link()).text
     assert len(site.app.get_recipient("ada").addresses["push"]) == 1
@@ -97,7 +188,7 @@ def test_a_browser_is_added_and_removed_without_showing_its_address(site):
 
 def test_a_link_sets_no_other_address_and_nobody_elses_settings(site):
     form = {"channel": "email", "subscription": "eve@example.com"}
-    assert site.http.post(f"{site.link()}/devices", data=form).status_code == 422
+    assert site.http.post(site.link(), data=form).status_code == 422
     site.choose({"was id": "ada", "id": "bob", "was addresses": "", "addresses": "x", "digest_at": "07:00"})
     assert site.app.get_recipient("ada").addresses == {"email": ["ada@example.com"]}
     assert site.app.get_recipient("bob") is None

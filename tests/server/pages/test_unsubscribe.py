@@ -1,11 +1,22 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
 
 import httpx
+import pytest
 
 from tactful import Tactful
 from tactful.server.serving import listen
+from tests.server.pages.visitor import CONFIG, text_of
 from tests.support.fakes.smtp import FakeSmtp
 from tests.support.server import PATIENCE, eventually, serving
+
+TOPICS = {"chat.room", "chat.mention", "order.paid", "order.shipped", "account.reset"}
+EVERYTHING, UNDO = {"do": "everything"}, {"do": "undo"}
+
+
+def buttons(response):
+    return re.findall(r"<button.*?>(.*?)</button>", response.text)
 
 
 def test_one_click_from_the_raw_header_of_a_real_email(database_url):
@@ -50,22 +61,144 @@ def test_one_click_from_the_raw_header_of_a_real_email(database_url):
             assert [(fate.state, fate.reason) for fate in fates] == [("skipped", "muted")] * 2
 
 
+@pytest.mark.parametrize(
+    ("held", "named"),
+    [
+        (["chat.room"], "Chat"),
+        (["chat.mention"], "Mentions"),
+        (["order.paid"], "order.paid"),
+        (["chat.room", "chat.mention", "order.paid", "order.shipped"], "Chat Mentions order.paid order.shipped"),
+    ],
+)
+def test_it_names_and_stops_what_the_mail_held_and_nothing_else(site, held, named):
+    link = site.unsubscribe_link(*held)
+    parties = "Sender hello@acme.example Your address ada@example.com"
+    assert f"This stops these emails: {named} {parties}" in text_of(site.http.get(link))
+    assert f"no longer get these emails: {named} {parties}" in text_of(site.http.post(link))
+    assert site.emailed(*TOPICS, "news.weekly") == TOPICS - set(held)
+
+
+def test_a_digest_stops_all_that_goes_into_it_and_nothing_else(site):
+    for topic, digest in (("chat.*", "daily"), ("chat.mention", "weekly"), ("order.paid", "daily")):
+        site.app.set_preference("ada", topic=topic, digest=digest)
+    site.app.set_preference("ada", thread="parcel", digest="daily")
+    link = site.unsubscribe_link("chat.room")
+    assert "Daily digest Chat · order.paid" in text_of(site.http.get(link))
+    site.http.post(link)
+    assert site.emailed(*TOPICS) == {"chat.mention", "order.shipped", "account.reset"}
+    assert site.emailed("order.shipped", thread="parcel") == set()
+
+
+def test_a_digest_that_they_have_left_since_stops_what_it_held(site):
+    site.choose({"chat.* via email": "daily"})
+    link = site.unsubscribe_link("chat.room")
+    site.choose({"chat.* via email": "weekly"})
+    site.http.post(link)
+    assert site.emailed(*TOPICS) == TOPICS - {"chat.room"}
+
+
 def test_it_stops_what_waits_and_spares_a_thread_of_another_topic(site):
+    link = site.unsubscribe_link("chat.room")
     site.app.set_preference("ada", channel="email", enabled=False)
     for thread, topic in {"launch": "chat.room", "parcel": "order"}.items():
         site.app.set_preference("ada", thread=thread, channel="email", enabled=True)
         site.app.notify(topic, to="ada", thread=thread)
     site.app.advance()
-    site.http.post(site.link("unsubscribe", ["ada", "email", ["chat.*"]]))
+    site.http.post(link)
     assert [item.topic for message in site.app.settle() for item in message.items] == ["order"]
 
 
-def test_unsubscribing_from_everything_leaves_only_mandatory_mail(site):
+def test_everything_is_a_second_choice_that_leaves_only_mandatory_mail(site):
     site.choose({"news.* via email": "daily"})
-    site.http.post(site.link("unsubscribe", ["ada", "email", ["*"]]))
-    for topic in ("news.weekly", "chat.room", "account.reset"):
-        site.app.notify(topic, to="ada")
-    assert [message.title for message in site.app.settle()] == ["account.reset"]
+    link = site.unsubscribe_link("chat.room")
+    assert buttons(site.http.get(link)) == ["Unsubscribe", "Unsubscribe from everything"]
+    assert buttons(site.http.post(link)) == ["Unsubscribe from everything", "Undo"]
+    page = site.http.post(link, data=EVERYTHING)
+    assert buttons(page) == ["Undo"] and "All notification emails" in page.text
+    assert site.emailed(*TOPICS, "news.weekly") == {"account.reset"}
+
+
+def test_undo_is_exact_after_clicks_at_once_and_after_everything(site_on_each_database):
+    site = site_on_each_database
+    site.app.set_preference("ada", topic="chat.*", channel="email", enabled=True, mentions_only=False)
+    site.app.set_preference("ada", topic="chat.spam", channel="email", enabled=False)
+    site.app.set_preference("ada", topic="news.*", enabled=True)
+    site.app.set_preference("ada", thread="launch", channel="email", enabled=True)
+    link, before = site.unsubscribe_link("chat.room"), site.app.get_preferences("ada")
+    for forms in ([{}] * 3, [{}, EVERYTHING, EVERYTHING]):
+        with ThreadPoolExecutor() as clicks:
+            assert {each.status_code for each in clicks.map(lambda form: site.http.post(link, data=form), forms)} == {
+                200
+            }
+        assert site.app.get_preferences("ada") != before and "Undo" in buttons(site.http.get(link))
+        for _ in range(2):
+            assert "Undone" in site.http.post(link, data=UNDO).text
+            assert site.app.get_preferences("ada") == before
+
+
+def test_undo_saves_a_digest_that_was_waiting(site):
+    site.app.set_preference("ada", digest="daily")
+    link = site.unsubscribe_link("chat.room")
+    event = site.app.notify("chat.room", to="ada", title="Waiting")
+    site.app.advance("1m")
+    site.http.post(link)
+    [fate] = [each for each in site.app.explain(event.id).fates if each.channel == "email"]
+    assert (fate.state, fate.reason, site.app.waiting("ada")) == ("skipped", "muted", [])
+    site.http.post(link, data=UNDO)
+    assert [item.title for each in site.app.settle() for item in each.items] == ["Waiting"]
+
+
+def test_undo_leaves_a_rule_that_was_changed_since(site):
+    site.app.set_preference("ada", thread="launch", channel="email", enabled=True)
+    link = site.unsubscribe_link("chat.room")
+    site.http.post(link)
+    site.app.set_preference("ada", thread="launch", channel="email", enabled=False)
+    site.http.post(link, data=UNDO)
+    assert [(each.thread, each.enabled) for each in site.app.get_preferences("ada")] == [("launch", False)]
+
+
+def test_unsubscribing_holds_for_the_tenant_whose_mail_it_was(site):
+    site.app.set_preference("ada", topic="chat.room", channel="email", enabled=True)
+    site.http.post(site.unsubscribe_link("chat.room", tenant="shop"), data=EVERYTHING)
+    assert site.emailed(*TOPICS, tenant="shop") == {"account.reset"}
+    assert site.emailed(*TOPICS, tenant="club") == site.emailed(*TOPICS) == TOPICS
+
+
+@pytest.mark.parametrize("address", ["Stranger@example.com", "ada@example.com"])
+def test_mail_to_an_events_own_address_stops_there_and_no_rule_changes(site_on_each_database, address):
+    site, there = site_on_each_database, {"addresses": {"email": address}}
+    link = site.unsubscribe_link("verify", **there)
+    page = site.http.post(link)
+    assert f"verify Sender hello@acme.example Your address {address}" in text_of(page) and "Ada" not in page.text
+    assert [(each.address.lower(), each.reason) for each in site.app.suppressions().items] == [
+        (address.lower(), "unsubscribed")
+    ]
+    assert site.emailed("verify", "invite", **there) == {"invite"}
+    assert site.emailed("verify") == site.emailed("verify", addresses={"email": "other@example.com"}) == {"verify"}
+    site.http.post(link, data=EVERYTHING)
+    assert site.emailed("invite", "account.reset", **there) == {"account.reset"}
+    assert site.app.get_preferences("ada") == []
+    site.http.post(link, data=UNDO)
+    assert site.app.suppressions().items == []
+
+
+def test_such_a_link_spares_a_labelled_row_below_its_own_and_creates_nobody(site):
+    there = {"addresses": {"email": "guest@example.com"}}
+    site.http.post(site.unsubscribe_link("chat.room", to="guest", **there))
+    assert site.emailed("chat.room", "chat.mention", **there) == {"chat.mention"}
+    assert site.app.get_recipient("guest") is None
+
+
+@pytest.mark.parametrize(
+    ("topic", "stops", "spares"),
+    [("order.{}.paid", "order.other", "parcel"), ("order-number-{}", "parcel", "chat.room")],
+)
+def test_the_link_of_a_mail_with_many_topics_fits_a_header(site, topic, stops, spares):
+    held = [topic.format(sha256(bytes(number)).hexdigest()) for number in range(30)]
+    link = site.unsubscribe_link(*held)
+    assert len(CONFIG["server_url"] + link) <= 900
+    site.http.post(link)
+    assert site.emailed(held[-1], stops, spares) == {spares}
 
 
 def test_a_link_for_a_channel_that_is_gone_still_succeeds(site):

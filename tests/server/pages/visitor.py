@@ -1,8 +1,10 @@
 """The pages on a virtual clock, and a visitor who fills in their forms."""
 
 import os
+import re
 from contextlib import contextmanager
 from dataclasses import dataclass
+from html import unescape
 from html.parser import HTMLParser
 
 import httpx
@@ -18,11 +20,12 @@ CONFIG = {
     "server_url": "https://notify.acme.example",
     "app_url": "https://acme.example",
     "channels": {
-        "email": {"type": "smtp", "host": "mail.example", "sender": "hello@acme.example", "retry": ["5s"]},
+        "email": {"type": "smtp", "host": "mail.example", "sender": "Acme <hello@acme.example>", "retry": ["5s"]},
         "push": {"type": "webpush", "subject": "mailto:ops@acme.example"},
     },
     "topics": {
         "chat.*": {"label": "Chat"},
+        "chat.mention": {"label": "Mentions"},
         "news.*": {"label": "News", "enabled": False},
         "account.*": {"label": "Security", "mandatory": True, "channels": ["email"]},
     },
@@ -39,15 +42,37 @@ class Site:
     def link(self, purpose="preferences", subject="ada", life=86400):
         return f"/{purpose}/{Tokens(self.app.engine).sign(purpose, subject, life)}"
 
+    def email(self, *topics, to="ada", **fields):
+        """Notifies, and returns the one email that comes of it."""
+        for topic in topics:
+            self.app.notify(topic, to=to, **fields)
+        [email] = [each for each in self.app.settle() if each.channel == "email"]
+        return email
+
+    def links(self, *topics, **fields):
+        """The paths of that email's links, by their kind."""
+        found = re.findall(r'href="https://notify.acme.example(/(\w+)/.*?)"', self.email(*topics, **fields).html)
+        return {kind: path for path, kind in found}
+
+    def unsubscribe_link(self, *topics, **fields):
+        return self.links(*topics, **fields)["unsubscribe"]
+
+    def emailed(self, *topics, **fields):
+        """Those of these topics that Ada now gets by email."""
+        for topic in topics:
+            self.app.notify(topic, to="ada", **fields)
+        return {item.topic for each in self.app.settle() if each.channel == "email" for item in each.items}
+
     def sign_in(self):
         """Returns what the console's forms carry."""
         assert self.http.post("/console/login", data={"key": self.key}).status_code == 303
         return {"form_token": fields_of(self.http.get("/console").text)["form_token"]}
 
-    def choose(self, changes, shown=None):
+    def choose(self, changes, shown=None, link=None):
         """Submits the preferences form as a browser would. `None` unticks a box."""
-        form = (shown or fields_of(self.http.get(self.link()).text)) | changes
-        return self.http.post(self.link(), data={name: value for name, value in form.items() if value is not None})
+        link = link or self.link()
+        form = (shown or fields_of(self.http.get(link).text)) | changes
+        return self.http.post(link, data={name: value for name, value in form.items() if value is not None})
 
     def fail_an_email(self, title="Lost"):
         self.app.outage("email", "2027-01-04T09:01:00Z")
@@ -57,8 +82,8 @@ class Site:
 
 
 @contextmanager
-def running_site(database=None):
-    with Simulation(CONFIG, database=database) as app, serving(app, worker=False) as served:
+def running_site(database=None, **config):
+    with Simulation(CONFIG | config, database=database) as app, serving(app, worker=False) as served:
         app.set_recipient("ada", name="Ada", addresses={"email": "ada@example.com"})
         with httpx.Client(base_url=served.url, timeout=PATIENCE, trust_env=False) as http:
             yield Site(app, served.url, served.key, http)
@@ -80,6 +105,12 @@ def fields_of(html):
 
     Reader().feed(html)
     return fields
+
+
+def text_of(response):
+    """What a reader sees of a page, but for the choices in its lists."""
+    spaced = re.sub(r"(?s)\A.*<body>|<select.*?</select>|</(dt|dd|li)>", " ", response.text)
+    return " ".join(unescape(re.sub(r"<[^>]*>", "", spaced)).split())
 
 
 def subscription(endpoint="https://push.example/send/a-secret-of-this-browser"):

@@ -16,7 +16,7 @@ from tactful.model.recipient import Address, Recipient
 from tactful.model.results import Profile
 from tactful.model.tenant import NO_TENANT
 from tactful.model.times import optional_time
-from tactful.store.tables import groups, profiles, recipients, suppressions
+from tactful.store.tables import groups, profiles, recipients, revocations, suppressions
 from tactful.store.tables.groups import Membership
 
 _COPIED = ("name", "avatar_url", "locale", "timezone", "quiet_hours", "digest_at", "digest_day")
@@ -48,6 +48,7 @@ def set_recipients(engine: Engine, calls: Sequence[SetRecipient]) -> None:
 def _describe(work: UnitOfWork, calls: Sequence[SetRecipient], addresses: list[dict[str, list[Address]]]) -> None:
     people = profiles.lock(work.tx, {call.id for call in calls})
     terms, timings = profiles.terms_of(people.values()), {id: _timing(each) for id, each in people.items()}
+    had = [(each, dict(each.addresses)) for each in people.values() if each.addresses]
     memberships: dict[str, list[str]] = {}
     for call, by_channel in zip(calls, addresses, strict=True):
         recipient = people[call.id]
@@ -63,6 +64,7 @@ def _describe(work: UnitOfWork, calls: Sequence[SetRecipient], addresses: list[d
             memberships[call.id] = call.groups or []
     profiles.save(work.tx, people.values())
     profiles.update_terms(work.tx, terms, profiles.terms_of(people.values()))
+    _end_links_to_lost_mailboxes(work, had)
     groups.replace_untenanted(work.tx, memberships)
     if retimed := [id for id, each in people.items() if _timing(each) != timings[id]]:
         follow_up(work, Retime(retimed))
@@ -93,7 +95,7 @@ def _change_address(work: UnitOfWork, call: AddAddress, table: ChannelSettings) 
     if removes and not profiles.described(work.tx, [call.id]):
         return
     recipient = profiles.lock(work.tx, [call.id])[call.id]
-    terms = profiles.terms_of([recipient])
+    terms, had = profiles.terms_of([recipient]), dict(recipient.addresses)
     own = {table.identify(each): each for each in recipient.addresses.get(call.channel, [])}
     # A push subscription, for one, is removed by its endpoint alone.
     if removes and isinstance(call.address, str) and (call.address in own or call.address.startswith("https://")):
@@ -113,6 +115,21 @@ def _change_address(work: UnitOfWork, call: AddAddress, table: ChannelSettings) 
     _replace_addresses(work, recipient, call.channel, list(own.values()))
     profiles.save(work.tx, [recipient])
     profiles.update_terms(work.tx, terms, profiles.terms_of([recipient]))
+    _end_links_to_lost_mailboxes(work, [(recipient, had)])
+
+
+def _end_links_to_lost_mailboxes(work: UnitOfWork, had: list[tuple[Recipient, dict[str, list[Address]]]]) -> None:
+    """A link of format 1 does not say where it went, so it ends when its owner loses any mailbox."""
+    keys = {
+        work.keyed_hash("person", recipient.id)
+        for channel, table in work.settings.channels.items()
+        if table.style == "email"
+        for recipient, addresses in had
+        if (before := addresses.get(channel, [])) != (after := recipient.addresses.get(channel, []))
+        if {*map(table.identify, before)} - {*map(table.identify, after)}
+    }
+    if keys:
+        revocations.end_undated_links(work.tx, keys)
 
 
 def disabled_among(work: UnitOfWork, channel: str, identities: list[str]) -> set[str]:

@@ -5,91 +5,185 @@ not, so changing one choice may take further rules to keep the others as they we
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
-from copy import deepcopy
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from tactful.config.topics import Topics
-from tactful.model.calls.people import SetPreference
-from tactful.model.names import patterns_of
+from tactful.model.names import BUILT_IN_CHANNELS, patterns_of
 from tactful.model.recipient import ANY_CHANNEL, Recipient, Rule, Scope
+from tactful.model.tenant import NO_TENANT, Tenant
 from tactful.model.words import Cadence
-from tactful.rules.preferences import look_up, muted_by, rules_for
+from tactful.rules.preferences import Applying, look_up, muted_by, rules_for
 
 
 class Place(NamedTuple):
+    """A pattern on a channel."""
+
     pattern: str
     channel: str
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
+class Choice(NamedTuple):
+    """What is in effect in a place."""
+
     enabled: bool
     digest: Cadence = "off"
     mentions_only: bool = False
     mandatory: bool = False
 
 
-def choices_of(recipient: Recipient, topics: Topics) -> dict[Place, Choice]:
-    """A row is on if anything in it is, and locked if everything in it is mandatory."""
-    members: defaultdict[Place, list[Choice]] = defaultdict(list)
-    for place in _places(recipient, topics):
-        members[_row(place, topics)].append(_effective(recipient, topics, place))
-    return {row: min(found, key=lambda each: (each.mandatory, not each.enabled)) for row, found in members.items()}
+class RuleChange(NamedTuple):
+    """One rule before and after. An empty rule is the same as none."""
+
+    scope: Scope
+    channel: str
+    before: Rule
+    after: Rule
 
 
-def rules_to_choose(recipient: Recipient, topics: Topics, changes: Mapping[Place, Choice]) -> list[SetPreference]:
-    """The rules that bring these changes about and leave every other choice as it is."""
-    rows, draft, calls = choices_of(recipient, topics), deepcopy(recipient), []
-    turning_on = {row for row, choice in changes.items() if choice.enabled and not rows[row].enabled}
+class Choices:
+    """A draft of one recipient's rules, as they hold in one tenant or in none. It changes only that tenant's rules."""
 
-    def write(pattern: str, channel: str, **fields: Any) -> None:
-        by_channel = draft.rules.setdefault(Scope(pattern), {})
-        by_channel[channel] = replace(by_channel.get(channel, Rule()), **fields)
-        calls.append(SetPreference(id=recipient.id, topic=pattern, channel=channel or None, **fields))
+    def __init__(self, recipient: Recipient, topics: Topics, tenant: Tenant | None, named: Iterable[str] = ()) -> None:
+        """`named` are patterns that need a place although no table or rule has them yet."""
+        self._stored, self._topics, self._tenant = recipient.rules, topics, tenant
+        self._tenant_id = tenant.id if tenant else NO_TENANT
+        self._draft = replace(recipient, rules=dict(recipient.rules))
+        own = [each.name for each in self._stored if not each.is_thread and each.tenant in (NO_TENANT, self._tenant_id)]
+        patterns = {"*", *topics.tables, *own, *named, *(tenant.topic_rules if tenant else ())}
+        # Every topic behaves as one of these patterns does. Each comes before those that it covers.
+        widest_first = sorted(patterns, key=lambda each: (len(patterns_of(each)), each))
+        self.places = [Place(pattern, channel) for pattern in widest_first for channel in topics.get(pattern).channels]
+        self._members: defaultdict[Place, list[Place]] = defaultdict(list)
+        for place in self.places:
+            self._members[Place(topics.labelled(place.pattern), place.channel)].append(place)
 
-    wanted: dict[Place, Choice] = {}
-    for place in _places(recipient, topics):
-        before, row = _effective(recipient, topics, place), _row(place, topics)
-        if not before.mandatory:
-            change = changes.get(row, before)
-            wanted[place] = Choice(change.enabled and (before.enabled or row in turning_on), change.digest)
-    for place, choice in wanted.items():
-        for channel in (place.channel, ANY_CHANNEL):  # both must allow
-            if choice.enabled and not _effective(draft, topics, place).enabled:
-                write(place.pattern, channel, enabled=True)
-    for place, choice in wanted.items():
-        present = _effective(draft, topics, place)
-        if present.enabled and not choice.enabled:
-            write(*place, enabled=False)
-        elif choice.enabled and not present.enabled:  # by a wider rule that this loop has just written
-            write(*place, enabled=True)
-        if choice.enabled and present.digest != choice.digest:
-            write(*place, digest=choice.digest)
-    return calls
+    @property
+    def rules(self) -> dict[Scope, dict[str, Rule]]:
+        return self._draft.rules
 
+    def at(self, place: Place) -> Choice:
+        topic = self._topics.get(*place)
+        if topic.mandatory:
+            return Choice(enabled=True, mandatory=True)
+        rules = self._rules_at(place)
+        digest: Cadence = "off" if place.channel in BUILT_IN_CHANNELS else look_up("digest", rules, topic)[0]
+        return Choice(not muted_by(rules, topic), digest, look_up("mentions_only", rules, topic)[0])
 
-def _places(recipient: Recipient, topics: Topics) -> list[Place]:
-    """Every topic behaves as one of these patterns does. Each comes before those that it covers."""
-    patterns = sorted(
-        {"*", *topics.tables, *(each.name for each in recipient.rules if not each.is_thread)},
-        key=lambda each: (len(patterns_of(each)), each),
-    )
-    return [Place(pattern, channel) for pattern in patterns for channel in topics.get(pattern).channels]
+    def rows(self) -> dict[Place, Choice]:
+        """A row is on if anything in it is, and locked if everything in it is mandatory."""
+        return {
+            row: min(map(self.at, members), key=lambda each: (each.mandatory, not each.enabled))
+            for row, members in self._members.items()
+        }
 
+    def choose(self, wanted: Mapping[Place, Choice]) -> None:
+        """Brings these rows to these choices. Rows that are not offered, or are locked, are passed over."""
+        rows = self.rows()
+        wanted = {row: choice for row, choice in wanted.items() if row in rows and not rows[row].mandatory}
+        switched = {row: choice.enabled for row, choice in wanted.items() if choice.enabled != rows[row].enabled}
+        switches: dict[Place, bool | None] = {}
+        for row, is_on in switched.items():
+            switches |= self._turning_on(row) if is_on else dict.fromkeys(self._members[row], False)
+        self._switch(switches, {row: None if is_on else False for row, is_on in switched.items()})
+        rows = self.rows()
+        moved = {
+            row: choice.digest for row, choice in wanted.items() if choice.enabled and choice.digest != rows[row].digest
+        }
+        self._set_digests({place: digest for row, digest in moved.items() for place in self._members[row]})
 
-def _row(place: Place, topics: Topics) -> Place:
-    return Place(topics.labelled(place.pattern), place.channel)
+    def turn_off(self, places: Collection[Place], by: Iterable[Place]) -> None:
+        """Turns off these places and no other. `by` are the patterns above them that get a rule of their own."""
+        if any(choice.enabled and not choice.mandatory for choice in map(self.at, places)):
+            self._switch(dict.fromkeys(places, False), dict.fromkeys(by, False))
 
+    def threads(self) -> dict[Scope, dict[str, Rule]]:
+        return {
+            scope: rules for scope, rules in self._stored.items() if scope.is_thread and scope.tenant == self._tenant_id
+        }
 
-def _effective(recipient: Recipient, topics: Topics, place: Place) -> Choice:
-    topic = topics.get(*place)
-    if topic.mandatory:
-        return Choice(enabled=True, mandatory=True)
-    rules = rules_for(recipient, place.pattern, None, place.channel)
-    return Choice(
-        not muted_by(rules, topic), look_up("digest", rules, topic)[0], look_up("mentions_only", rules, topic)[0]
-    )
+    def rule(self, scope: Scope, channel: str) -> Rule:
+        return self._draft.rules.get(scope, {}).get(channel, Rule())
+
+    def write(self, scope: Scope, channel: str, **fields: Any) -> None:
+        rule = replace(self.rule(scope, channel), **fields)
+        self._draft.rules[scope] = self._draft.rules.get(scope, {}) | {channel: rule}
+
+    def changes(self) -> list[RuleChange]:
+        return [
+            RuleChange(scope, channel, before, after)
+            for scope, by_channel in self._draft.rules.items()
+            for channel, after in by_channel.items()
+            if after != (before := self._stored.get(scope, {}).get(channel, Rule()))
+        ]
+
+    def _turning_on(self, row: Place) -> Mapping[Place, bool | None]:
+        """What in a row starts again: as little as makes the row on. `None` lets a place follow the one above it.
+
+        That is what only the row's own switch has off; failing that, what they muted themselves; and only
+        failing that, what is off by default.
+        """
+        members = [place for place in self._members[row] if not self.at(place).mandatory]
+        row_breadth = {place: patterns_of(place.pattern).index(row.pattern) for place in members}
+        for lifted_from in (row_breadth, dict.fromkeys(members, 0)):
+            switches = {place: self._is_on_without_mutes(place, lifted_from[place]) for place in members}
+            if any(switches.values()):
+                return switches
+        muted = [
+            place
+            for place in members
+            if any(each.rule.enabled is False and each.breadth < row_breadth[place] for each in self._rules_at(place))
+        ]
+        return dict.fromkeys(members) | dict.fromkeys(muted, False) | {members[0]: True}
+
+    def _is_on_without_mutes(self, place: Place, breadth: int) -> bool:
+        """Whether the place would be on if the recipient had muted no pattern this wide or wider."""
+        kept = [
+            each
+            for each in self._rules_at(place)
+            if each.owner == "tenant" or each.breadth < breadth or each.rule.enabled is not False
+        ]
+        return not muted_by(kept, self._topics.get(*place))
+
+    def _switch(self, switches: Mapping[Place, bool | None], first_rules: Mapping[Place, bool | None]) -> None:
+        """Writes `first_rules`, then what it takes to reach `switches` and keep every other place as it was."""
+        wanted = {place: switches.get(place, choice.enabled) for place, choice in self._optional().items()}
+        for place, enabled in first_rules.items():
+            self.write(self._scope(place), place.channel, enabled=enabled)
+        for place, is_on in wanted.items():
+            if is_on and not self.at(place).enabled:
+                self._enable(place)
+        # Lifting a rule that names no channel has turned on the other channels too.
+        for place, is_on in wanted.items():
+            if is_on is not None:
+                self._settle(place, place.channel, is_on)
+
+    def _enable(self, place: Place) -> None:
+        """The rules that name the channel and those that name none must both allow."""
+        self.write(self._scope(place), place.channel, enabled=True)
+        self._settle(place, ANY_CHANNEL, True)
+        self.write(self._scope(place), place.channel, enabled=None)
+        self._settle(place, place.channel, True)
+
+    def _settle(self, place: Place, channel: str, is_on: bool) -> None:
+        """Removes the place's own rule if that is enough, so that rules do not pile up."""
+        for enabled in (None, is_on):
+            if self.at(place).enabled != is_on:
+                self.write(self._scope(place), channel, enabled=enabled)
+
+    def _set_digests(self, digests: Mapping[Place, Cadence]) -> None:
+        wanted = {place: digests.get(place, choice.digest) for place, choice in self._optional().items()}
+        for place, digest in wanted.items():
+            if place.channel not in BUILT_IN_CHANNELS and self.at(place).digest != digest:
+                self.write(self._scope(place), place.channel, digest=digest)
+
+    def _optional(self) -> dict[Place, Choice]:
+        return {place: choice for place in self.places if not (choice := self.at(place)).mandatory}
+
+    def _rules_at(self, place: Place) -> list[Applying]:
+        return rules_for(self._draft, place.pattern, None, place.channel, self._tenant)
+
+    def _scope(self, place: Place) -> Scope:
+        return Scope(place.pattern, False, self._tenant_id)

@@ -17,6 +17,7 @@ from tactful.model.ids import key_of
 from tactful.model.message import Draft, Item
 from tactful.model.queue import DIGESTS, QueuedItem, QueuedMessage, Skip
 from tactful.model.times import as_datetime
+from tactful.rules.addresses import is_stand_in
 from tactful.rules.facts import Facts
 from tactful.rules.routing import expiry_of, route_again, sender_of
 from tactful.store.tables import events, items, jobs
@@ -97,7 +98,8 @@ class Drafter:
             with self._reading_files:
                 draft.attachments = [*self._files_of(message.items[0].event.id)]
         if self._tokens and draft.channel in self._linked:
-            add_links(draft, summary.topics, delivery.addresses, self._settings, self._tokens)
+            stands_in = any(is_stand_in(item.event, draft.recipient, draft.channel) for item in message.items[:1])
+            add_links(draft, summary.topics, delivery.addresses, stands_in, self._settings, self._tokens)
         return draft
 
     def _in_memory(self, delivery: Delivery, summary: Summary) -> Sequence[Item]:

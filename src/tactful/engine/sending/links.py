@@ -1,28 +1,99 @@
-"""The signed links at the foot of an email."""
+"""The signed links at the foot of an email: what they say, making them and reading them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from tactful.config.settings import Settings
+from tactful.config.topics import Topics
 from tactful.engine.tokens import PREFERENCES_LINK_LIFE, Tokens
 from tactful.model.message import Draft
-from tactful.model.names import OWNER
-from tactful.model.recipient import Address
+from tactful.model.names import OWNER, patterns_of
+from tactful.model.recipient import Address, Recipient
+from tactful.model.tenant import NO_TENANT
+from tactful.model.words import DigestCadence
 
-_MOST_PATTERNS_IN_A_LINK = 3
+LinkPurpose = Literal["preferences", "unsubscribe"]
+
+_LONGEST_URL = 900  # a mail header's line holds 998 characters
+_MOST_PATTERNS = 200  # no more could fit, so signing them is not tried
 
 
-def add_links(draft: Draft, topics: set[str], addresses: list[Address], settings: Settings, tokens: Tokens) -> None:
-    """The preferences link and, unless the email is mandatory, the one that unsubscribes."""
-    id = draft.recipient.id
-    own = draft.recipient.addresses.get(draft.channel, [])
-    if id == OWNER:
-        own = own + settings.owner_addresses.get(draft.channel, [])
+class Link(NamedTuple):
+    """What a link says. From `recipient` on it is its token's subject, which in format 1 ends at `patterns`."""
+
+    purpose: LinkPurpose
+    issued_at: float  # 0 in format 1
+    tenant: str
+    recipient: str
+    channel: str = ""
+    patterns: Sequence[str] = ()  # what the email held: rows, and topics that have no label
+    addresses: Sequence[str] = ()  # where it went
+    sender: str | None = None  # if not the tenant's or the channel's
+    digest: DigestCadence | None = None
+    is_stand_in: bool = False  # the event brought the address
+
+    @property
+    def is_everything(self) -> bool:
+        """Format 1 says so with "*", which otherwise is only the row for everything else."""
+        return not self.digest and (not self.patterns or ("*" in self.patterns and not self.addresses))
+
+
+def read_link(tokens: Tokens, purpose: LinkPurpose, token: str) -> Link | None:
+    """`None` if it is forged or has expired. A subject that is only an id names no address."""
+    if signed := tokens.verify(purpose, token):
+        subject = [signed.subject] if isinstance(signed.subject, str) else signed.subject
+        return Link(purpose, signed.issued_at, signed.tenant or NO_TENANT, *subject)
+    return None
+
+
+def add_links(
+    draft: Draft, topics: set[str], addresses: list[Address], is_stand_in: bool, settings: Settings, tokens: Tokens
+) -> None:
+    """The preferences link and, unless the email is mandatory, the one that unsubscribes. It reads nothing stored."""
+    id, channel, tenant = draft.recipient.id, draft.channel, draft.tenant
+    tenant_id = tenant.id if tenant else None
+    usual_sender = (tenant and tenant.sender) or vars(settings.channels[channel]).get("sender")
+    sender = None if draft.sender == usual_sender else draft.sender
+
+    def url(purpose: LinkPurpose, life: float | None, patterns: list[str], *more: object) -> str:
+        token = tokens.sign(purpose, [id, channel, patterns, addresses, sender, *more], life, tenant_id)
+        return f"{settings.server_url}/{purpose}/{token}"
+
     # An event's stand-in address may be a stranger's, as when one that is to be confirmed was mistyped.
-    if all(address in own for address in addresses):
-        token = tokens.sign("preferences", id, PREFERENCES_LINK_LIFE)
-        draft.preferences_url = f"{settings.server_url}/preferences/{token}"
-    if any(settings.topics.get(topic, draft.channel).mandatory for topic in topics):
+    is_theirs = not is_stand_in or all(among_own(addresses, draft.recipient, channel, settings))
+    if is_theirs and settings.channels[channel].shared_address() is None:
+        draft.preferences_url = url("preferences", PREFERENCES_LINK_LIFE, [])
+    if any(settings.topics.get(topic, channel).mandatory for topic in topics):
         return
-    patterns = sorted(set(map(settings.topics.labelled, topics)))  # so that the preferences page shows the change
-    if draft.digest or len(patterns) > _MOST_PATTERNS_IN_A_LINK:
-        patterns = ["*"]
-    token = tokens.sign("unsubscribe", [id, draft.channel, patterns], None)
-    draft.unsubscribe_url = f"{settings.server_url}/unsubscribe/{token}"
+    for patterns in _ever_wider(topics, settings.topics, is_stand_in):
+        draft.unsubscribe_url = url("unsubscribe", None, patterns, draft.digest, is_stand_in)
+        if len(draft.unsubscribe_url) <= _LONGEST_URL:
+            break
+
+
+def own_addresses(recipient: Recipient, channel: str, settings: Settings) -> list[Address]:
+    if (table := settings.channels.get(channel)) and (shared := table.shared_address()) is not None:
+        return [shared]
+    configured = settings.owner_addresses.get(channel, []) if recipient.id == OWNER else []
+    return recipient.addresses.get(channel, []) + configured
+
+
+def among_own(addresses: Sequence[Address], recipient: Recipient, channel: str, settings: Settings) -> list[bool]:
+    """For each address, whether the recipient has it, in any spelling."""
+    own = own_addresses(recipient, channel, settings)
+    identify = table.identify if (table := settings.channels.get(channel)) else str
+    return [each in own or identify(each) in map(identify, own) for each in addresses]
+
+
+def _ever_wider(topics: set[str], settings: Topics, is_stand_in: bool) -> Iterator[list[str]]:
+    """What a link may name, the narrowest first: topics without a label give way to ever shorter prefixes."""
+    rows = {topic: settings.labelled(topic) for topic in topics}
+    labelled = {row for row in rows.values() if row in settings.tables and settings.tables[row].label}
+    if is_stand_in:  # a suppression has no exceptions, so it would also stop a labelled row below its own
+        labelled -= {wider for each in settings.labels() for wider in patterns_of(each)[1:]}
+    unlabelled = [patterns_of(topic) for topic, row in rows.items() if row not in labelled]
+    for depth in range(max(map(len, unlabelled), default=1), 0, -1):
+        patterns = labelled | {each[max(len(each) - depth, 0)] for each in unlabelled}
+        if len(patterns) <= _MOST_PATTERNS:
+            yield sorted(patterns)
+    yield []

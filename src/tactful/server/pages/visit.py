@@ -4,7 +4,6 @@ import hmac
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from starlette.concurrency import run_in_threadpool
@@ -12,16 +11,16 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from tactful.app.calls import Tactful
-from tactful.engine.tokens import Purpose, Tokens
 from tactful.model.errors import InvalidInput, NotFound, StorageError, TactfulError
 from tactful.server.bodies import read_body
 from tactful.server.pages.formats import TEMPLATES, Clock
 
+_POLICY = {
+    **dict.fromkeys(["default-src", "base-uri", "frame-ancestors"], "'none'"),
+    **dict.fromkeys(["script-src", "style-src", "img-src", "connect-src", "frame-src", "worker-src"], "'self'"),
+    "form-action": "'self'",
+}
 _HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-        "frame-src 'self'; worker-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
     "Referrer-Policy": "no-referrer",  # the address of a recipient's page is its credential
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
@@ -32,6 +31,8 @@ _FORM_BYTES = 512 * 1024
 
 @dataclass
 class Visit:
+    """A request for a page, with its form."""
+
     app: Tactful
     request: Request
     form: Mapping[str, str]
@@ -47,16 +48,6 @@ class Visit:
     @cached_property
     def clock(self) -> Clock:
         return Clock(self.app.settings.timezone, self.app.engine.now())
-
-    @property
-    def token(self) -> str:
-        return str(self.request.path_params["token"])
-
-    def subject(self, purpose: Purpose) -> Any:
-        """What the link was signed for."""
-        if verified := Tokens(self.app.engine).verify(purpose, self.token):
-            return verified[0]
-        raise DeadLink(purpose)
 
     def is_key(self, offered: str) -> bool:
         return hmac.compare_digest(offered.strip().encode(), self.api_key.encode())
@@ -75,11 +66,12 @@ class Visit:
         return self.page("console/problem.html" if self.form_token else "problem.html", status, title=title, text=text)
 
 
-class DeadLink(Exception):
-    """Expired, cut short, or never ours."""
-
-
 View = Callable[[Visit], Response]
+
+
+def content_policy(more: Mapping[str, str] | None = None) -> str:
+    """Allows the server's own files, and `more` sources by directive."""
+    return "; ".join(f"{name} {own} {(more or {}).get(name, '')}".rstrip() for name, own in _POLICY.items())
 
 
 def endpoint(app: Tactful, api_key: str, path: str, view: View) -> Callable[[Request], Awaitable[Response]]:
@@ -90,7 +82,7 @@ def endpoint(app: Tactful, api_key: str, path: str, view: View) -> Callable[[Req
         body = await read_body(request, _FORM_BYTES)
         form = dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
         response = await run_in_threadpool(_answer, view, Visit(app, request, form, root, api_key))
-        for name, value in _HEADERS.items():
+        for name, value in (_HEADERS | {"Content-Security-Policy": content_policy()}).items():
             response.headers.setdefault(name, value)
         return response
 
@@ -100,12 +92,6 @@ def endpoint(app: Tactful, api_key: str, path: str, view: View) -> Callable[[Req
 def _answer(view: View, visit: Visit) -> Response:
     try:
         return view(visit)
-    except DeadLink:
-        text = (
-            "It may have expired, or been cut short on its way. Nothing has changed. "
-            "You will find a fresh link at the foot of the latest email we sent you."
-        )
-        return visit.problem(403, "This link no longer works", text)
     except NotFound as error:
         return visit.problem(404, "Nothing found", str(error))
     except InvalidInput as error:

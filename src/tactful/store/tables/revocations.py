@@ -22,3 +22,10 @@ def revoke(tx: Transaction, key: str, now: float, *, links_too: bool) -> None:
     changes = "tokens_before = excluded.tokens_before" + (", links_before = excluded.links_before" if links_too else "")
     row = key, now, now if links_too else -1.0
     tx.insert("tactful_revocations", "key, tokens_before, links_before", [row], f"(key) DO UPDATE SET {changes}")
+
+
+def end_undated_links(tx: Transaction, keys: Collection[str]) -> None:
+    """Ends the links of format 1, which count as signed at 0, and no others."""
+    upsert = "(key) DO UPDATE SET links_before = 0 WHERE tactful_revocations.links_before < 0"
+    rows = [(key, -1.0, 0.0) for key in sorted(keys)]
+    tx.insert("tactful_revocations", "key, tokens_before, links_before", rows, upsert)

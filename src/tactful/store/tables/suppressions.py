@@ -41,6 +41,11 @@ def lift(tx: Transaction, key: str, reasons: Collection[SuppressionReason] | Non
     return tx.run(f"DELETE FROM tactful_suppressions WHERE key = ?{among}", key, *values)
 
 
+def remove(tx: Transaction, rows: Collection[SuppressionRow]) -> None:
+    """These very ones, and none of their addresses' others."""
+    tx.delete("tactful_suppressions", "key, reason, tenant, pattern", [row[:4] for row in rows])
+
+
 def page(tx: Transaction, channel: str | None, keys: list[str] | None, after: str, limit: int) -> list[SuppressionRow]:
     """All the rows of up to `limit` addresses, in the order of their keys."""
     filters = {" AND channel = ?": channel, " AND key IN ?": keys}

@@ -5,7 +5,7 @@ function offerOwnZone() {
   const button = document.querySelector("#own-zone");
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   if (!zone || zone === select.value) return;
-  button.textContent = `Use ${zone.split("/").pop().replaceAll("_", " ")}`;
+  button.querySelector("bdi").textContent = zone.split("/").pop().replaceAll("_", " ");
   button.hidden = false;
   button.onclick = () => {
     if (![...select.options].some((option) => option.value === zone)) select.add(new Option(zone, zone));
@@ -25,15 +25,14 @@ async function offerPush(button) {
   button.hidden = Boolean(row) && !row.querySelector(".failed");
   button.onclick = async () => {
     try {
-      button.form.elements.subscription.value = JSON.stringify(await subscribe({ key, owner }));
-      button.form.submit();
+      const value = JSON.stringify(await subscribe({ key, owner }));
+      const form = document.querySelector("#settings");
+      form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "subscription", value }));
+      form.submit();
     } catch (error) {
-      const trouble = document.querySelector("#push-trouble");
-      trouble.hidden = false;
-      trouble.textContent =
-        error.name === "NotAllowedError"
-          ? "This browser blocks notifications from us. Allow them in its site settings, and try again."
-          : `This browser could not be added: ${error.message}`;
+      const isBlocked = error.name === "NotAllowedError";
+      document.querySelector("#push-blocked").hidden = !isBlocked;
+      document.querySelector("#push-failed").hidden = isBlocked;
     }
   };
 }

@@ -1,0 +1,97 @@
+"""Whoever holds a link from an email, and whether that link still stands."""
+
+from typing import NamedTuple
+
+from tactful.config.settings import Settings
+from tactful.engine.calls.preferences import with_all_rules
+from tactful.engine.core import UnitOfWork
+from tactful.engine.personal.choices import Choices
+from tactful.engine.sending.links import Link, among_own, own_addresses
+from tactful.engine.tokens import ended_among
+from tactful.model.ids import key_of
+from tactful.model.recipient import Address, Recipient, Rule
+from tactful.model.tenant import Tenant
+from tactful.store.reports import heard_of
+from tactful.store.tables import profiles, rules, tenants
+
+
+class DeadLink(Exception):
+    """Expired, cut short, never ours, or ended with its owner or its address."""
+
+
+class Holder(NamedTuple):
+    """A link, with what is stored now about its recipient and its tenant."""
+
+    link: Link
+    recipient: Recipient  # with all their rules
+    tenant: Tenant | None
+    settings: Settings
+
+    @property
+    def channel(self) -> str:
+        """A link that names none speaks for the first email channel that reaches them."""
+        emails = (name for name, table in self.settings.channels.items() if table.style == "email")
+        return self.link.channel or next(
+            (each for each in emails if own_addresses(self.recipient, each, self.settings)), ""
+        )
+
+    @property
+    def sender(self) -> str | None:
+        table = self.settings.channels.get(self.channel)
+        return self.link.sender or (self.tenant and self.tenant.sender) or getattr(table, "sender", None)
+
+    @property
+    def own_addresses(self) -> list[Address]:
+        return own_addresses(self.recipient, self.channel, self.settings)
+
+    @property
+    def still_theirs(self) -> list[bool]:
+        """For each address that the link went to, whether the recipient has it now."""
+        return among_own(self.link.addresses, self.recipient, self.channel, self.settings)
+
+    @property
+    def is_recipient(self) -> bool:
+        """If not, the link may be in a stranger's hands, and speaks only for the address that it went to."""
+        return not self.link.is_stand_in and (not self.link.addresses or any(self.still_theirs))
+
+    @property
+    def unsubscribes_key(self) -> int:
+        addresses = () if self.is_recipient else self.link.addresses
+        return key_of("unsubscribes", self.link.recipient, self.link.tenant, *addresses)
+
+    def choices(self) -> Choices:
+        return Choices(self.recipient, self.settings.topics, self.tenant, self.link.patterns)
+
+
+def holder_of(work: UnitOfWork, link: Link) -> Holder:
+    """Raises `DeadLink`."""
+    tenant = tenants.load(work.tx, [link.tenant])[link.tenant] if link.tenant else None
+    holder = Holder(link, with_all_rules(work, link.recipient), tenant, work.settings)
+    if ended_among(work, link.purpose, [(link.recipient, link.issued_at)]) or _has_lost_its_owner(work, holder):
+        raise DeadLink
+    return holder
+
+
+def locked_holder(work: UnitOfWork, link: Link) -> Holder:
+    """For a change to their profile or rules. The lock makes a profile, which a dead link's rollback takes back."""
+    profiles.lock(work.tx, [link.recipient])
+    return holder_of(work, link)
+
+
+def save_rules(work: UnitOfWork, holder: Holder, draft: Choices) -> bool:
+    """Returns whether any changed. No limit on their number applies, since nobody may be kept from unsubscribing."""
+    if changes := draft.changes():
+        rules.save(work.tx, {(holder.recipient.id, each.scope, each.channel): each.after for each in changes})
+        holder.recipient.scopes = sum(any(rule != Rule() for rule in each.values()) for each in draft.rules.values())
+        profiles.save(work.tx, [holder.recipient])
+    return bool(changes)
+
+
+def _has_lost_its_owner(work: UnitOfWork, holder: Holder) -> bool:
+    link = holder.link
+    if link.issued_at:
+        return link.purpose == "preferences" and not all(holder.still_theirs)
+    # A link of format 1 names no address, and an erasure in that format left no revocation.
+    if link.purpose == "preferences":
+        return not holder.own_addresses
+    return not (holder.recipient.addresses or heard_of.anything(work.tx, link.recipient) or holder.own_addresses)

@@ -1,0 +1,50 @@
+"""What unsubscribing changed, so that it can be undone.
+
+Each record is a row of `tactful_recent`, so it expires, is copied and is erased with its recipient as those are.
+"""
+
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from tactful.store.drivers.transaction import Transaction, to_json
+
+
+class Switch(NamedTuple):
+    """`enabled` of one rule, before and after. A suppression counts as a rule that is off."""
+
+    name: str
+    is_thread: bool
+    channel: str
+    before: bool | None
+    after: bool | None
+
+    @property
+    def rule(self) -> tuple[str, bool, str]:
+        return self.name, self.is_thread, self.channel
+
+
+class Undo(Struct, array_like=True):
+    """All that was switched through one link, oldest first."""
+
+    switches: list[Switch] = []
+    is_everything: bool = False
+
+
+class Unsubscribes(Struct):
+    """Those of one recipient or address, in one tenant."""
+
+    count: int = 0
+    undos: dict[str, Undo] = {}  # by what the link stops, oldest first
+
+
+def load(tx: Transaction, key: int, now: float) -> Unsubscribes:
+    stored = tx.value("SELECT times FROM tactful_recent WHERE key = ? AND expires_at > ?", key, now)
+    return msgspec.json.decode(stored, type=Unsubscribes) if stored else Unsubscribes()
+
+
+def save(tx: Transaction, key: int, recipient: str, unsubscribes: Unsubscribes, expires_at: float) -> None:
+    upsert = "(key) DO UPDATE SET expires_at = excluded.expires_at, times = excluded.times"
+    row = key, recipient, expires_at, to_json(unsubscribes)
+    tx.insert("tactful_recent", "key, recipient, expires_at, times", [row], upsert)
