@@ -1,11 +1,181 @@
-"""Ending a person's tokens, and erasing people and tenants."""
+"""Ending a person's tokens, and erasing people and tenants.
 
+An erasure is a series of short transactions. If it is cut short, the same call finishes it.
+"""
+
+import math
+from collections.abc import Collection, Iterable
+
+from tactful.engine.calls.follow_ups import carry_out_stored
 from tactful.engine.calls.registry import performs
-from tactful.engine.core import Engine
+from tactful.engine.calls.sole_reader import is_sole_reader
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.tokens import revoke
-from tactful.model.calls.people import RevokeTokens
+from tactful.model.calls.people import DeleteRecipient, RevokeTokens
+from tactful.model.calls.tenants import DeleteTenant
+from tactful.model.event import Event
+from tactful.model.names import GROUP_PREFIX
+from tactful.model.recipient import Address
+from tactful.store.maintenance import erasure, removal
+from tactful.store.maintenance.removal import NotificationRow
+from tactful.store.tables import events, groups, pending, profiles, recipients, tenants
+
+STEP = 250
+
+# A channel's name, and an address on it.
+OnChannel = tuple[str, Address]
 
 
 @performs(RevokeTokens)
 def revoke_tokens(engine: Engine, call: RevokeTokens) -> None:
     engine.write(revoke, call.id, links_too=False)
+
+
+@performs(DeleteRecipient)
+def delete_recipient(engine: Engine, call: DeleteRecipient) -> None:
+    carry_out_stored(engine)  # since a follow-up may name them
+    while engine.write(_erase_some_of_person, call.id):
+        pass
+
+
+def _erase_some_of_person(work: UnitOfWork, id: str) -> bool:
+    """Returns whether more remains. The profile goes last, under the same locks that show nothing else to be left."""
+    tx = work.tx
+    person = profiles.lock(tx, [id])[id]
+    revoke(work, id, links_too=True)
+    _leave_groups(work, id)
+    has_more = erasure.delete_tasks(tx, id, STEP) == STEP
+    erasure.lock_events(tx, set().union(*_events_of(work, id)))
+    pending.lock(tx, exclusive=True)
+    recipients.lock(tx, [id])
+    found = _events_of(work, id)
+    has_more |= _erase_from_events(work, id, set().union(*found)) or any(len(each) >= STEP for each in found)
+    if has_more or _erase_stray_messages(work, id):
+        return True
+    _anonymize_suppressions(work, on_channels(person.addresses))
+    profiles.update_terms(tx, profiles.terms_of([person]), set())
+    erasure.delete_person(tx, id)
+    work.erased = True
+    return False
+
+
+def _leave_groups(work: UnitOfWork, id: str) -> None:
+    """What is on its way to a group of one is aimed at its member, and so is found like their other events."""
+    memberships = groups.of_recipients(work.tx, [id])
+    for tenant, name, _ in memberships:
+        if groups.members(work.tx, tenant, name, limit=2) == [id]:
+            coming = pending.aimed_at(work.tx, [GROUP_PREFIX + name], math.inf, tenants=[tenant])
+            pending.add(work.tx, [each._replace(target=id, tenant="", reached=None, is_first=0) for each in coming])
+    groups.remove(work.tx, memberships)
+
+
+def _events_of(work: UnitOfWork, id: str) -> tuple[list[int], list[int], list[int]]:
+    """A step's worth each of the events that are on their way to them, that they have, and that name them."""
+    return (
+        [each.event for each in pending.aimed_at(work.tx, [id], math.inf, STEP)],
+        [each.event for each in removal.of_recipient(work.tx, id, STEP)],
+        erasure.events_naming(work.tx, id, STEP),
+    )
+
+
+def _erase_from_events(work: UnitOfWork, id: str, event_ids: set[int]) -> bool:
+    """Deletes those that were for them alone, and strikes them from the rest. Returns whether some copies remain."""
+    tx, theirs = work.tx, []
+    for each in erasure.addressed(tx, event_ids):
+        if is_sole_reader(work, id, each):
+            theirs.append(each.event)
+            _anonymize_suppressions(work, on_channels(each.event.content.addresses))
+        else:
+            erasure.strike(tx, id, each)
+    own = removal.of_recipient_in(tx, id, event_ids)
+    _anonymize_suppressions(work, erasure.addresses_tried(tx, {message for row in own for message in row.messages}))
+    _delete_notifications(work, own)
+    pending.remove(tx, erasure.pending_for(tx, id, event_ids))
+    erasure.forget_named(tx, id, event_ids)
+    unfinished = _delete_events(work, theirs)
+    events.note_named(tx, [(id, each) for each in unfinished])
+    return bool(unfinished)
+
+
+def _erase_stray_messages(work: UnitOfWork, id: str) -> bool:
+    stray = erasure.stray_messages(work.tx, id, STEP)
+    _anonymize_suppressions(work, erasure.addresses_tried(work.tx, stray))
+    removal.delete_messages(work.tx, removal.messages(work.tx, stray), work.now)
+    return len(stray) >= STEP
+
+
+def on_channels(addresses: dict[str, list[Address]]) -> list[OnChannel]:
+    return [(channel, address) for channel, listed in addresses.items() for address in listed]
+
+
+def suppression_keys(work: UnitOfWork, addresses: Iterable[OnChannel]) -> set[str]:
+    """A process that lacks one of the channels goes by the stored rules, or else by the address as it is."""
+    keys, channels = set(), work.settings.channels
+    for channel, address in addresses:
+        if channel not in channels:
+            channels = work.engine.configurations.current(work.tx).settings.channels
+        identities = [channels[channel].identify(address)] if channel in channels else []
+        keys |= {work.keyed_hash(channel, each) for each in (*identities, str(address), str(address).lower())}
+    return keys
+
+
+def _anonymize_suppressions(work: UnitOfWork, addresses: Iterable[OnChannel]) -> None:
+    erasure.anonymize_suppressions(work.tx, suppression_keys(work, addresses))
+
+
+def _delete_notifications(work: UnitOfWork, rows: Collection[NotificationRow]) -> None:
+    recipients.lock(work.tx, {row.recipient for row in rows})
+    removal.delete_notifications(work.tx, rows, work.now)
+    work.wakes = True
+
+
+def _delete_events(work: UnitOfWork, doomed: list[Event]) -> list[int]:
+    """With everybody's notifications of them. Returns those that have too many for this step, and so remain."""
+    ids = sorted(each.id for each in doomed)
+    erasure.drop_pending(work.tx, doomed)
+    rows = removal.of_events(work.tx, ids, STEP)
+    _delete_notifications(work, rows)
+    unfinished = [id for id in ids if id >= rows[-1].event] if len(rows) == STEP else []
+    events.delete(work.tx, ids[: len(ids) - len(unfinished)])
+    return unfinished
+
+
+@performs(DeleteTenant)
+def delete_tenant(engine: Engine, call: DeleteTenant) -> None:
+    """Its rules go after its events, since they may be all that keeps a waiting message from someone."""
+    carry_out_stored(engine)
+    for step in _erase_events_of_tenant, _erase_rules_of_tenant, _erase_rows_of_tenant:
+        while engine.write(step, call.id):
+            pass
+    unsubscribed = engine.read(lambda work: erasure.unsubscribed_in(work.tx, call.id))
+    for start in range(0, len(unsubscribed), STEP):
+        engine.write(lambda work, rows: erasure.delete_unsubscribed(work.tx, rows), unsubscribed[start : start + STEP])
+    engine.write(_erase_tenant_itself, call.id)
+
+
+def _erase_events_of_tenant(work: UnitOfWork, tenant: str) -> bool:
+    ids = erasure.events_of_tenant(work.tx, tenant, STEP)
+    erasure.lock_events(work.tx, ids)
+    pending.lock(work.tx, exclusive=True)
+    return bool(_delete_events(work, list(events.load_trimmed(work.tx, ids).values()))) or len(ids) == STEP
+
+
+def _erase_rules_of_tenant(work: UnitOfWork, tenant: str) -> bool:
+    people = profiles.lock(work.tx, erasure.people_with_rules_in(work.tx, tenant, STEP))
+    for id, scopes in erasure.delete_rules(work.tx, tenant, people).items():
+        people[id].scopes -= scopes
+    profiles.save(work.tx, people.values())
+    return bool(people)
+
+
+def _erase_rows_of_tenant(work: UnitOfWork, tenant: str) -> bool:
+    emptied = removal.messages(work.tx, erasure.emptied_messages_of_tenant(work.tx, tenant, STEP))
+    removal.delete_messages(work.tx, emptied, work.now)
+    return bool(erasure.delete_tenant_rows(work.tx, tenant, STEP) or emptied)
+
+
+def _erase_tenant_itself(work: UnitOfWork, tenant: str) -> None:
+    tenants.lock(work.tx, tenant)
+    erasure.delete_unread_counts(work.tx, tenant)
+    erasure.delete_tenant(work.tx, tenant)
+    work.erased = True

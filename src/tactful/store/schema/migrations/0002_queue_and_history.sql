@@ -210,6 +210,8 @@ CREATE TABLE tactful_history (
     details     TEXT
 );
 CREATE INDEX tactful_history_unsent ON tactful_history (state, id) WHERE state <> 'sent';
+-- No notification may lead to a message that lost all its items, so erasure finds it here.
+CREATE INDEX tactful_history_emptied ON tactful_history (recipient) WHERE count = 0;
 CREATE INDEX tactful_history_tenant ON tactful_history (tenant, id) WHERE tenant <> '';
 
 -- The latest that a provider has reported of a message at an address. It may come before the send is recorded.
