@@ -87,7 +87,7 @@ class Dispatcher:
         def exchange(work: UnitOfWork) -> Step:
             # All recipients are locked first and together, so that two workers cannot deadlock.
             sent = (claim for queue, claims in finished.items() if queue.table == jobs.MESSAGES for claim in claims)
-            recipients.lock(work.tx, {claim.job.recipient for claim in sent})
+            recipients.lock_existing(work.tx, {claim.job.recipient for claim in sent})
             for queue in sorted(finished, key=lambda each: (each.table, each.name)):
                 queue.record(work, finished[queue])
             return Step(moved=True) if work.now >= claim_before else self._claim(work, capacities)

@@ -22,10 +22,16 @@ def lock(tx: Transaction, ids: Collection[str]) -> None:
             return
 
 
+def lock_existing(tx: Transaction, ids: Collection[str], *, skip: bool = False) -> list[str]:
+    """Leaves no row behind for someone who has been erased. With `skip`, it waits for nobody. Returns whom it got."""
+    if not ids or not (clause := tx.locking("r", skip=skip)):
+        return list(ids)
+    return tx.column(f"SELECT id FROM tactful_recipients r WHERE id IN ? ORDER BY id{clause}", list(ids))
+
+
 def lock_known(tx: Transaction, id: str) -> bool:
     """Locks without leaving a row behind. If it returns false, the person has no notification."""
-    clause = tx.locking("r")
-    return not clause or bool(tx.rows(f"SELECT 1 FROM tactful_recipients r WHERE id = ?{clause}", id))
+    return bool(lock_existing(tx, [id]))
 
 
 def presences(tx: Transaction, ids: list[str]) -> list[tuple[str, Presence, float]]:
