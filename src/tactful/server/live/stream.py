@@ -58,8 +58,7 @@ class EventStream(Response):
         present = await asyncio.to_thread(hub.engine.read, newest_of, query.id)
         if tab := (query.id, query.tab) if query.tab else None:
             await hub.tabs.open((tab, query.visible, self._caller))
-        place = Place(query.id, int(query.cursor or present))
-        return Follower(place._replace(tenant=query.tenant) if query.tenant else place, tab, self._caller)
+        return Follower(Place(query.id, int(query.cursor or present), tenant=query.tenant), tab, self._caller)
 
     async def _write_until_ended(self, follower: Follower, send: Send) -> None:
         while await follower.bell.wait() and not follower.has_ended:
