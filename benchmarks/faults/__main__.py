@@ -1,7 +1,9 @@
 """`python -m benchmarks.faults` plays the scenarios, and prints their verdicts as a Markdown table."""
 
 import argparse
+import gc
 import resource
+import signal
 import sys
 from pathlib import Path
 
@@ -10,17 +12,17 @@ import uvloop
 from benchmarks.faults.ledger import Verdict
 from benchmarks.faults.scenarios import SCENARIOS, Scenario, play
 from benchmarks.faults.services import Postgres, Unavailable
-from benchmarks.faults.timelines import Size
+from benchmarks.faults.workload import Size
 
 HEAD = (
-    "| Fault | Notifications | Lost | In two messages | Split or doubled digests | Repeats | Caught in flight "
-    "| Repeats beyond that | Seconds | What struck | Promise |\n|---|" + "--:|" * 8 + "---|---|"
+    "| Fault | Notifications | Lost | In two messages | Split or doubled | Repeats | Caught in flight "
+    "| Repeats beyond that | Seconds | What happened | Promise |\n|---|" + "--:|" * 8 + "---|---|"
 )
 
 
 def row(scenario: Scenario, verdict: Verdict) -> str:
     v = verdict
-    counts = v.notifications, v.lost, v.in_two_messages, v.bad_digests, v.repeats, v.in_flight, v.unexcused, v.seconds
+    counts = v.notifications, v.lost, v.in_two_messages, v.split, v.repeats, v.in_flight, v.unexcused, v.seconds
     notes = "; ".join(f"{what}: {count:,}" for what, count in v.notes.items())
     cells = [scenario.what, *(f"{count:,.0f}" for count in counts), notes, "kept" if v.holds else "**broken**"]
     return f"| {' | '.join(cells)} |"
@@ -31,7 +33,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--fault", action="append", choices=SCENARIOS, help="may be repeated (default: all)")
     parser.add_argument("--seed", type=int, default=1)
     for name, default in Size._field_defaults.items():
-        parser.add_argument(f"--{name}", type=int, default=default, help=f"default: {default:,}")
+        parser.add_argument(f"--{name}", type=type(default), default=default, help=f"default: {default:,}")
     parser.add_argument("--output", type=Path, metavar="FILE", help="also write the table there")
     given = parser.parse_args()
     if given.rounds < 2 or given.events < 100 * given.rounds or min(given.workers, given.servers) < 1:
@@ -43,11 +45,14 @@ def main() -> int:
     given = parse()
     size = Size(*(getattr(given, name) for name in Size._fields))
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the processes are ended too
+    gc.disable()  # a pass over a large ledger would stop the receivers for longer than a lease
     lines, surprises = [HEAD], 0
     print(HEAD, flush=True)
     with Postgres() as postgres:
         for name in given.fault or SCENARIOS:
             scenario = SCENARIOS[name]
+            gc.collect()
             try:
                 verdict = uvloop.run(play(scenario, size, given.seed, postgres))
             except Unavailable as error:

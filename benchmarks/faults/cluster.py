@@ -14,12 +14,12 @@ from benchmarks.faults.services import free_port, until
 API_KEY = "the-fault-harness-key-0123456789"
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("TACTFUL_")} | {
     "TACTFUL_API_KEY": API_KEY,
-    "PYTHONPATH": str(Path(__file__).parents[2]),
+    "PYTHONPATH": os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")])),
 }
 
 
 class Node:
-    """One place in the cluster. A process that is struck down is started again in the same place."""
+    """One place in the cluster. A process that was ended is started again in the same place."""
 
     def __init__(self, folder: Path, name: str, serves: bool, fenced: bool) -> None:
         self.name, self.port = name, free_port() if serves else None
@@ -52,16 +52,18 @@ class Node:
 
 
 class Cluster(list[Node]):
+    """All the processes of one scenario."""
+
     def signal(self, how: signal.Signals) -> None:
         for node in self:
             node.process.send_signal(how)
 
-    async def stop(self) -> list[str]:
+    async def stop(self, logs_errors: bool) -> list[str]:
         """Returns what went wrong."""
         problems = [f"{node.name} died by itself" for node in self if node.process.poll() is not None]
         statuses = await asyncio.gather(*(node.end(signal.SIGTERM) for node in self))
         problems += [f"{n.name} ended with status {status}" for n, status in zip(self, statuses, strict=True) if status]
-        return problems + [crash for node in self for crash in node.crashes()]
+        return problems + [crash for node in self for crash in node.crashes() if not logs_errors]
 
     def kill(self) -> None:
         self.signal(signal.SIGKILL)

@@ -1,4 +1,4 @@
-"""The faults. Each does its harm, then mends what an operator would. `turn` counts the strikes of a run."""
+"""The faults. Each does its harm, then mends what an operator would. `turn` counts the rounds of a run."""
 
 import asyncio
 import resource
@@ -14,7 +14,7 @@ from benchmarks.faults.services import until
 from benchmarks.faults.testbed import Testbed
 from tactful.engine.housekeeping.upkeep import clean_up
 
-_MISCHIEF = ("hang", "reset", "trickle_head", "trickle_body", "refuse_429", "refuse_500")
+_MISBEHAVIOURS = ("hang", "reset", "trickle_head", "trickle_body", "refuse_429", "refuse_500")
 
 
 async def nothing(testbed: Testbed, turn: int) -> None:
@@ -25,12 +25,12 @@ async def nothing(testbed: Testbed, turn: int) -> None:
 async def _caught_sending(testbed: Testbed) -> AsyncIterator[tuple[Node, Request]]:
     """Holds back all answers for a moment. Yields a process that waits for one, and its request."""
     held: list[Request] = []
-    testbed.receivers.treat = lambda request: (request.keep(), held.append(request))
+    usual, testbed.receivers.treat = testbed.receivers.treat, lambda request: (request.keep(), held.append(request))
     try:
         await until(lambda: held, "a request")
         yield testbed.cluster.owner_of(held[0].client_port), held[0]
     finally:
-        testbed.receivers.treat = Request.accept
+        testbed.receivers.treat = usual
         for request in held:
             request.answer()
 
@@ -39,6 +39,15 @@ async def terminate(testbed: Testbed, turn: int) -> None:
     async with _caught_sending(testbed) as (node, _):
         node.process.send_signal(signal.SIGTERM)
         await asyncio.sleep(0.2)
+    await _start_again(testbed, node)
+
+
+async def restart(testbed: Testbed, node: Node) -> None:
+    node.process.send_signal(signal.SIGTERM)
+    await _start_again(testbed, node)
+
+
+async def _start_again(testbed: Testbed, node: Node) -> None:
     await until(lambda: node.process.poll() is not None, f"{node.name} to end on SIGTERM")
     if node.process.returncode:
         testbed.ledger.problems.append(f"{node.name} ended with status {node.process.returncode} on SIGTERM")
@@ -60,35 +69,44 @@ async def kill(testbed: Testbed, turn: int) -> None:
 
 
 async def stall(testbed: Testbed, turn: int) -> None:
-    """The process wakes after another has sent its message, and finds that its own try failed."""
-    async with _caught_sending(testbed) as (node, request):
+    """The process wakes while another is sending its message, and finds that its own attempt failed."""
+    async with _caught_sending(testbed) as (node, first):
         node.process.send_signal(signal.SIGSTOP)
-        request.drop()
-    arrivals, id = testbed.ledger.arrivals, request.arrival.id
-    before = arrivals[id]
-    await until(lambda: arrivals[id] > before, "another worker to take over")
-    await asyncio.sleep(0.5)
+        first.refuse_500(close=True)
+    usual, taken_over = testbed.receivers.treat, []
+
+    def treat(request: Request) -> None:
+        if request.arrival.id == first.arrival.id and not taken_over:
+            request.keep()
+            taken_over.append(request)
+        else:
+            usual(request)
+
+    testbed.receivers.treat = treat
+    await until(lambda: taken_over, "another worker to take over")
     node.process.send_signal(signal.SIGCONT)
-    testbed.ledger.notes["stalls past the lease"] += 1
     await asyncio.sleep(1)
+    testbed.receivers.treat = usual
+    taken_over[0].answer()
+    testbed.ledger.notes["stalls past the lease"] += 1
 
 
 async def break_postgres(testbed: Testbed, turn: int) -> None:
-    await (_cut_transactions if turn % 2 else _crash_postgres)(testbed)
+    await (_cut_transactions if turn % 2 else _crash_postgres)(testbed, turn)
 
 
-async def _crash_postgres(testbed: Testbed) -> None:
+async def _crash_postgres(testbed: Testbed, turn: int) -> None:
     await asyncio.to_thread(testbed.postgres.crash)
-    await asyncio.sleep(testbed.rng.uniform(0.2, 1.5) * testbed.setup.lease)
+    await asyncio.sleep(testbed.rng.uniform(0.2, 1.5) * testbed.lease)
     # Frozen, so that the claims are read just as the crash left them.
     testbed.cluster.signal(signal.SIGSTOP)
     await testbed.postgres.start()
-    await testbed.note_claims(testbed.setup.lease)
+    await testbed.note_claims(testbed.lease)
     testbed.cluster.signal(signal.SIGCONT)
     testbed.ledger.notes["PostgreSQL crashes"] += 1
 
 
-async def _cut_transactions(testbed: Testbed) -> None:
+async def _cut_transactions(testbed: Testbed, turn: int) -> None:
     """Mostly at COMMIT, before or after the server has it, so that the client cannot know which."""
 
     def judge(chunk: bytes) -> Verdict:
@@ -114,8 +132,8 @@ async def drop_broker(testbed: Testbed, turn: int) -> None:
 
 
 async def misbehave(testbed: Testbed, turn: int) -> None:
-    """Every receiver mistreats a third of its requests, until each kind of mischief has been done ten times."""
-    script = testbed.rng.sample(_MISCHIEF * 10, k=10 * len(_MISCHIEF))
+    """Every receiver mistreats a third of its requests, until it has misbehaved in each way ten times."""
+    script = testbed.rng.sample(_MISBEHAVIOURS * 10, k=10 * len(_MISBEHAVIOURS))
 
     def treat(request: Request) -> None:
         how = script.pop() if script and testbed.rng.random() < 1 / 3 else "accept"
@@ -125,11 +143,18 @@ async def misbehave(testbed: Testbed, turn: int) -> None:
     testbed.receivers.treat = treat
 
 
+async def two_at_once(testbed: Testbed, turn: int) -> None:
+    """The receivers misbehave beside each of the other faults in turn."""
+    await misbehave(testbed, turn)
+    others = [_crash_postgres, kill, stall, _cut_transactions, terminate]
+    await others[turn % len(others)](testbed, turn)
+
+
 async def sweep(testbed: Testbed, turn: int) -> None:
     """Cleans up without a pause, until all that was accepted has arrived."""
     is_last = False
     while not is_last:
-        is_last = testbed.ledger.owed <= testbed.ledger.seen
+        is_last = not testbed.ledger.missing
         deleted = await testbed.call(clean_up, testbed.app.engine)
         testbed.ledger.notes.update({f"{what} deleted": deleted[what] for what in ("messages", "recipients")})
 
@@ -139,7 +164,7 @@ async def fill_disk(testbed: Testbed, turn: int) -> None:
     with closing(sqlite3.connect(testbed.folder / "tactful.db", timeout=30, check_same_thread=False)) as connection:
         _limit_files(testbed, 64 * 1024)
         await asyncio.to_thread(connection.execute, "PRAGMA wal_checkpoint(TRUNCATE)")
-    await asyncio.sleep(1.2 * testbed.setup.lease)
+    await asyncio.sleep(1.2 * testbed.lease)
     _limit_files(testbed, resource.RLIM_INFINITY)
     testbed.ledger.notes["times full"] += 1
 

@@ -1,24 +1,21 @@
-"""The ways in. Each returns once all its events are accepted, and writes them into the ledger."""
+"""The ways to hand events over. Each returns once all are accepted, and writes them into the ledger."""
 
 import asyncio
 import json
 import sys
 from itertools import cycle
-from typing import TYPE_CHECKING
 
 import aiohttp
 
 from benchmarks.faults.cluster import ENVIRONMENT
+from benchmarks.faults.testbed import Testbed
 from benchmarks.faults.workload import Event, keyed
-
-if TYPE_CHECKING:
-    from benchmarks.faults.testbed import Testbed
 
 _CLIENTS = 4
 _SIZES = (1, 10, 100, 50)  # a single event takes another path than an array
 
 
-async def http(testbed: "Testbed", events: list[Event]) -> None:
+async def http(testbed: Testbed, events: list[Event]) -> None:
     """As a careful client would: with keys, and again at another server until one answers 202."""
     rest, sizes = keyed(events)[::-1], cycle(_SIZES)
     ports = cycle(node.port for node in testbed.cluster if node.port)
@@ -44,7 +41,7 @@ async def http(testbed: "Testbed", events: list[Event]) -> None:
     await asyncio.gather(*(client() for _ in range(_CLIENTS)))
 
 
-async def broker(testbed: "Testbed", events: list[Event]) -> None:
+async def broker(testbed: Testbed, events: list[Event]) -> None:
     """Without keys, so that only the message's id stands between a redelivery and a second notification."""
     import aio_pika
 
@@ -55,13 +52,12 @@ async def broker(testbed: "Testbed", events: list[Event]) -> None:
         testbed.ledger.accepted(some)
 
 
-async def library(testbed: "Testbed", events: list[Event]) -> None:
-    for start in range(0, len(events), 10_000):
-        await testbed.call(testbed.app.notify_many, keyed(events[start : start + 10_000]))
+async def library(testbed: Testbed, events: list[Event]) -> None:
+    await testbed.notify(events)
     testbed.ledger.accepted(events)
 
 
-async def forked_writers(testbed: "Testbed", events: list[Event]) -> None:
+async def forked_writers(testbed: Testbed, events: list[Event]) -> None:
     """Without keys and without a second try: any error is a fault."""
     command = sys.executable, "-m", "benchmarks.faults.writers"
     pipe = asyncio.subprocess.PIPE

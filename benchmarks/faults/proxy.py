@@ -13,6 +13,8 @@ def let_pass(chunk: bytes) -> Verdict:
 
 
 class Proxy:
+    """Passes bytes both ways, as far as its `judge` allows."""
+
     def __init__(self, host: str, port: int) -> None:
         self._upstream = host, port
         self._writers: set[asyncio.StreamWriter] = set()

@@ -10,7 +10,7 @@ import msgspec
 from benchmarks.faults.ledger import Arrival, Ledger
 
 COUNT = 4
-_LATENCY = 0.01  # so that something is in flight whenever a fault strikes
+_LATENCY = 0.01  # so that something is in flight whenever a fault happens
 _OK = b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
 
 
@@ -26,16 +26,15 @@ class Request:
 
     def __init__(self, transport: asyncio.Transport, receiver: int, arrival: Arrival, ledger: Ledger) -> None:
         self.receiver, self.arrival = receiver, arrival
-
         self._transport, self._ledger = transport, ledger
 
     @property
     def client_port(self) -> int:
         return self._transport.get_extra_info("peername")[1]
 
-    def accept(self) -> None:
+    def accept(self, after: float = _LATENCY) -> None:
         self.keep()
-        asyncio.get_running_loop().call_later(_LATENCY, self.answer)
+        asyncio.get_running_loop().call_later(after, self.answer)
 
     def keep(self) -> None:
         """It has arrived, but gets no answer yet."""
@@ -65,11 +64,19 @@ class Request:
         self.keep()
         self._trickle(b"HTTP/1.1 200 OK\r\nContent-Length: 1000000\r\n\r\n")
 
+    def redirect(self) -> None:
+        self.answer(b"HTTP/1.1 301 Moved Permanently\r\nContent-Length: 0\r\n\r\n")
+
+    def refuse_401(self) -> None:
+        self.answer(b"HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\n\r\n")
+
     def refuse_429(self) -> None:
         self.answer(b"HTTP/1.1 429 Too Many Requests\r\nRetry-After: 1\r\nContent-Length: 0\r\n\r\n")
 
-    def refuse_500(self) -> None:
+    def refuse_500(self, close: bool = False) -> None:
         self.answer(b"HTTP/1.1 500 Internal Server Error\r\nContent-Length: 0\r\n\r\n")
+        if close:  # so that no later answer to this request is sent
+            self._transport.close()
 
     def _trickle(self, start: bytes) -> None:
         if not self._transport.is_closing():
@@ -77,7 +84,12 @@ class Request:
             asyncio.get_running_loop().call_later(0.2, self._trickle, b"x")
 
 
+_BY_PATH = {b"/moved": Request.redirect, b"/broken": Request.refuse_500}
+
+
 class Receivers:
+    """The servers. `treat` gets every request, but for those to the two paths that always fail."""
+
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self.treat: Callable[[Request], None] = Request.accept
@@ -108,9 +120,13 @@ class _Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         self._parser.feed_data(data)
 
+    def on_url(self, path: bytes) -> None:
+        self._path = path
+
     def on_body(self, body: bytes) -> None:
         self._body += body
 
     def on_message_complete(self) -> None:
         arrival, self._body = _decode(self._body).data, b""
-        self._receivers.treat(Request(self._transport, self._number, arrival, self._receivers.ledger))
+        treat = _BY_PATH.get(self._path, self._receivers.treat)
+        treat(Request(self._transport, self._number, arrival, self._receivers.ledger))

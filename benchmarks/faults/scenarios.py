@@ -4,60 +4,82 @@ import asyncio
 import shutil
 import tempfile
 import time
-from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.faults import injections, intake, timelines
+from benchmarks.faults import injections, intake, own_faults, provider_faults, timelines
+from benchmarks.faults.features import Escalations, Fallbacks, Limits, Schedules
 from benchmarks.faults.ledger import Verdict
 from benchmarks.faults.services import Postgres
 from benchmarks.faults.testbed import Setup, Testbed
-from benchmarks.faults.timelines import Injection, Intake, Size
+from benchmarks.faults.timelines import Injection, Intake, Timeline
+from benchmarks.faults.workload import Size
 
-LEASE = 3.0  # short, where a run has to wait for leases to lapse
 _LONGEST_STANDSTILL = 100.0
+_PATIENCE_WHEN_EMPTY = 10.0
 
 
 class Scenario(NamedTuple):
+    """One row of the harness's table."""
+
     what: str
-    timeline: Callable[[Testbed, Size], Awaitable[None]]
+    timeline: Timeline
     setup: Setup = Setup()
     most_events: int | None = None
 
 
-def _rounds(inject: Injection, accept: Intake = intake.http) -> Callable[[Testbed, Size], Awaitable[None]]:
+def _rounds(inject: Injection, accept: Intake = intake.http) -> Timeline:
     return partial(timelines.in_rounds, inject, accept)
 
 
 _BACKLOG = partial(timelines.from_backlog, injections.kill)
+_lapsing = partial(Setup, short_lease=True)
+_no_digests = partial(Setup, digests=False)
 SCENARIOS = {
     "none": Scenario("No fault", _rounds(injections.nothing)),
     "sigterm": Scenario("SIGTERM in mid-send", _rounds(injections.terminate)),
-    "sigkill": Scenario("SIGKILL of workers and servers", _rounds(injections.kill), Setup(lease=LEASE)),
-    "sigstop": Scenario("SIGSTOP past the lease", _rounds(injections.stall), Setup(lease=LEASE)),
-    "postgres": Scenario(
-        "PostgreSQL crashes; cut transactions", _rounds(injections.break_postgres), Setup("proxy", lease=LEASE)
-    ),
-    "pgbouncer": Scenario(
-        "The same through PgBouncer", _rounds(injections.break_postgres), Setup("pgbouncer", lease=LEASE)
-    ),
+    "sigkill": Scenario("SIGKILL of workers and servers", _rounds(injections.kill), _lapsing()),
+    "sigstop": Scenario("SIGSTOP past the lease", _rounds(injections.stall), _lapsing()),
+    "postgres": Scenario("PostgreSQL crashes; cut transactions", _rounds(injections.break_postgres), _lapsing("proxy")),
+    "pgbouncer": Scenario("The same through PgBouncer", _rounds(injections.break_postgres), _lapsing("pgbouncer")),
     "broker": Scenario("RabbitMQ connections drop", _rounds(injections.drop_broker, intake.broker), Setup(broker=True)),
-    "receivers": Scenario("Receivers hang, reset, trickle, refuse", _rounds(injections.misbehave), Setup(timeout=3)),
-    "hanging": Scenario("One of four receivers hangs", timelines.beside_a_hanging_receiver, Setup(digests=False)),
-    "upkeep": Scenario("Upkeep races delivery", _rounds(injections.sweep), Setup(digests=False, fleeting=True)),
+    "receivers": Scenario("Receivers hang, reset, trickle, refuse", _rounds(injections.misbehave), Setup(timeout=2)),
+    "hanging": Scenario("One of four receivers hangs", timelines.beside_a_hanging_receiver, _no_digests()),
+    "upkeep": Scenario(
+        "Upkeep races delivery", _rounds(injections.sweep), _no_digests(providers=1, keeps_history=False)
+    ),
     "writers": Scenario(
         "SQLite: a fork, then eight writers", _rounds(injections.nothing, intake.forked_writers), Setup("sqlite")
     ),
-    "full": Scenario("SQLite: the database cannot grow", _rounds(injections.fill_disk), Setup("sqlite", lease=LEASE)),
-    "backlog-sqlite": Scenario(
-        "SQLite: a backlog, five SIGKILLs", _BACKLOG, Setup("sqlite", lease=LEASE, digests=False), 20_000
+    "full": Scenario("SQLite: the database cannot grow", _rounds(injections.fill_disk), _lapsing("sqlite")),
+    "backlog-sqlite": Scenario("SQLite: a backlog, five SIGKILLs", _BACKLOG, _lapsing("sqlite", digests=False), 20_000),
+    "backlog-postgres": Scenario("PostgreSQL: the same", _BACKLOG, _lapsing(digests=False), 20_000),
+    "refusing": Scenario(
+        "A provider refuses most people", provider_faults.refusing_some, _no_digests(providers=1), 20_000
     ),
-    "backlog-postgres": Scenario("PostgreSQL: the same", _BACKLOG, Setup(lease=LEASE, digests=False), 20_000),
-    "unfenced": Scenario(
-        "SIGSTOP with the fencing off (must fail)", _rounds(injections.stall), Setup(lease=LEASE, fenced=False)
+    "account": Scenario(
+        "A provider refuses the login", provider_faults.account_fault, _no_digests(providers=1, retry=(0.1,)), 20_000
     ),
+    "failover": Scenario("The first provider's quota is spent", provider_faults.quota_spent, _no_digests(providers=2)),
+    "poisoned": Scenario("Damaged rows", own_faults.poisoned_rows, _no_digests(logs_errors=True), 20_000),
+    "fatal": Scenario("A message kills its worker", own_faults.fatal_message, _lapsing(digests=False), 20_000),
+    "rolling": Scenario("A rolling change of configuration", own_faults.rolling_change, _no_digests()),
+    "limits": Scenario(
+        "SIGKILLs, with limits and fallbacks", _rounds(injections.kill), _lapsing(features=(Limits, Fallbacks))
+    ),
+    "escalations": Scenario(
+        "SIGKILLs, with escalations and schedules",
+        _rounds(injections.kill),
+        _lapsing(features=(Escalations, Schedules)),
+    ),
+    "mixed": Scenario(
+        "Two faults at a time, with every way to wait",
+        _rounds(injections.two_at_once),
+        _lapsing("proxy", timeout=2, features=(Limits, Fallbacks, Escalations, Schedules)),
+    ),
+    "unfenced": Scenario("SIGSTOP with the fencing off (must fail)", _rounds(injections.stall), _lapsing(fenced=False)),
 }
 
 
@@ -65,17 +87,19 @@ async def play(scenario: Scenario, size: Size, seed: int, postgres: Postgres) ->
     """The folder with the cluster's logs is kept if the verdict has problems, which then name it."""
     size = size._replace(events=min(size.events, scenario.most_events or size.events))
     folder, start = Path(tempfile.mkdtemp(prefix="tactful-faults-")), time.monotonic()
-    testbed = Testbed(scenario.setup, folder, size.events, seed)
+    testbed = Testbed(scenario.setup, folder, size, seed)
     async with AsyncExitStack() as stack:
         await testbed.set_up(stack, postgres)
         try:
             async with asyncio.TaskGroup() as group:
                 watchers = [group.create_task(watch(testbed)) for watch in (_watch_progress, _watch_claims)]
-                await scenario.timeline(testbed, size)
+                await scenario.timeline(testbed)
                 await _run_dry(testbed)
                 for watcher in watchers:
                     watcher.cancel()
-            testbed.ledger.problems += await testbed.cluster.stop()
+            for feature in testbed.features:
+                await feature.check()
+            testbed.ledger.problems += await testbed.cluster.stop(scenario.setup.logs_errors)
         except* (TimeoutError, ChildProcessError) as errors:
             testbed.ledger.problems += _causes(errors) + [crash for node in testbed.cluster for crash in node.crashes()]
     verdict = testbed.ledger.verdict()
@@ -93,13 +117,18 @@ def _causes(error: BaseException) -> list[str]:
 
 
 async def _run_dry(testbed: Testbed) -> None:
-    """Until all has arrived and the database has nothing left to send, so that a late repeat is seen too."""
-    ledger = testbed.ledger
-    while (
-        len(ledger.seen) < len(ledger.owed)
-        or await testbed.sql("1 FROM tactful_pending LIMIT 1")
-        or await testbed.sql("1 FROM tactful_messages WHERE finished_at IS NULL LIMIT 1")
-    ):
+    """Until the database has nothing left to send, so that a late repeat is seen too.
+
+    What is missing then may still be in the broker, or in a schedule that is about to be performed.
+    """
+    unsent = "1 FROM tactful_pending UNION ALL SELECT 1 FROM tactful_queue WHERE coalesce(hold, '') <> 'limit' LIMIT 1"
+    busy_at = time.monotonic()
+    while True:
+        is_complete = not testbed.ledger.missing
+        if await testbed.sql(unsent):
+            busy_at = time.monotonic()
+        elif is_complete or time.monotonic() > busy_at + _PATIENCE_WHEN_EMPTY:
+            return
         await asyncio.sleep(0.1)
 
 
@@ -115,6 +144,6 @@ async def _watch_claims(testbed: Testbed) -> None:
 
     Scenarios with the default lease strand no claim, and get no such excuse for a repeat.
     """
-    while testbed.setup.lease == LEASE:
-        await testbed.note_claims(ending_within=LEASE / 2)
-        await asyncio.sleep(LEASE / 15)
+    while testbed.setup.short_lease:
+        await testbed.note_claims(ending_within=testbed.lease / 2)
+        await asyncio.sleep(testbed.lease / 15)

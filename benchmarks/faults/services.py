@@ -16,6 +16,7 @@ from typing import Self
 import psycopg
 
 _USER = "nobody" if os.geteuid() == 0 else None  # neither program runs as root
+LONG = 3600.0  # for a wait that the run's own watch for progress ends sooner
 
 
 class Unavailable(Exception):

@@ -1,14 +1,14 @@
 """Everything that one scenario runs on: set up, watched, and taken down again."""
 
 import asyncio
-import json
 import os
 import random
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,72 +16,81 @@ import aiohttp
 from yarl import URL
 
 from benchmarks.faults.cluster import API_KEY, Cluster, Node
+from benchmarks.faults.features import Feature, LargeDigest
 from benchmarks.faults.ledger import Ledger
 from benchmarks.faults.proxy import Proxy
 from benchmarks.faults.receivers import COUNT, Receivers
 from benchmarks.faults.services import Postgres, Unavailable, url_of
-from benchmarks.faults.workload import TOPICS, Workload
-from tactful import Tactful
-from tactful.model.calls import SetRecipient
-from tactful.model.errors import StorageError
-from tactful.store.tables import messages
+from benchmarks.faults.workload import EVERYONE, TOPICS, Event, Size, Workload, keyed
+from benchmarks.support.toml import to_toml
+from benchmarks.workload import chunks
+from tactful import StorageError, Tactful
+from tactful.model.calls import parse_call
+from tactful.model.ids import message_id
 
 BROKER = URL(os.environ.get("TACTFUL_TEST_AMQP", "amqp://guest:guest@127.0.0.1:5672/"))
 HOUR = 3600
+PATIENT_RETRIES = (0.2,) * 5 + (1,) * 199
+_USUAL_LEASE = 30.0
+_LONGEST_OUTAGE = 90.0
 
 
 @dataclass(frozen=True)
 class Setup:
+    """How the cluster of a scenario is configured."""
+
     database: Literal["sqlite", "postgres", "proxy", "pgbouncer"] = "postgres"
     broker: bool = False
-    lease: float = 30.0
+    short_lease: bool = False
     timeout: float = 15.0
+    retry: tuple[float, ...] = PATIENT_RETRIES
+    providers: int = 0  # that serve everybody, the first being the channel's own; with none, each person has a URL
     digests: bool = True
+    features: tuple[type[Feature], ...] = ()
     fenced: bool = True
-    fleeting: bool = False  # nothing is kept and nobody is described, so upkeep deletes all that it may
+    keeps_history: bool = True
+    logs_errors: bool = False  # whether the fault is one that a process should log with its traceback
 
 
 class Testbed:
-    def __init__(self, setup: Setup, folder: Path, events: int, seed: int) -> None:
-        self.setup, self.folder = setup, folder
+    """A scenario's database, receivers, processes and ledger, and the harness's own calls to Tactful."""
+
+    __test__ = False
+
+    def __init__(self, setup: Setup, folder: Path, size: Size, seed: int) -> None:
+        self.setup, self.folder, self.size = setup, folder, size
+        self.lease = size.lease if setup.short_lease else _USUAL_LEASE
         self.rng = random.Random(seed)
-        self.workload = Workload(events, self.rng, setup.digests)
+        self.workload = Workload(size, self.rng, setup.digests)
         self.ledger = Ledger()
         self.cluster = Cluster()
-        self.receiver_of = {id: number % COUNT for number, id in enumerate(self.workload.recipients)}
+        self.receiver_of = {id: number % COUNT for number, id in enumerate(self.workload.members)}
+        self.features = [each(self) for each in (*setup.features, *[LargeDigest] * setup.digests)]
 
     async def set_up(self, stack: AsyncExitStack, postgres: Postgres) -> None:
-        self.postgres = postgres
+        self.postgres, self._stack = postgres, stack
         self.receivers = await stack.enter_async_context(Receivers(self.ledger))
-        self.http = await stack.enter_async_context(
-            aiohttp.ClientSession(headers={"Authorization": f"Bearer {API_KEY}"})
-        )
-        direct, for_cluster = await self._database(stack)
-        hook = {
-            "type": "webhook",
-            "allow_private": True,
-            "timeout": self.setup.timeout,
-            "retry": [0.2] * 5 + [1] * 99,
-        }
-        config = {"database": for_cluster, "lease": self.setup.lease, "digest_at": _wall_time(12 * HOUR)}
-        config |= {"channels": {"hook": hook}, "topics": TOPICS}
-        if self.setup.fleeting:
-            hook["url"], self.receiver_of = self.receivers.urls[0], {}
-            config["topics"] = TOPICS | {"*": TOPICS["*"] | {"keep": 0}}
-        if self.setup.broker:
-            config["amqp"] = await self._broker(stack)
-        (self.folder / "tactful.toml").write_text("\n".join(_toml_pairs(config)))
-
-        self.app = stack.enter_context(Tactful(config, database=direct))
-        urls = self.receivers.urls
-        self.app.perform_all(
-            [SetRecipient.parse({"id": id, "addresses": {"hook": urls[n]}}) for id, n in self.receiver_of.items()]
-        )
-        with Tactful(config, database=direct, clock=lambda: time.time() - 2 * HOUR) as earlier:
-            earlier.expects_worker = self.app.expects_worker = False
-            earlier.notify_many(self.workload.openers)
-        self.ledger.accepted(self.workload.openers)
+        login = {"Authorization": f"Bearer {API_KEY}"}
+        self.http = await stack.enter_async_context(aiohttp.ClientSession(headers=login))
+        self._direct, for_cluster = await self._database(stack)
+        self.configure(self._tables(for_cluster) | ({"amqp": await self._broker(stack)} if self.setup.broker else {}))
+        if not self.setup.providers:
+            urls = self.receivers.urls
+            people = [{"id": id, "addresses": {"hook": urls[n]}} for id, n in self.receiver_of.items()]
+            await self.perform("set_recipient", people)
+        await self.set_group(EVERYONE, self.workload.members)
+        await self.notify(self.workload.earlier, ago=timedelta(hours=2))
+        self.ledger.accepted(self.workload.earlier)
+        for feature in self.features:
+            await feature.set_up()
         stack.callback(self.cluster.kill)
+
+    def configure(self, tables: dict[str, Any]) -> None:
+        """For the harness's own calls, and for every process that starts from now on."""
+        self.tables = tables
+        (self.folder / "tactful.toml").write_text(to_toml(tables))
+        self.app = self._open_app()
+        self._earlier_apps: dict[timedelta, Tactful] = {}
 
     def start(self, workers: int, servers: int) -> None:
         for kind, count in ("worker", workers), ("server", servers):
@@ -89,37 +98,78 @@ class Testbed:
                 self.cluster.append(Node(self.folder, f"{kind}-{number}", kind == "server", self.setup.fenced))
 
     async def all_at_work(self) -> None:
-        while missing := [
-            n for n in self.cluster if (n.process.pid,) not in await self.sql("pid FROM tactful_workers")
-        ]:
+        while True:
+            working = {pid for (pid,) in await self.sql("pid FROM tactful_workers")}
+            if not (missing := [node for node in self.cluster if node.process.pid not in working]):
+                return
             if dead := [node for node in missing if node.process.poll() is not None]:
                 raise ChildProcessError(f"{dead[0].name} did not start: {dead[0].log.read_text()[-300:]}")
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(0.05)
 
     async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
-        """The harness's own calls wait out an outage."""
+        """The harness's own calls wait out an outage. None is injected before the cluster starts."""
+        deadline = time.monotonic() + _LONGEST_OUTAGE
         while True:
-            with suppress(StorageError):
+            try:
                 return await asyncio.to_thread(function, *arguments)
+            except StorageError:
+                if time.monotonic() > deadline or not self.cluster:
+                    raise
             await asyncio.sleep(0.1)
 
-    async def sql(self, selection: str) -> list[tuple[Any, ...]]:
-        return await self.call(self.app.engine.read, lambda work: work.tx.rows(f"SELECT {selection}"))
+    async def notify(self, events: list[Event], ago: timedelta | None = None) -> None:
+        for some in chunks(events, 10_000):
+            await self.call(self._app_at(ago).notify_many, keyed(some))
+
+    async def perform(self, call: str, fields: list[dict[str, Any]], ago: timedelta | None = None) -> None:
+        for some in chunks(fields, 500):
+            await self.call(self._app_at(ago).perform_all, [parse_call({"do": call, **each}) for each in some])
+
+    async def set_group(self, name: str, members: list[str]) -> None:
+        self.ledger.groups[name] = members
+        await self.perform("set_group", [{"name": name, "add": some} for some in chunks(members)])
+
+    async def sql(self, selection: str, *values: object) -> list[tuple[Any, ...]]:
+        return await self.call(self.app.engine.read, lambda work: work.tx.rows(f"SELECT {selection}", *values))
+
+    async def change(self, statement: str, *values: object) -> int:
+        return await self.call(self.app.engine.write, lambda work: work.tx.run(statement, *values))
 
     async def note_claims(self, ending_within: float) -> None:
         """Writes down the messages that are in flight with no more than this left of their lease."""
-        condition = "state = 'sending' AND due <= ?"
-        found = await self.call(self.app.engine.read, lambda w: messages.select(w.tx, condition, w.now + ending_within))
-        self.ledger.caught_in_flight.update((each.public_id, each.attempts) for each in found)
+        selection = "created_at, id, attempts FROM tactful_queue WHERE state = 'sending' AND due <= ?"
+        found = await self.sql(selection, time.time() + ending_within)
+        self.ledger.caught_in_flight.update((message_id(at, id), attempts) for at, id, attempts in found)
 
-    async def call_in_digests(self, recipients: list[str]) -> None:
-        owed = sum(event["topic"] == "digest" for event in self.workload.openers + self.workload.events)
-        while (await self.sql("count(*) FROM tactful_events WHERE topic = 'digest'"))[0][0] < owed or await self.sql(
-            "1 FROM tactful_pending p JOIN tactful_events e ON e.id = p.event WHERE topic = 'digest' LIMIT 1"
-        ):
+    async def make_digests_due(self, recipients: list[str]) -> None:
+        """It waits for their fan-out, since an item from after the digest's new time may be left for the next."""
+        while await self.sql("1 FROM tactful_pending p JOIN tactful_events e ON e.id = p.event WHERE topic = 'digest'"):
             await asyncio.sleep(0.2)
-        calls = [SetRecipient.parse({"id": id, "digest_at": _wall_time(-HOUR)}) for id in recipients]
-        await self.call(self.app.perform_all, calls)
+        await self.perform("set_recipient", [{"id": id, "digest_at": _wall_time(-HOUR)} for id in recipients])
+
+    def _app_at(self, ago: timedelta | None) -> Tactful:
+        if ago and ago not in self._earlier_apps:
+            self._earlier_apps[ago] = self._open_app(clock=lambda: time.time() - ago.total_seconds())
+        return self._earlier_apps[ago] if ago else self.app
+
+    def _open_app(self, **options: Any) -> Tactful:
+        app = self._stack.enter_context(Tactful(self.tables, database=self._direct, **options))
+        app.expects_worker = False
+        return app
+
+    def _tables(self, database: str) -> dict[str, Any]:
+        setup = self.setup
+        provider = {"type": "webhook", "allow_private": True, "timeout": setup.timeout, "proxy": False}
+        hook = provider | {"retry": list(setup.retry)}
+        topics = TOPICS | {pattern: table for each in self.features for pattern, table in each.topics.items()}
+        channels = {"hook": hook} | {name: hook for each in topics.values() for name in each.get("via", ())}
+        if setup.providers:
+            own, *others = self.receivers.urls[: setup.providers]
+            channels["hook"] = hook | {"url": own, "failover": [provider | {"url": url} for url in others]}
+        if not setup.keeps_history:
+            topics["*"] = topics["*"] | {"keep": 0}
+        top = {"database": database, "lease": self.lease, "digest_at": _wall_time(12 * HOUR), "alert_to": "ops"}
+        return top | {"channels": channels, "topics": topics | {"tactful.channel": {"batch": 0}}}
 
     async def _database(self, stack: AsyncExitStack) -> tuple[str, str]:
         """The harness's way to the database, and the cluster's."""
@@ -150,10 +200,3 @@ class Testbed:
 
 def _wall_time(from_now: float) -> str:
     return time.strftime("%H:%M", time.gmtime(time.time() + from_now))
-
-
-def _toml_pairs(table: dict[str, Any]) -> list[str]:
-    return [
-        f'"{key}" = ' + ("{" + ", ".join(_toml_pairs(value)) + "}" if isinstance(value, dict) else json.dumps(value))
-        for key, value in table.items()
-    ]

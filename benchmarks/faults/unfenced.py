@@ -4,11 +4,11 @@ from tactful.cli import main
 from tactful.store.tables import jobs
 
 
-def record_whoever_holds_the_claim(tx, table, claimed, columns, values):
-    rows = [(*jobs.progress(job), *own, job.id) for job, own in zip(claimed, values, strict=True)]
-    return tx.update(table, f"{jobs.PROGRESS}, {columns}", "id", rows)
+def whoever_holds_the_claim(tx, table, claimed):
+    existing = set(tx.column(f"SELECT id FROM {table} WHERE id IN ?", [job.id for job in claimed]))
+    return {job for job in claimed if job.id in existing}
 
 
 if __name__ == "__main__":
-    jobs.record = record_whoever_holds_the_claim
+    jobs.still_claimed = whoever_holds_the_claim
     main()

@@ -14,6 +14,7 @@ _SIZE = {
     "sqlite": "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
     "postgres": "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables",
 }
+_TABLES = "SELECT string_agg(relname, ', ') FROM pg_stat_user_tables"  # which spares the catalogs
 _COMPACT = {"sqlite": "VACUUM", "postgres": "VACUUM FULL"}
 
 
@@ -32,7 +33,8 @@ def storage(options: Options) -> Iterator[Figure]:
                     site.app.notify_many(map(event, some))
                 site.receiver.wait(range(count))
             content, as_left = value(_CONTENT), value(_SIZE[store])
-            connection.execute(_COMPACT[store])
+            tables = f" {connection.execute(_TABLES).fetchall()[0][0]}" if store == "postgres" else ""
+            connection.execute(_COMPACT[store] + tables)
             beyond = [(size - empty - content) / count for size in (value(_SIZE[store]), as_left)]
         note = f"after {_COMPACT[store]}, and {beyond[1]:,.0f} before; the content is {content / count:.0f}"
         yield Figure("Storage per message beyond its content", store, beyond[0], "bytes", None, TARGETS[store], note)

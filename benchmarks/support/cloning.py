@@ -2,73 +2,84 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import psycopg
 
+from benchmarks.support.databases import connect
 from benchmarks.support.installation import Installation
 from benchmarks.support.processes import Failed
 from benchmarks.support.setup import DIGESTED
-from benchmarks.workload import event, person
-from tactful import Tactful
+from benchmarks.workload import chunks, event, person
+from tactful.model import ids
 
 WAITING_EACH = 10
-TABLES = ("events", "recipients", "notifications", "items", "messages")
+TABLES = ("events", "profiles", "search_terms", "recipients", "notifications", "items", "queue", "history")
+_FIRST_EVENT = 4 * 10**17
+_SEED = 9_999_999  # the person whose rows are copied
 
 
 def event_id(number: int) -> str:
-    return f"evt_{10**17 + number:023}"
+    return ids.event_id(_FIRST_EVENT + number)
 
 
 def fill(site: Installation, people: int, history_each: int, due: bool) -> None:
     """Item n is for person n modulo `people`. The history comes first; the items that wait have n as their key."""
-    sent, waiting = _seed(site, due)
+    sent, opening, joining = _seed(site, due)
     history, total = people * history_each, people * (history_each + WAITING_EACH)
     who = f"'person-' || substr(CAST(10000000 + n % {people} AS TEXT), 2)"
-    evt = f"'evt_00000' || CAST({10**17} + n AS TEXT)"
+    single, digest = f"{total + 1} + n", f"{2 * total + 1} + n % {people}"
     with _loading(site.app.settings.database) as loader:
-        loader.copy("recipients", "TRUE", range(people), id=who, profile=f"replace(profile, id, {who})")
-        for id, numbers, messages, message, key, each in [
-            (sent, range(history), range(history), f"{total + 1} + n", "NULL", 1),
-            (
-                waiting,
-                range(history, total),
-                range(people),
-                f"{2 * total + 1} + n % {people}",
-                "CAST(n AS TEXT)",
-                WAITING_EACH,
-            ),
+        loader.copy("profiles", "TRUE", range(people), id=who, profile=f"replace(profile, id, {who})")
+        loader.copy("search_terms", "term = recipient", range(people), term=who, recipient=who)
+        loader.copy("recipients", "TRUE", range(people), id=who)
+        for seed, numbers, message, key in [
+            (sent, range(history), single, "NULL"),
+            (opening, range(history, history + people), digest, "CAST(n AS TEXT)"),
+            (joining, range(history + people, total), digest, "CAST(n AS TEXT)"),
         ]:
-            item = f"notification IN (SELECT id FROM seed_notifications WHERE event = '{id}')"
-            its_message = f"id IN (SELECT message FROM seed_items WHERE {item})"
-            loader.copy("events", f"id = '{id}'", numbers, id=evt, key=key, audience=f"""'["' || {who} || '"]'""")
-            loader.copy("notifications", f"event = '{id}'", numbers, id="n + 1", recipient=who, event=evt)
+            number, routes = f"{_FIRST_EVENT} + n", f"""'{{"webhook":' || ({message}) || '}}'"""
+            loader.copy("events", f"id = {seed}", numbers, id=number, key=key, audience=f"""'["' || {who} || '"]'""")
+            own = {"id": "n + 1", "recipient": who, "event": number, "routes": routes}
+            loader.copy("notifications", f"event = {seed}", numbers, **own)
+            item = f"notification IN (SELECT id FROM seed_notifications WHERE event = {seed})"
             loader.copy("items", item, numbers, notification="n + 1", message=message)
-            sums = {"count": str(each), "weight": f"weight * {each}"}
-            loader.copy("messages", its_message, messages, id=message, recipient=who, **sums)
+        loader.copy("history", "TRUE", range(history), id=single, recipient=who, first="n + 1 + 0 * first")
+        sums = {"count": str(WAITING_EACH), "size_bytes": f"size_bytes * {WAITING_EACH // 2}"}
+        own = {"id": digest, "recipient": who, "first": f"{history + 1} + n + 0 * first"}
+        loader.copy("queue", "TRUE", range(people), lane_key=loader.lane_keys(people), **own, **sums)
         loader.skip_ids(3 * total)
-    last = person(people - 1)
-    unread, digests = site.app.inbox(last).unread, [each.count for each in site.app.waiting(last)]
-    if (unread, digests) != (history_each + WAITING_EACH, [WAITING_EACH]):
-        raise Failed(f"the copied rows no longer fit the schema: {unread} unread, and digests of {digests}")
+    _check(site, people - 1, history_each, event_id(total - 1))
 
 
-def _seed(site: Installation, due: bool) -> tuple[str, str]:
-    """One message that was sent, and one in a digest that is either overdue or six days off."""
-    then = datetime.now(UTC) - timedelta(days=7 * due)
-    number = 9_999_999
-    with Tactful(site.folder / "tactful.toml", database=site.app.settings.database, clock=then.timestamp) as app:
-        app.expects_worker = False
-        app.set_recipient(person(number), digest_day=f"{then - timedelta(days=1):%A}".lower())
-        sent = app.notify(**event(number))
-        waiting = app.notify(**event(number) | {"topic": DIGESTED, "key": "seed"})
+def _seed(site: Installation, due: bool) -> list[int]:
+    """One message that was sent, and two items in a digest that is either overdue or six days off."""
+    ago = timedelta(days=7 * due)
+    with site.in_the_past(ago) as app:
+        app.set_recipient(person(_SEED), digest_day=f"{datetime.now(UTC) - ago - timedelta(days=1):%A}".lower())
+        events = [event(_SEED), *(event(_SEED) | {"topic": DIGESTED, "key": key} for key in "ab")]
+        receipts = [app.notify(**each) for each in events]
         app.send_due()
-    site.receiver.wait(range(number, number + 1))
-    return sent.id, waiting.id
+    site.receiver.wait(range(_SEED, _SEED + 1))
+    return [ids.event_number(receipt.id) for receipt in receipts]
+
+
+def _check(site: Installation, number: int, history_each: int, waiting_event: str) -> None:
+    who = person(number)
+    found = {
+        "unread": site.app.inbox(who).unread,
+        "digests": [each.count for each in site.app.waiting(who)],
+        "messages": len(site.app.messages(recipient=who, limit=1_000).items),
+        "beside an item": [each.others for each in site.app.explain(waiting_event).fates if each.channel == "webhook"],
+    }
+    if list(found.values()) != [history_each + WAITING_EACH, [WAITING_EACH], history_each + 1, [WAITING_EACH - 1]]:
+        raise Failed(f"the copied rows no longer fit the schema: {found}")
 
 
 class Loader:
+    """Copies rows from the temporary tables that hold the seed's."""
+
     def __init__(self, connection: sqlite3.Connection | psycopg.Connection) -> None:
         self.execute, self.is_sqlite = connection.execute, isinstance(connection, sqlite3.Connection)
 
@@ -86,6 +97,15 @@ class Loader:
         if numbers:
             self.execute(f"INSERT INTO tactful_{table} SELECT {values} FROM {source}")
 
+    def lane_keys(self, people: int) -> str:
+        """An expression for person n's key of the seed's lane. It is a hash that SQL cannot compute."""
+        [(channel, lane)] = self.execute("SELECT channel, lane FROM seed_queue").fetchall()
+        self.execute("CREATE TEMP TABLE lane_keys (person INTEGER PRIMARY KEY, hash BIGINT)")
+        for some in chunks(range(people)):
+            rows = ", ".join(f"({number}, {ids.key_of(person(number), channel, lane)})" for number in some)
+            self.execute(f"INSERT INTO lane_keys VALUES {rows}")
+        return "(SELECT hash FROM lane_keys WHERE person = n)"
+
     def skip_ids(self, last: int) -> None:
         sql = "UPDATE tactful_ids SET last_value = {}" if self.is_sqlite else "SELECT setval('tactful_ids', {})"
         self.execute(sql.format(last))
@@ -100,7 +120,8 @@ class Loader:
 
 _SQLITE_EXTRAS = "SELECT 'DROP ' || type || ' ' || name, sql FROM sqlite_master WHERE type <> 'table' AND sql NOT NULL"
 _POSTGRES_EXTRAS = """
-    SELECT 'DROP INDEX ' || indexname, indexdef FROM pg_indexes WHERE schemaname = 'public' AND indexname !~ '_pkey$'
+    SELECT 'DROP INDEX ' || indexname, indexdef FROM pg_indexes
+    WHERE schemaname = 'public' AND indexname NOT IN (SELECT conname FROM pg_constraint)
     UNION ALL SELECT 'DROP TRIGGER ' || tgname || ' ON ' || tgrelid::regclass, pg_get_triggerdef(oid)
     FROM pg_trigger WHERE NOT tgisinternal
 """
@@ -109,13 +130,11 @@ _POSTGRES_EXTRAS = """
 @contextmanager
 def _loading(url: str) -> Iterator[Loader]:
     if url.startswith("sqlite"):
-        connection = sqlite3.connect(url.removeprefix("sqlite:///"), isolation_level=None)
         before = ["PRAGMA synchronous = OFF", "PRAGMA cache_size = -500000", "PRAGMA threads = 2"]
         after = ["PRAGMA synchronous = FULL", "PRAGMA wal_checkpoint(TRUNCATE)"]
     else:
-        connection = psycopg.connect(url, autocommit=True)
         before, after = ["SET maintenance_work_mem = '500MB'"], ["VACUUM ANALYZE", "CHECKPOINT"]
-    with closing(connection):
+    with connect(url) as connection:
         loader = Loader(connection)
         for table in TABLES:
             before += [

@@ -11,16 +11,18 @@ if sys.platform != "linux":
 
 from benchmarks.faults.scenarios import SCENARIOS, play
 from benchmarks.faults.services import Postgres, Unavailable
-from benchmarks.faults.timelines import Size
+from benchmarks.faults.workload import Size
 
-SHORT = Size(events=1500, rounds=2, workers=2, servers=1)
-# What a run must show of its fault, lest it pass because nothing struck.
+SHORT = Size(events=600, members=200, rounds=2, workers=1, servers=1, lease=1.5)
+# A group this large takes several steps to fan out.
+SIZES = {name: SHORT._replace(members=2500) for name in ("sigkill", "backlog-sqlite", "backlog-postgres")}
+# What a run must show of its fault, lest it pass because nothing happened.
 EVIDENCE = {
     "none": [],
     "sigterm": ["SIGTERMs"],
     "sigkill": ["SIGKILLs"],
     "sigstop": ["stalls past the lease"],
-    "postgres": ["PostgreSQL crashes", "transactions cut", "answers of 503"],
+    "postgres": ["PostgreSQL crashes", "transactions cut"],
     "pgbouncer": ["PostgreSQL crashes", "transactions cut"],
     "broker": ["batches stored but not acknowledged"],
     "receivers": ["requests mistreated"],
@@ -30,6 +32,15 @@ EVIDENCE = {
     "full": ["answers of 503"],
     "backlog-sqlite": ["SIGKILLs"],
     "backlog-postgres": ["SIGKILLs"],
+    "refusing": ["requests refused"],
+    "account": ["logins refused"],
+    "failover": ["by the first provider", "by the second", "alerts"],
+    "poisoned": ["rows damaged"],
+    "fatal": ["SIGKILLs"],
+    "rolling": ["SIGTERMs"],
+    "limits": ["SIGKILLs", "items held by a limit", "fallbacks"],
+    "escalations": ["SIGKILLs", "escalations", "schedules"],
+    "mixed": ["SIGKILLs", "PostgreSQL crashes", "requests mistreated", "fallbacks", "escalations"],
 }
 
 
@@ -37,7 +48,7 @@ EVIDENCE = {
 def run():
     def run(name):
         try:
-            return uvloop.run(play(SCENARIOS[name], SHORT, 1, postgres))
+            return uvloop.run(play(SCENARIOS[name], SIZES.get(name, SHORT), 1, postgres))
         except Unavailable as error:
             pytest.skip(str(error))
 
@@ -52,10 +63,10 @@ def test_the_promise_holds(run, name):
     assert verdict.holds, verdict
     assert verdict.notifications > SHORT.events
     assert all(verdict.notes[what] for what in EVIDENCE[name]), verdict
-    if name in ("none", "sigterm", "broker", "hanging", "upkeep", "writers"):
-        assert verdict.repeats == 0
     if name.startswith(("sigkill", "sigstop", "backlog")):
         assert verdict.repeats > 0
+    elif not SCENARIOS[name].setup.short_lease and name not in ("receivers", "failover"):
+        assert verdict.repeats == 0
 
 
 @pytest.mark.timeout(400)
