@@ -26,7 +26,10 @@ SECTIONS = {
         Operation("GET /recipients/{id}/preferences", queries.About, runs.get_preferences, who="own"),
         Operation("PUT /recipients/{id}/presence", calls.SetPresence, who="own"),
         Operation("GET /recipients/{id}/waiting", queries.About, Tactful.waiting),
+    ],
+    "Tokens": [
         Operation("POST /recipients/{id}/token", queries.TokenQuery, Tactful.token, wrap=runs.Token),
+        Operation("GET /me", runs.Nothing, runs.me, who="token"),
         Operation("DELETE /recipients/{id}/token", calls.RevokeTokens),
     ],
     "Inbox": [
@@ -34,7 +37,6 @@ SECTIONS = {
         Operation("POST /recipients/{id}/mark", calls.Mark, who="own", wrap=runs.Count),
         Operation("GET /recipients/{id}/stream", StreamQuery, runs.stream, who="own"),
         Operation("PUT /recipients/{id}/tabs/{tab}", runs.ShowTab, runs.show_tab, who="own"),
-        Operation("GET /me", runs.Nothing, runs.me, who="token"),
     ],
     "Tenants": [
         Operation("PATCH /tenants/{id}", calls.SetTenant),
