@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any, Unpack, cast
 
 from tactful.app.runtime import Runtime
 from tactful.engine import explain
 from tactful.engine.calls import delivery, inbox, people, preferences, reports, resending, tenants
 from tactful.engine.calls.follow_ups import catch_up
+from tactful.engine.calls.schedules import list_schedules
 from tactful.engine.tokens import Tokens
 from tactful.model import calls
 from tactful.model.calls import queries
@@ -26,6 +28,7 @@ from tactful.model.calls.keywords import (
     PreferenceKeywords,
     RecipientKeywords,
     TenantKeywords,
+    UpdateKeywords,
 )
 from tactful.model.errors import ConfigError, StorageError
 from tactful.model.results import (
@@ -36,6 +39,7 @@ from tactful.model.results import (
     Preference,
     Profile,
     Receipt,
+    ScheduleReport,
     SuppressionPage,
     TaskReport,
     TenantProfile,
@@ -71,6 +75,37 @@ class Tactful(Runtime):
     ) -> bool:
         """Withdraws events by key, by thread, or for someone who left a tenant. Returns whether there was one."""
         return bool(self.perform(calls.Cancel.parse({"topic": topic, "key": key, **fields}), connection=connection))
+
+    def update(self, topic: str, key: Id, *, connection: object = None, **fields: Unpack[UpdateKeywords]) -> bool:
+        """Changes the fields given in an event, and interrupts nobody again. Returns whether there is one."""
+        return bool(self.perform(calls.Update.parse({"topic": topic, "key": key, **fields}), connection=connection))
+
+    def acknowledge(
+        self, topic: str, key: Id, by: Id | None = None, *, tenant: Id | None = None, connection: object = None
+    ) -> bool:
+        """Ends an event's escalation, and drops what is unsent of it. Returns whether there is such an event."""
+        call = calls.Acknowledge.parse({"topic": topic, "key": key, "by": by, "tenant": tenant})
+        return bool(self.perform(call, connection=connection))
+
+    def set_schedule(
+        self,
+        name: Id,
+        cron: str,
+        call: Mapping[str, Any],
+        timezone: str | None = None,
+        until: datetime | str | None = None,
+    ) -> None:
+        """Performs `call`, a `notify` or a `submit` in the JSON form, once at each time of `cron`."""
+        fields = {"name": name, "cron": cron, "call": call, "timezone": timezone, "until": until}
+        self.perform(calls.SetSchedule.parse(fields))
+
+    def delete_schedule(self, name: Id) -> bool:
+        """Returns whether there was one."""
+        return bool(self.perform(calls.DeleteSchedule.parse({"name": name})))
+
+    def schedules(self) -> list[ScheduleReport]:
+        """All schedules by name, each with its next time and any error from its last."""
+        return self.engine.read(list_schedules)
 
     def flush(self, to: Ids | None = None) -> None:
         """Makes due now what waits only for a batch or for presence."""

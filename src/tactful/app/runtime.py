@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from tactful.config import Config, load_settings
 from tactful.engine.calls.checks import outbound_channel
 from tactful.engine.calls.perform import perform, perform_all
+from tactful.engine.calls.schedules import perform_if_due
 from tactful.engine.calls.tasks import TaskKind
 from tactful.engine.core import Engine
 from tactful.engine.registry import Registry
@@ -183,6 +184,7 @@ class Runtime:
 
         if not self.settings.broken:
             start_delivering(self.engine)
+            perform_if_due(self.engine)  # first, so that their events wait for no batch
             perform(self.engine, Flush())
             send_once(self.engine, self.registry, seconds)
 

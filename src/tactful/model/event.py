@@ -11,6 +11,13 @@ from tactful.model.tenant import NO_TENANT
 from tactful.model.words import Severity
 
 
+class Escalation(Struct, omit_defaults=True, gc=False):
+    """A topic's `escalate`, as it was when an event was accepted."""
+
+    steps: list[tuple[float, list[str]]]  # how long after the event, and who is added
+    is_shared: bool = False  # by the events of its thread, under `latest_only`
+
+
 class Content(Struct, omit_defaults=True, gc=False):
     """What an event says. A field that `notify` has under the same name is copied here as it is."""
 
@@ -33,6 +40,8 @@ class Content(Struct, omit_defaults=True, gc=False):
     has_attachments: bool = False
     from_feed: bool = False
     may_repeat: bool = False  # a group or an escalation may name someone a second time
+    escalation: Escalation | None = None
+    unconfigured: bool = False  # accepted under a broken configuration, so whether it escalates is found out later
     silent: bool = False  # accepted while Tactful was off, so for the inbox alone
     sensitive: bool = False
     staged: bool = False  # sensitive, and accepted under staging, where the console may show it

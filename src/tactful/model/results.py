@@ -219,6 +219,18 @@ class WaitingMessage:
 
 
 @dataclass(slots=True)
+class ScheduleReport:
+    name: str
+    cron: str
+    call: dict[str, Any]
+    timezone: str | None  # `None` stands for the configuration's
+    until: datetime | None
+    next_time: datetime | None  # `None` once it has run out
+    last_time: datetime | None
+    error: str | None  # why the call could not be performed at `last_time`
+
+
+@dataclass(slots=True)
 class TaskReport:
     id: str
     kind: str

@@ -68,7 +68,7 @@ class Simulation(Tactful):
         return self._run_until(max(self._seconds, moment.timestamp()))
 
     def settle(self) -> list[Message]:
-        """Moves the clock on until nothing waits."""
+        """Moves the clock on until nothing waits. Schedules with no `until` are left out meanwhile."""
         return self._run_until(math.inf)
 
     def outage(self, channel: str, until: datetime | str) -> None:
@@ -111,16 +111,17 @@ class Simulation(Tactful):
 
     def _run_until(self, end: float) -> list[Message]:
         already = len(self.sent)
-        while (next_at := self._do_what_is_due()) <= end and next_at < math.inf:
+        while (next_at := self._do_what_is_due(is_settling=end == math.inf)) <= end and next_at < math.inf:
             self._seconds = max(self._seconds, next_at)
         if end < math.inf:
             self._seconds = end
         return self.sent[already:]
 
-    def _do_what_is_due(self) -> float:
+    def _do_what_is_due(self, is_settling: bool) -> float:
         """Takes a worker's steps until none moves anything. Returns when there is next something to do."""
         queues = self._current_queues()
         dispatcher = Dispatcher(self.engine, queues, fans_out=not self.settings.broken)
+        dispatcher.only_ending_schedules = is_settling
         finished: Claims = {}
         while True:
             capacities = {queue: queue.capacity(STEP, self._seconds) for queue in queues}

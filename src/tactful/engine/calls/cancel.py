@@ -6,12 +6,12 @@ from tactful.engine.calls.follow_ups import FollowUp, follow_up
 from tactful.engine.calls.intake import fingerprint
 from tactful.engine.calls.registry import performs
 from tactful.engine.core import Engine, UnitOfWork
-from tactful.engine.planning import ahead, replanning
+from tactful.engine.planning import ahead, escalating, replanning
 from tactful.engine.planning.fan_out import STEP
 from tactful.engine.planning.replanning import Addressed
 from tactful.engine.planning.wiping import wipe_spent
 from tactful.model.calls.events import Cancel
-from tactful.model.names import GROUP_PREFIX, patterns_of
+from tactful.model.names import patterns_of
 from tactful.model.queue import Notification
 from tactful.model.tenant import NO_TENANT
 from tactful.store.tables import events, groups, notifications, pending, recipients
@@ -28,10 +28,12 @@ class Withdraw(FollowUp):
     def run(self, work: UnitOfWork) -> Sequence[Addressed]:
         tx = work.tx
         pending.lock(tx, exclusive=True)
+        withdrawn = events.load_trimmed(tx, self.whole).values()
+        for event in withdrawn:
+            _drop_pending(work, pending.of_event(tx, event.id, event.at))
+        escalating.end(work, withdrawn, whole_thread=False)
         told = {id for event in self.whole for id in notifications.recipients_of(tx, event)}
         recipients.lock(tx, told.union(self.people if self.partly else ()))
-        for event in events.load_trimmed(tx, self.whole).values():
-            _drop_pending(work, pending.of_event(tx, event.id, event.at))
         changed: list[Changed] = notifications.cancel(tx, self.whole, None, work.now) if told else []
         for ids in in_steps(self.people if self.partly else []):
             for start in range(0, len(self.partly), STEP):
@@ -54,7 +56,7 @@ def cancel(engine: Engine, call: Cancel) -> bool:
 
 def _cancel(work: UnitOfWork, call: Cancel) -> tuple[bool, Sequence[Addressed]]:
     tenant = call.tenant or NO_TENANT
-    people = people_in(work, call.to or [], tenant)
+    people = groups.people_in(work.tx, call.to or [], tenant)
     if call.key is None and call.thread is None:
         whole, partly = [], _theirs_in_tenant(work, people, tenant, call.topic)
     else:
@@ -69,13 +71,13 @@ def _cancel(work: UnitOfWork, call: Cancel) -> tuple[bool, Sequence[Addressed]]:
 
 def _for_nobody_else(work: UnitOfWork, ids: list[int], to: list[str]) -> list[int]:
     """The events whose whole audience this is, and whose key is therefore free again."""
-    escalating = pending.escalating(work.tx, ids)
+    with_steps = pending.escalating(work.tx, ids)
     return [
         id
         for id, audience in events.audiences(work.tx, ids).items()
         if (set(audience.to) <= set(to) or audience.fingerprint == fingerprint(to))
         and set(audience.to + audience.copies) <= set(to)
-        and id not in escalating
+        and id not in with_steps
     ]
 
 
@@ -102,13 +104,6 @@ def _forestall(work: UnitOfWork, event_ids: set[int], ids: list[str]) -> None:
     numbered = zip(work.tx.next_ids(len(unreached)) if unreached else (), unreached, strict=True)
     born = [Notification(n, id, loaded[event], times[event, id], cancelled_at=work.now) for n, (event, id) in numbered]
     notifications.add(work.tx, [Placed(each, Box.VOID) for each in born])
-
-
-def people_in(work: UnitOfWork, audience: list[str], tenant: str) -> list[str]:
-    ids = {target for target in audience if not target.startswith(GROUP_PREFIX)}
-    for group in set(audience) - ids:
-        ids.update(groups.members(work.tx, tenant, group.removeprefix(GROUP_PREFIX)))
-    return sorted(ids)
 
 
 def in_steps(ids: list[str]) -> Iterator[list[str]]:

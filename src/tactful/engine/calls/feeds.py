@@ -38,10 +38,10 @@ def _poll(work: UnitOfWork, call: NotifyNew) -> list[str]:
         feeds.save(work.tx, *feed, watermark)
     feeds.note_seen(work.tx, *feed, keys - seen)
     try:
-        rows = intake.prepare(work.engine.inside(work), [_event(call, item) for item in news], from_feed=True)
+        prepared = intake.prepare(work.engine.inside(work), [_event(call, item) for item in news], from_feed=True)
     except InvalidInput as error:
         raise error.within(f"items[{call.items.index(news[error.position or 0])}]") from None
-    return [receipt.id for receipt in intake.accept(work, rows)] if rows else []
+    return [receipt.id for receipt in intake.accept(work, prepared)] if news else []
 
 
 def _event(call: NotifyNew, item: FeedItem) -> Notify:

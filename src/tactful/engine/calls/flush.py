@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from tactful.engine.calls.cancel import in_steps, people_in
+from tactful.engine.calls.cancel import in_steps
 from tactful.engine.calls.follow_ups import catch_up
 from tactful.engine.calls.registry import performs
 from tactful.engine.core import Engine, UnitOfWork
@@ -13,7 +13,7 @@ from tactful.engine.planning.saving import save
 from tactful.model.calls.events import Flush
 from tactful.model.tenant import NO_TENANT
 from tactful.store.reports import next_due
-from tactful.store.tables import queue, recipients
+from tactful.store.tables import groups, queue, recipients
 
 _HURRIED = ("batch", "presence")
 
@@ -27,7 +27,7 @@ def flush(engine: Engine, call: Flush) -> None:
             write_isolating(engine, partial(_fan_out, priorities=priorities))
         everyone = engine.read(lambda work: queue.recipients_held_by(work.tx, *_HURRIED))
     else:
-        everyone = engine.read(people_in, call.to, NO_TENANT)
+        everyone = engine.read(lambda work: groups.people_in(work.tx, call.to or [], NO_TENANT))
     for ids in in_steps(everyone):
         if call.to is not None:
             catch_up(engine, ids)

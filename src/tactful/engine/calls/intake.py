@@ -4,14 +4,18 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from operator import attrgetter
+from typing import NamedTuple
 
 from tactful.config.settings import Settings
 from tactful.config.topics import TopicSettings
 from tactful.engine.calls.checks import checked_addresses
+from tactful.engine.calls.follow_ups import FollowUp, follow_up
 from tactful.engine.calls.registry import performs, performs_together
 from tactful.engine.configurations import Rules
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.documents import as_json
+from tactful.engine.planning import escalating
+from tactful.engine.planning.replanning import Addressed
 from tactful.model.calls.events import Notify, NotifyMany
 from tactful.model.errors import InvalidInput, KeyConflict
 from tactful.model.event import Content
@@ -22,6 +26,7 @@ from tactful.model.names import GROUP_PREFIX
 from tactful.model.priority import UNCONFIGURED, priority_of
 from tactful.model.results import Receipt
 from tactful.model.tenant import NO_TENANT
+from tactful.rules.escalation import escalation_for
 from tactful.rules.fairness import Demand
 from tactful.store.drivers.transaction import Transaction, to_json
 from tactful.store.tables import events, pending
@@ -36,6 +41,23 @@ _COPIED = tuple(
 _copied_values = attrgetter(*_COPIED)
 
 
+class Prepared(NamedTuple):
+    """Events that are checked and encoded."""
+
+    rows: list[NewEvent]
+    escalating: list[int]  # the positions of those that escalate
+
+
+class Escalate(FollowUp):
+    """Starts the escalations of accepted events."""
+
+    events: list[int]
+
+    def run(self, work: UnitOfWork) -> Sequence[Addressed]:
+        escalating.begin(work, self.events)
+        return ()
+
+
 @performs(NotifyMany)
 def _notify_many(engine: Engine, call: NotifyMany) -> list[Receipt]:
     return notify(engine, call.events)
@@ -45,50 +67,69 @@ def _notify_many(engine: Engine, call: NotifyMany) -> list[Receipt]:
 def notify(engine: Engine, calls: Sequence[Notify]) -> list[Receipt]:
     """All or nothing."""
     engine.register()
-    rows = prepare(engine, calls)
-    return engine.run("statement" if len(rows) == 1 else "write", lambda work: accept(work, rows))
+    prepared = prepare(engine, calls)
+    is_one_statement = len(calls) == 1 and not prepared.escalating
+    return engine.run("statement" if is_one_statement else "write", lambda work: accept(work, prepared))
 
 
-def prepare(engine: Engine, calls: Sequence[Notify], from_feed: bool = False) -> list[NewEvent]:
+def check(engine: Engine, call: Notify) -> None:
+    """Raises what `notify` would raise before it stores anything."""
+    rules = _rules(engine)
+    encoded(_content(rules.settings, call, rules.settings.topics.get(call.topic)))
+
+
+def prepare(engine: Engine, calls: Sequence[Notify], from_feed: bool = False) -> Prepared:
     """Checks and encodes events, outside any transaction where it can."""
-    if (own_id := engine.configurations.own_id) is not None:
-        rules = Rules(engine.settings, own_id)
-    else:
-        rules = engine.read(lambda work: engine.configurations.for_intake(work.tx))
-    now, rows = engine.now(), []
+    rules, now, prepared = _rules(engine), engine.now(), Prepared([], [])
     tiers = engine.demand.tiers([Demand(call.tenant or NO_TENANT, call.to) for call in calls])
     for call, id, tier in zip(calls, new_event_numbers(len(calls)), tiers, strict=True):
         try:
-            rows.append(_row(rules, call, id, tier, now, from_feed))
+            row, content = _row(rules, call, id, tier, now, from_feed)
         except InvalidInput as error:
-            raise error.at(len(rows)) from None
-    return rows
+            raise error.at(len(prepared.rows)) from None
+        if content.escalation:
+            prepared.escalating.append(len(prepared.rows))
+        prepared.rows.append(row)
+    return prepared
 
 
-def accept(work: UnitOfWork, rows: list[NewEvent]) -> list[Receipt]:
-    work.wakes = True
+def accept(work: UnitOfWork, prepared: Prepared) -> list[Receipt]:
+    work.wakes, rows = True, prepared.rows
     if events.add(work.tx, rows) == len(rows):
-        return [Receipt(event_id(row.id)) for row in rows]
-    return _settle_conflicts(work.tx, rows)
+        receipts = [Receipt(event_id(row.id)) for row in rows]
+    else:
+        receipts = _settle_conflicts(work.tx, rows)
+    if new := [receipts[place].id for place in prepared.escalating if not receipts[place].duplicate]:
+        follow_up(work, Escalate(events.numbers_of(work.tx, new)))
+    return receipts
+
+
+def _rules(engine: Engine) -> Rules:
+    if (own_id := engine.configurations.own_id) is not None:
+        return Rules(engine.settings, own_id)
+    return engine.read(lambda work: engine.configurations.for_intake(work.tx))
 
 
 def fingerprint(audience: list[str]) -> str:
     return hashlib.blake2b(to_json(sorted(audience)).encode(), digest_size=16).hexdigest()
 
 
-def _row(rules: Rules, call: Notify, id: int, tier: int, now: float, from_feed: bool) -> NewEvent:
+def _row(rules: Rules, call: Notify, id: int, tier: int, now: float, from_feed: bool) -> tuple[NewEvent, Content]:
     settings, tenant = rules.settings, call.tenant or NO_TENANT
     topic = settings.topics.get(call.topic)
     at = max(now, call.send_at.timestamp()) if call.send_at else now
     copies = _copies(call, topic) if topic.copy_to else None
     content = _content(settings, call, topic)
     content.from_feed, content.silent = from_feed, settings.off and rules.id is None
-    content.may_repeat = bool(copies or topic.escalate) or any(each.startswith(GROUP_PREFIX) for each in call.to)
+    if call.may_escalate and (topic.escalate or settings.broken):
+        content.escalation, content.unconfigured = escalation_for(content, call.thread, topic), bool(settings.broken)
+    has_group = any(each.startswith(GROUP_PREFIX) for each in call.to)
+    content.may_repeat = has_group or bool(copies or content.escalation or content.unconfigured)
     document, attachments = encoded(content), None
     if call.attachments:
         attachments = to_json([Attachment(a.filename, a.media_type(), a.content) for a in call.attachments])
     named = dict.fromkeys(filter(None, [call.actor, *content.mentions])) if call.actor or call.mentions else None
-    return NewEvent(
+    row = NewEvent(
         id,
         now,
         at,
@@ -109,6 +150,7 @@ def _row(rules: Rules, call: Notify, id: int, tier: int, now: float, from_feed: 
         (content.expires_at or at + _longest_life(settings, call.topic)) if content.sensitive else None,
         attachments,
     )
+    return row, content
 
 
 def _copies(call: Notify, topic: TopicSettings) -> list[str]:

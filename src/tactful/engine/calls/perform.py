@@ -6,6 +6,7 @@ from typing import Any
 
 # Importing these registers their calls and their follow-ups.
 from tactful.engine.calls import (  # noqa: F401
+    acknowledge,
     cancel,
     delivery,
     erasure,
@@ -16,8 +17,10 @@ from tactful.engine.calls import (  # noqa: F401
     people,
     preferences,
     presence,
+    schedules,
     tasks,
     tenants,
+    update,
 )
 from tactful.engine.calls.registry import ALONE, TOGETHER
 from tactful.engine.core import Engine, UnitOfWork

@@ -13,7 +13,7 @@ from tactful.engine.planning.fan_out import Pair
 from tactful.engine.planning.loader import BYTES_AT_ONCE
 from tactful.model.names import GROUP_PREFIX
 from tactful.model.priority import TIERS, UNCONFIGURED
-from tactful.store.tables import events, groups, notifications, pending
+from tactful.store.tables import groups, notifications, pending
 from tactful.store.tables.pending import Target
 
 # A claim catches up on this many of a person's events. With more, it leaves them to the queue, and waits.
@@ -103,19 +103,17 @@ def _tell(work: UnitOfWork, pairs: Sequence[Pair]) -> None:
     pending.lock(work.tx)
     direct = pending.lock_standing(work.tx, [pair.target for pair in pairs if not pair.target.group])
     pending.remove(work.tx, direct)
-    work.tally["accepted", "", ""] += sum(target.is_first for target in direct)
+    fan_out.note_taken(work, direct)
     # An erasure ends a membership, and an acknowledgement an escalation, while the pair still names them.
     in_groups = [pair for pair in pairs if pair.target.group]
     standing = set(groups.of_recipients(work.tx, {pair.recipient for pair in in_groups}))
-    ended = {
-        id
-        for id, event in events.load(work.tx, {p.target.event for p in in_groups if p.target.step}).items()
-        if event.acknowledged_at
-    }
+    stepping = list({pair.target.event for pair in in_groups if pair.target.step})
+    ended = set(stepping) - pending.escalating(work.tx, stepping) if stepping else set()
     in_groups = [
         pair
         for pair in in_groups
-        if (pair.target.tenant, pair.target.group, pair.recipient) in standing and pair.target.event not in ended
+        if (pair.target.tenant, pair.target.group, pair.recipient) in standing
+        and not (pair.target.step and pair.target.event in ended)
     ]
     fan_out.tell(work, [*(_pair(target, target.target) for target in direct), *in_groups])
     work.wakes = True

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from tactful.engine.core import UnitOfWork
 from tactful.engine.isolation import apart
+from tactful.engine.planning import escalating
 from tactful.engine.planning.loader import BYTES_AT_ONCE, QueueLoader
 from tactful.engine.planning.saving import save
 from tactful.model.event import Event
@@ -77,8 +78,16 @@ def _expand(work: UnitOfWork, targets: list[Target], room: int) -> list[Pair]:
             unfinished.append(_rest_of(target, tier, members[-1]))
     pending.remove(work.tx, taken)
     pending.add(work.tx, unfinished)
-    work.tally["accepted", "", ""] += sum(target.is_first for target in taken)
+    note_taken(work, taken)
     return pairs
+
+
+def note_taken(work: UnitOfWork, taken: list[Target]) -> None:
+    """Counts each event as its first row leaves the queue. One that had no rules to go by may only now escalate."""
+    firsts = [target for target in taken if target.is_first]
+    work.tally["accepted", "", ""] += len(firsts)
+    if unconfigured := [target.event for target in firsts if target.priority == UNCONFIGURED]:
+        escalating.begin(work, unconfigured)
 
 
 def _rest_of(target: Target, tier: int, reached: str) -> Target:
@@ -114,7 +123,8 @@ def _plan(work: UnitOfWork, loader: QueueLoader, pairs: Sequence[Pair]) -> list[
     # Of two ways to one person, the earlier counts. An event that a caller's transaction cancelled goes to nobody.
     wanted: dict[tuple[int, str], Pair] = {}
     for pair in sorted(pairs, key=lambda pair: (pair.target.at, pair.target.event)):
-        if (event := loaded.get(pair.target.event)) and not event.cancelled_at:
+        event = loaded.get(pair.target.event)
+        if event and not event.cancelled_at and not (pair.target.step and event.acknowledged_at):
             wanted.setdefault((event.id, pair.recipient), pair)
     recipients.lock(tx, {id for _, id in wanted})
     for told in notifications.existing(tx, [key for key in wanted if _may_repeat(loaded[key[0]])]):

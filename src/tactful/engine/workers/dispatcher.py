@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from tactful.engine.calls.follow_ups import carry_out_stored
+from tactful.engine.calls.schedules import perform_due
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.isolation import write_isolating
 from tactful.engine.job_queue import Capacity, JobQueue
@@ -15,7 +16,7 @@ from tactful.engine.planning.fan_out import Pair
 from tactful.engine.planning.loader import QueueLoader
 from tactful.model.priority import UNCONFIGURED
 from tactful.store.reports.next_due import NextDue, look
-from tactful.store.tables import jobs, recipients
+from tactful.store.tables import jobs, recipients, schedules
 
 Claims = Mapping[JobQueue[Any], list[Any]]
 Capacities = Mapping[JobQueue[Any], Capacity]
@@ -30,6 +31,7 @@ class Step:
     claimed: dict[JobQueue[Any], list[Any]] = field(default_factory=dict)
     behind: list[Pair] = field(default_factory=list)
     to_fan_out: list[int] = field(default_factory=list)  # the priorities that have events due
+    has_schedules_due: bool = False
     fanned_out: int = 0
     moved: bool = False  # whether it changed anything, so that another step may follow at once
     has_backlog: bool = False
@@ -42,6 +44,7 @@ class Dispatcher:
     def __init__(self, engine: Engine, queues: list[JobQueue[Any]], fans_out: bool) -> None:
         self._engine = engine
         self._fans_out = fans_out
+        self.only_ending_schedules = False  # a simulation that runs until nothing waits leaves out the endless ones
         self._channels = [each.name for each in queues if each.table == jobs.MESSAGES]
         self._kinds = [each.name for each in queues if each.table == jobs.TASKS]
 
@@ -65,6 +68,9 @@ class Dispatcher:
         if step.next_due.has_follow_ups:
             carry_out_stored(self._engine)
             step.moved = True
+        # Perform the next schedules that are due. Their events join the queue.
+        if step.has_schedules_due:
+            step.moved |= bool(perform_due(self._engine, self.only_ending_schedules))
         # Fan out the events that a due message is waiting for.
         ahead.tell_all(self._engine, step.behind)
         # Fan out the next events in the queue, and send at once those messages that wait for nothing.
@@ -115,12 +121,19 @@ class Dispatcher:
             next_due.pending, next_due.has_follow_ups = {}, False
         elif UNCONFIGURED in next_due.pending and not fan_out.can_route_unconfigured(work):
             del next_due.pending[UNCONFIGURED]
+        if not self._fans_out or work.settings.broken:
+            next_due.schedule = math.inf
+        elif self.only_ending_schedules:
+            next_due.schedule = schedules.first_due_of_ending(work.tx) or math.inf
         times = {queue: queue.next_claim(next_due, capacity, work.now) for queue, capacity in capacities.items()}
-        step = Step(next_due, next_at=min([next_due.first_pending(), *times.values()]))
+        step = Step(next_due, next_at=min([next_due.first_pending(), next_due.schedule, *times.values()]))
+        step.has_schedules_due = next_due.schedule <= work.now
         if not next_due.has_follow_ups:
             step.tried = [queue for queue, time in times.items() if time <= work.now]
         step.to_fan_out = fan_out.due_priorities(work, next_due)
-        step.has_backlog = bool(step.to_fan_out) or any(queue.has_backlog(next_due, work.now) for queue in capacities)
+        step.has_backlog = bool(step.to_fan_out or step.has_schedules_due) or any(
+            queue.has_backlog(next_due, work.now) for queue in capacities
+        )
         return step
 
 

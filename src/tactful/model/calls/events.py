@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StrictStr, model_validator
 
@@ -89,6 +89,7 @@ class Notify(EventFields, Call):
 
     do = "notify"
     joins_transactions = True
+    may_escalate: ClassVar[bool] = True
     topic: Topic
     to: Audience
     tenant: Name | None = None
@@ -173,6 +174,34 @@ class Cancel(Call):
         if self.key is None and self.thread is None and (self.tenant is None or self.to is None):
             raise ValueError("give a key, a thread, or both tenant and to")
         return self
+
+
+class Update(Call):
+    """Changes the fields given in an event, and interrupts nobody again. A null clears one."""
+
+    do = "update"
+    joins_transactions = True
+    topic: Topic
+    key: Name
+    tenant: Name | None = None
+    title: StrictStr | None = None
+    body: StrictStr | None = None
+    link: StrictStr | None = None
+    data: dict[str, Any] | None = None
+    actions: Actions | None = None
+    expires_at: Instant | None = None
+    send_at: Instant | None = None
+
+
+class Acknowledge(Call):
+    """Ends an event's escalation, and drops what is unsent of it for everybody."""
+
+    do = "acknowledge"
+    joins_transactions = True
+    topic: Topic
+    key: Name
+    by: Name | None = None
+    tenant: Name | None = None
 
 
 class Flush(Call):

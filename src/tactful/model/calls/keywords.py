@@ -69,6 +69,17 @@ class CancelKeywords(TypedDict, total=False):
     to: Ids | None
 
 
+class UpdateKeywords(TypedDict, total=False):
+    tenant: Id | None
+    title: str | None
+    body: str | None
+    link: str | None
+    data: Mapping[str, Any] | None
+    actions: Iterable[Mapping[str, str]] | None
+    expires_at: datetime | str | None
+    send_at: datetime | str | None
+
+
 class TenantKeywords(TypedDict, total=False):
     name: str | None
     sender: str | None

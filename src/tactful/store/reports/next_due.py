@@ -8,7 +8,7 @@ from functools import lru_cache
 from tactful.model.priority import PRIORITIES, UNCONFIGURED
 from tactful.model.provider import ProviderState
 from tactful.store.drivers.transaction import Transaction
-from tactful.store.tables import follow_ups, providers
+from tactful.store.tables import follow_ups, providers, schedules
 from tactful.store.tables.jobs import CLAIMABLE
 
 
@@ -20,6 +20,7 @@ class NextDue:
     messages: defaultdict[str, dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
     leases: dict[str, float] = field(default_factory=dict)  # by channel
     tasks: dict[str, float] = field(default_factory=dict)  # by kind
+    schedule: float = math.inf
     has_follow_ups: bool = False
     providers: list[ProviderState] = field(default_factory=list)
 
@@ -45,6 +46,8 @@ def look(tx: Transaction, channels: list[str], kinds: list[str]) -> NextDue:
                 found.leases[name] = time
             case "tasks":
                 found.tasks[name] = time
+            case "schedules":
+                found.schedule = time
             case _:
                 found.has_follow_ups = True
     return found
@@ -67,6 +70,7 @@ def _query(channels: int, kinds: int) -> str:
     parts = [
         f"SELECT 'pending', '', p.column1, {pending} FROM {numbers((*PRIORITIES, UNCONFIGURED))}",
         f"SELECT 'follow-ups', '', 0, {follow_ups.ANY}",
+        f"SELECT 'schedules', '', 0, {schedules.FIRST_DUE}",
     ]
     if channels:
         message = first_due("tactful_queue", f"{CLAIMABLE} AND channel = named.column1 AND priority = p.column1")

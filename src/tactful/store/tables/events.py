@@ -93,6 +93,7 @@ def key_holders(tx: Transaction, topic: str, tenant: str, keys: list[str]) -> di
 
 def delete(tx: Transaction, ids: list[int]) -> int:
     tx.run("DELETE FROM tactful_named WHERE event IN ?", ids)
+    tx.run("DELETE FROM tactful_escalations WHERE event IN ?", ids)
     return tx.run("DELETE FROM tactful_events WHERE id IN ?", ids)
 
 
@@ -161,6 +162,42 @@ def attachments(tx: Transaction, id: int) -> list[Attachment]:
 def cancel(tx: Transaction, ids: list[int], now: float) -> None:
     if ids:
         tx.run("UPDATE tactful_events SET cancelled_at = ?, holds_key = NULL WHERE id IN ?", now, ids)
+
+
+def acknowledge(tx: Transaction, ids: list[int], now: float, by: str | None) -> list[int]:
+    """Returns those that nobody had acknowledged before."""
+    sql = (
+        "UPDATE tactful_events SET acknowledged_at = ?, acknowledged_by = ? "
+        "WHERE id IN ? AND acknowledged_at IS NULL RETURNING id"
+    )
+    changed = tx.column(sql, now, by, ids) if ids else []
+    note_named(tx, [(by, id) for id in changed if by])
+    return changed
+
+
+def acknowledged_by(tx: Transaction, id: int) -> str | None:
+    by: str | None = tx.value("SELECT acknowledged_by FROM tactful_events WHERE id = ?", id)
+    return by
+
+
+def unacknowledged_in(tx: Transaction, tenant: str, thread: str, until: float) -> list[int]:
+    sql = "SELECT id FROM tactful_events WHERE thread = ? AND tenant = ? AND at <= ? AND acknowledged_at IS NULL"
+    return tx.column(sql, thread, tenant, until)
+
+
+def lock(tx: Transaction, ids: list[int]) -> list[Event]:
+    """For a change of content. No worker waits for this lock."""
+    sql = f"SELECT {COLUMNS} FROM tactful_events e WHERE e.id IN ? ORDER BY e.id{tx.locking('e')}"
+    return list(map(from_row, tx.rows(sql, ids)))
+
+
+def revise(tx: Transaction, event: Event, content: str, at: float, growth: int, expires_at: float | None) -> None:
+    """Sensitive content is wiped at its new expiry, or else as long after its time as before."""
+    sql = "UPDATE tactful_events SET content = ?, at = ?, size_bytes = size_bytes + ? WHERE id = ?"
+    tx.run(sql, content, at, growth, event.id)
+    if event.content.sensitive:
+        wipe_at, value = ("?", expires_at) if expires_at else ("wipe_at + ?", at - event.at)
+        tx.run(f"UPDATE tactful_events SET wipe_at = {wipe_at} WHERE id = ?", value, event.id)
 
 
 def note_named(tx: Transaction, pairs: list[tuple[str, int]]) -> None:

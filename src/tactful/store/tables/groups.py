@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from tactful.model.names import GROUP_PREFIX
 from tactful.model.tenant import NO_TENANT
 from tactful.store.drivers.transaction import Transaction
 
@@ -23,6 +24,13 @@ def members(tx: Transaction, tenant: str, name: str, after: str | None = None, l
         "ORDER BY recipient LIMIT ?"
     )
     return tx.column(sql, tenant, name, after or "", limit)
+
+
+def people_in(tx: Transaction, audience: list[str], tenant: str) -> list[str]:
+    ids = {target for target in audience if not target.startswith(GROUP_PREFIX)}
+    for group in set(audience) - ids:
+        ids.update(members(tx, tenant, group.removeprefix(GROUP_PREFIX)))
+    return sorted(ids)
 
 
 def of_recipients(tx: Transaction, ids: Collection[str]) -> list[Membership]:

@@ -162,6 +162,15 @@ def recipients_of(tx: Transaction, event: int, after: str = "", limit: int = 2**
     return tx.column(sql, event, after, limit)
 
 
+def of_events(tx: Transaction, event_ids: list[int]) -> list[tuple[str, int]]:
+    """The recipient and the id of each notification."""
+    return tx.rows("SELECT recipient, id FROM tactful_notifications WHERE event IN ? ORDER BY recipient", event_ids)
+
+
+def messages_with(tx: Transaction, event: int) -> set[int]:
+    return messages_in(tx.column("SELECT routes FROM tactful_notifications WHERE event = ?", event))
+
+
 def messages_in(documents: Iterable[str]) -> set[int]:
     """The ids of the messages that these routes lead to, or that they dropped out of."""
     routes = (route for each in documents for route in _decode_routes(each).values())

@@ -80,6 +80,10 @@ def of_event(tx: Transaction, event: int, at: float) -> list[Target]:
     return list(map(Target._make, tx.rows(sql, at, event, event)))
 
 
+def steps_of(tx: Transaction, events: list[int]) -> list[Target]:
+    return list(map(Target._make, tx.rows(f"{_SELECT} WHERE event IN ? AND step IS NOT NULL", events)))
+
+
 def lock_standing(tx: Transaction, targets: list[Target]) -> list[Target]:
     """Those of these rows that are still there. It waits for a worker that has one, which then has removed it."""
     if not targets:

@@ -180,3 +180,8 @@ def set_aside(tx: Transaction, id: int, fault: str, until: float) -> None:
 
 def restore_set_aside(tx: Transaction, now: float) -> int:
     return tx.run("UPDATE tactful_queue SET due = ? WHERE fault IS NOT NULL", now)
+
+
+def grow(tx: Transaction, ids: Collection[int], size_bytes: int) -> None:
+    """After an event in these messages has become larger."""
+    tx.run("UPDATE tactful_queue SET size_bytes = size_bytes + ? WHERE id IN ?", size_bytes, list(ids))

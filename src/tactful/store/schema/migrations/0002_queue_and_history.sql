@@ -30,7 +30,8 @@ CREATE TABLE tactful_events (
     audience        TEXT NOT NULL,    -- `to`, whose groups are the tenant's
     copies          TEXT,             -- `copy_to`, whose groups have no tenant
     named           TEXT,             -- the actor, and those mentioned
-    attachments     TEXT
+    attachments     TEXT,
+    acknowledged_by ${name}
 );
 CREATE UNIQUE INDEX tactful_events_key ON tactful_events (key, tenant, topic, holds_key) WHERE key IS NOT NULL;
 CREATE UNIQUE INDEX tactful_events_given_id ON tactful_events (given_id) WHERE given_id IS NOT NULL;
@@ -295,6 +296,38 @@ CREATE TABLE tactful_feed_keys (
     key    ${name} NOT NULL,
     PRIMARY KEY (tenant, feed, key)
 ) ${clustered};
+
+-- The events that carry a thread's escalation, with the time and the id of the event that started it.
+CREATE TABLE tactful_escalations (
+    event      ${number} PRIMARY KEY,
+    thread_key BIGINT NOT NULL, -- a hash of tenant and thread
+    started_at ${time} NOT NULL,
+    started_by BIGINT NOT NULL
+);
+CREATE INDEX tactful_escalations_thread ON tactful_escalations (thread_key);
+
+CREATE TABLE tactful_schedules (
+    name       ${name} PRIMARY KEY,
+    due        ${time},          -- NULL once it has run out
+    until      ${time},
+    last_time  ${time},
+    size_bytes INTEGER NOT NULL,
+    tenant     ${name} NOT NULL, -- as in the call
+    cron       TEXT NOT NULL,
+    timezone   TEXT,
+    error      TEXT,
+    call       TEXT NOT NULL
+);
+CREATE INDEX tactful_schedules_due ON tactful_schedules (due) WHERE due IS NOT NULL;
+CREATE INDEX tactful_schedules_tenant ON tactful_schedules (tenant) WHERE tenant <> '';
+
+-- The people whom a schedule's call names, so that erasure needs no scan.
+CREATE TABLE tactful_scheduled_people (
+    schedule  ${name} NOT NULL,
+    recipient ${name} NOT NULL,
+    PRIMARY KEY (schedule, recipient)
+) ${clustered};
+CREATE INDEX tactful_scheduled_people_recipient ON tactful_scheduled_people (recipient);
 
 ALTER TABLE tactful_tasks ADD COLUMN retry_ends ${time};
 ALTER TABLE tactful_tasks ADD COLUMN recipient ${name};

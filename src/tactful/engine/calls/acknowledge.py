@@ -1,0 +1,73 @@
+"""Acknowledging an event, which ends its escalation and drops what is unsent of it."""
+
+from collections.abc import Sequence
+
+from tactful.engine.calls.follow_ups import FollowUp, follow_up
+from tactful.engine.calls.registry import performs
+from tactful.engine.core import Engine, UnitOfWork
+from tactful.engine.planning import escalating, replanning
+from tactful.engine.planning.replanning import Addressed
+from tactful.engine.planning.wiping import wipe_spent
+from tactful.model.calls.events import Acknowledge
+from tactful.model.event import Event
+from tactful.model.tenant import NO_TENANT
+from tactful.rules.escalation import escalation_of
+from tactful.store.tables import events, notifications, pending, recipients
+
+
+class Silence(FollowUp):
+    """Ends the escalations of acknowledged events, and takes the events out of the messages that wait."""
+
+    events: list[int]
+
+    def run(self, work: UnitOfWork) -> Sequence[Addressed]:
+        pending.lock(work.tx, exclusive=True)
+        escalating.end(work, events.load_trimmed(work.tx, self.events).values(), whole_thread=True)
+        rest = replanning.review(work, show_change(work, self.events))
+        wipe_spent(work, self.events)
+        return rest
+
+
+def show_change(work: UnitOfWork, ids: list[int]) -> list[Addressed]:
+    """Locks the recipients of changed events, and has their open inboxes look again. Returns the notifications."""
+    changed = notifications.of_events(work.tx, ids)
+    people = {recipient for recipient, _ in changed}
+    recipients.lock(work.tx, people)
+    recipients.note_inbox_change(work.tx, people)
+    work.wakes = True
+    return changed
+
+
+@performs(Acknowledge)
+def acknowledge(engine: Engine, call: Acknowledge) -> bool:
+    """Returns whether there is such an event, acknowledged before or not."""
+
+    def by_key(work: UnitOfWork) -> tuple[bool, Sequence[Addressed]]:
+        found = events.standing(work.tx, call.topic, call.tenant or NO_TENANT, call.key, None)
+        return bool(found), acknowledge_events(work, found, call.by)
+
+    found, rest = engine.write(by_key)
+    replanning.review_rest(engine, rest)
+    return found
+
+
+def acknowledge_as(engine: Engine, recipient: str, event: int) -> None:
+    """For a link or an inbox item, which need no key. The caller has checked that the recipient has the event."""
+    replanning.review_rest(engine, engine.write(acknowledge_events, [event], recipient))
+
+
+def acknowledge_events(work: UnitOfWork, ids: list[int], by: str | None) -> Sequence[Addressed]:
+    """A repeat changes nothing, so it cannot end an escalation that has begun in the thread since."""
+    fresh = [event for event in events.load_trimmed(work.tx, ids).values() if not event.acknowledged_at]
+    threads = {(event.tenant, event.thread) for event in fresh if event.thread}
+    meant = {event.id for event in (*fresh, *(each for thread in threads for each in _sharing(work, *thread)))}
+    if not (changed := events.acknowledge(work.tx, sorted(meant), work.now, by)):
+        return ()
+    return follow_up(work, Silence(changed))
+
+
+def _sharing(work: UnitOfWork, tenant: str, thread: str) -> list[Event]:
+    """The events that have carried the thread's present escalation."""
+    topics = work.engine.configurations.current(work.tx).settings.topics
+    found = events.load_trimmed(work.tx, events.unacknowledged_in(work.tx, tenant, thread, work.now)).values()
+    return [event for event in found if (escalation := escalation_of(event, topics)) and escalation.is_shared]

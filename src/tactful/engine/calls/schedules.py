@@ -1,0 +1,191 @@
+"""Schedules. A call is performed in the transaction that moves its schedule on, and so once at each time."""
+
+import logging
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from tactful.engine.calls import intake, tasks
+from tactful.engine.calls.registry import performs, performs_together
+from tactful.engine.core import Engine, UnitOfWork
+from tactful.engine.documents import as_json
+from tactful.engine.isolation import apart, write_isolating
+from tactful.engine.planning.loader import BYTES_AT_ONCE
+from tactful.model import limits
+from tactful.model.calls import DeleteSchedule, Notify, SetSchedule, Submit, parse_call
+from tactful.model.cron import latest_time, next_time
+from tactful.model.errors import InvalidInput
+from tactful.model.names import GROUP_PREFIX
+from tactful.model.results import ScheduleReport
+from tactful.model.tenant import NO_TENANT
+from tactful.model.times import as_datetime, optional_time
+from tactful.store.drivers.transaction import to_json
+from tactful.store.reports.next_due import look
+from tactful.store.tables import schedules
+from tactful.store.tables.schedules import Schedule
+
+log = logging.getLogger("tactful")
+
+_AT_ONCE = 1000
+
+
+@performs_together(SetSchedule)
+def set_schedules(engine: Engine, calls: Sequence[SetSchedule]) -> None:
+    engine.register()
+    checked = {}
+    for position, call in enumerate(calls):
+        try:
+            checked[call.name] = call, _checked(engine, call.call)
+        except InvalidInput as error:
+            raise error.within("call").at(position) from None
+    engine.write(_set, list(checked.values()))
+
+
+@performs(DeleteSchedule)
+def delete_schedule(engine: Engine, call: DeleteSchedule) -> bool:
+    return bool(engine.write(lambda work: schedules.delete(work.tx, [call.name])))
+
+
+def list_schedules(work: UnitOfWork) -> list[ScheduleReport]:
+    return list(map(_report, schedules.page(work.tx, "", 2**62)))
+
+
+def perform_due(engine: Engine, only_ending: bool = False) -> int:
+    """Performs the next few that are due, so that other work gets its turn. Returns how many."""
+    return write_isolating(engine, partial(_perform_due, only_ending=only_ending))
+
+
+def perform_if_due(engine: Engine) -> None:
+    """As `perform_due`, but it only reads if nothing is due."""
+    if engine.read(lambda work: look(work.tx, [], []).schedule <= work.now):
+        perform_due(engine)
+
+
+def forget_person(work: UnitOfWork, id: str) -> None:
+    """Takes an erased person out of the calls that name them, and deletes the schedules that were for them alone."""
+    for schedule in schedules.lock(work.tx, schedules.naming(work.tx, id)).values():
+        fields = msgspec.json.decode(schedule.call)
+        call = _parsed(fields)
+        if isinstance(call, Submit) or call.to == [id]:
+            schedules.delete(work.tx, [schedule.name])
+            continue
+        fields["to"] = [each for each in call.to if each != id]
+        fields["mentions"] = [each for each in call.mentions or () if each != id] or None
+        fields["actor"] = None if call.actor == id else call.actor
+        named = [(each, schedule.name) for each in _people_in(call) - {id}]
+        schedules.save(work.tx, [schedule._replace(call=to_json(fields))], named)
+
+
+def forget_tenant(work: UnitOfWork, id: str) -> None:
+    schedules.delete(work.tx, schedules.of_tenant(work.tx, id))
+
+
+def _parsed(fields: dict[str, Any]) -> Notify | Submit:
+    if fields.get("do", Notify.do) not in (Notify.do, Submit.do):
+        raise InvalidInput('should be "notify" or "submit"', "do")
+    call = parse_call(fields)
+    assert isinstance(call, Notify | Submit)
+    return call
+
+
+def _checked(engine: Engine, fields: dict[str, Any]) -> Notify | Submit:
+    """Makes now every check that performing the call will make."""
+    call = _parsed(fields)
+    if isinstance(call, Notify):
+        intake.check(engine, call)
+    else:
+        as_json(call.data, "data")
+    if len(_at(call, 0.0).key or "") > limits.NAME_LENGTH:
+        raise InvalidInput(f"is longer than {limits.NAME_LENGTH} characters once the time is appended", "key")
+    return call
+
+
+def _document(call: Notify | Submit) -> str:
+    return to_json(({"do": call.do} if isinstance(call, Submit) else {}) | call.model_dump(exclude_unset=True))
+
+
+def _at(call: Notify | Submit, time: float) -> Notify | Submit:
+    if call.key is None:
+        return call
+    return call.model_copy(update={"key": f"{call.key}:{as_datetime(time):%Y-%m-%dT%H:%M:%SZ}"})
+
+
+def _people_in(call: Notify | Submit) -> set[str]:
+    named = [call.recipient] if isinstance(call, Submit) else [*call.to, call.actor, *(call.mentions or ())]
+    return {each for each in named if each and not each.startswith(GROUP_PREFIX)}
+
+
+def _set(work: UnitOfWork, checked: list[tuple[SetSchedule, Notify | Submit]]) -> None:
+    stored, zone = schedules.lock(work.tx, [given.name for given, _ in checked]), _default_zone(work)
+    saved, named = [], []
+    for given, call in checked:
+        until, tenant = given.until and given.until.timestamp(), getattr(call, "tenant", None) or NO_TENANT
+        schedule = Schedule(given.name, given.cron, given.timezone, until, tenant, _document(call), None)
+        old = stored.get(given.name, schedule)
+        # An application sets its schedules each time it starts, which must not lose a time that it has missed.
+        if old.due and (old.cron, old.timezone) == (given.cron, given.timezone):
+            due = old.due if old.due <= (until or math.inf) else None
+        else:
+            due = _next_due(schedule, zone, max(work.now, old.last_time or 0.0))
+        error = old.error if old.call == schedule.call else None
+        saved.append(schedule._replace(due=due, last_time=old.last_time, error=error))
+        named += [(id, given.name) for id in _people_in(call)]
+    schedules.save(work.tx, saved, named)
+    work.wakes = True
+
+
+def _default_zone(work: UnitOfWork) -> str:
+    return work.engine.configurations.for_intake(work.tx).settings.timezone
+
+
+def _next_due(schedule: Schedule, zone: str, after: float) -> float | None:
+    due = next_time(schedule.cron, schedule.timezone or zone, after // 60 * 60)  # whole minutes share a cache
+    return due if due < math.inf and due <= (schedule.until or math.inf) else None
+
+
+def _perform_due(work: UnitOfWork, only_ending: bool) -> int:
+    engine, zone = work.engine.inside(work), _default_zone(work)
+
+    def moved_on(schedule: Schedule) -> Schedule:
+        until = min(work.now, schedule.until or math.inf) // 60 * 60
+        time = latest_time(schedule.cron, schedule.timezone or zone, schedule.due or until, until)
+        return schedule._replace(due=_next_due(schedule, zone, work.now), last_time=time, error=None)
+
+    def perform(some: Sequence[Schedule]) -> list[None]:
+        done = list(map(moved_on, some))
+        calls = [_at(_parsed(msgspec.json.decode(each.call)), each.last_time or 0.0) for each in done]
+        if announcements := [call for call in calls if isinstance(call, Notify)]:
+            intake.notify(engine, announcements)
+        for call in calls:
+            if isinstance(call, Submit):
+                tasks.submit(engine, call)
+        schedules.save_progress(work.tx, done)
+        return []
+
+    def pass_over(schedule: Schedule, cause: str) -> None:
+        log.error("the schedule %r could not be performed: %s", schedule.name, cause)
+        try:
+            schedule = moved_on(schedule)
+        except Exception:  # its zone is unknown on this machine, or its row is damaged
+            schedule = schedule._replace(due=work.now + 3600)
+        schedules.save_progress(work.tx, [schedule._replace(error=cause.removeprefix("InvalidInput: "))])
+
+    due = schedules.lock_due(work.tx, work.now, _AT_ONCE, BYTES_AT_ONCE, only_ending)
+    apart(work, due, perform, pass_over)
+    return len(due)
+
+
+def _report(schedule: Schedule) -> ScheduleReport:
+    return ScheduleReport(
+        name=schedule.name,
+        cron=schedule.cron,
+        call=msgspec.json.decode(schedule.call),
+        timezone=schedule.timezone,
+        until=optional_time(schedule.until),
+        next_time=optional_time(schedule.due),
+        last_time=optional_time(schedule.last_time),
+        error=schedule.error,
+    )
