@@ -143,7 +143,7 @@ def test_undo_saves_a_digest_that_was_waiting(site):
     site.app.advance("1m")
     site.http.post(link)
     [fate] = [each for each in site.app.explain(event.id).fates if each.channel == "email"]
-    assert (fate.state, fate.reason, site.app.waiting("ada")) == ("skipped", "muted", [])
+    assert (fate.will_skip, fate.reason, site.app.waiting("ada")) == (True, "muted", [])
     site.http.post(link, data=UNDO)
     assert [item.title for each in site.app.settle() for item in each.items] == ["Waiting"]
 
@@ -203,3 +203,9 @@ def test_the_link_of_a_mail_with_many_topics_fits_a_header(site, topic, stops, s
 
 def test_a_link_for_a_channel_that_is_gone_still_succeeds(site):
     assert site.http.post(site.link("unsubscribe", ["ada", "old", ["*"]])).status_code == 200
+
+
+def test_one_of_several_addresses_of_an_event_does_not_read_the_others_on_the_page(site):
+    site.app.notify("invite", to="ada", addresses={"email": ["bea@example.com", "cy@example.org"]})
+    link = site.app.settle()[0].unsubscribe_url.removeprefix(CONFIG["server_url"])
+    assert "Your address b…@example.com, c…@example.org" in text_of(site.http.get(link))

@@ -46,8 +46,18 @@ class RuleChange(NamedTuple):
 class Choices:
     """A draft of one recipient's rules, as they hold in one tenant or in none. It changes only that tenant's rules."""
 
-    def __init__(self, recipient: Recipient, topics: Topics, tenant: Tenant | None, named: Iterable[str] = ()) -> None:
-        """`named` are patterns that need a place although no table or rule has them yet."""
+    def __init__(
+        self,
+        recipient: Recipient,
+        topics: Topics,
+        tenant: Tenant | None,
+        named: Iterable[str] = (),
+        only: str | None = None,
+    ) -> None:
+        """`named` are patterns that need a place although no table or rule has them yet.
+
+        `only` is the one channel that will be looked at, and on which nothing will be turned on.
+        """
         self._stored, self._topics, self._tenant = recipient.rules, topics, tenant
         self._tenant_id = tenant.id if tenant else NO_TENANT
         self._draft = replace(recipient, rules=dict(recipient.rules))
@@ -55,7 +65,12 @@ class Choices:
         patterns = {"*", *topics.tables, *own, *named, *(tenant.topic_rules if tenant else ())}
         # Every topic behaves as one of these patterns does. Each comes before those that it covers.
         widest_first = sorted(patterns, key=lambda each: (len(patterns_of(each)), each))
-        self.places = [Place(pattern, channel) for pattern in widest_first for channel in topics.get(pattern).channels]
+        self.places = [
+            Place(pattern, channel)
+            for pattern in widest_first
+            for channel in topics.get(pattern).channels
+            if only in (None, channel)
+        ]
         self._members: defaultdict[Place, list[Place]] = defaultdict(list)
         for place in self.places:
             self._members[Place(topics.labelled(place.pattern), place.channel)].append(place)

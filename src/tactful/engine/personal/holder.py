@@ -60,7 +60,8 @@ class Holder(NamedTuple):
         return key_of("unsubscribes", self.link.recipient, self.link.tenant, *addresses)
 
     def choices(self) -> Choices:
-        return Choices(self.recipient, self.settings.topics, self.tenant, self.link.patterns)
+        only = self.link.channel if self.link.purpose == "unsubscribe" else None
+        return Choices(self.recipient, self.settings.topics, self.tenant, self.link.patterns, only)
 
 
 def holder_of(work: UnitOfWork, link: Link) -> Holder:

@@ -43,20 +43,20 @@ class RuleSubscription(Subscription):
 
     def __init__(self, work: UnitOfWork, holder: Holder) -> None:
         super().__init__(work, holder)
-        link, self._choices = holder.link, holder.choices()
-        self._places = [place for place in self._choices.places if place.channel == link.channel]
-        in_digest = {
-            place: choice for place in self._places if (choice := self._choices.at(place)).digest == link.digest
-        }
+        self._choices = holder.choices()
+        if not (digest := holder.link.digest):
+            return
+        choices = {place.pattern: self._choices.at(place) for place in self._choices.places}
+        in_digest = [pattern for pattern, choice in choices.items() if choice.digest == digest]
         # If they have moved to another cadence since, the link is about what its digest held.
-        if link.digest and (in_digest or link.digest in map(self._digest_of, self._choices.threads())):
-            rows = (self._shown_as(place.pattern) for place, choice in in_digest.items() if choice.enabled)
-            self.digest, self.patterns = link.digest, list(dict.fromkeys(rows))
+        if in_digest or digest in map(self._digest_of, self._choices.threads()):
+            shown = (self._shown_as(pattern) for pattern in in_digest if choices[pattern].enabled)
+            self.digest, self.patterns = digest, list(dict.fromkeys(shown))
 
     def to_stop(self, everything: bool) -> list[Switch]:
         draft = self._holder.choices()
         named = ["*"] if everything else [] if self.digest else self._link.patterns
-        places = [place for place in self._places if everything or self._covers(place.pattern)]
+        places = [place for place in draft.places if everything or self._covers(place.pattern)]
         draft.turn_off(places, by=[Place(pattern, self._channel) for pattern in named])
         for thread in draft.threads():
             self._stop_thread(draft, thread, everything)
