@@ -1,8 +1,11 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tactful import Tactful
-from tactful.engine.housekeeping.copying import copy_to
-from tactful.model.errors import ConfigError, InvalidInput
+from tactful.engine.housekeeping.copying import copy_to, reopen
+from tactful.model.errors import ConfigError, InvalidInput, StorageError
 from tactful.store.maintenance import copying
 from tactful.store.tables import workers
 from tactful.testing import Simulation
@@ -42,6 +45,7 @@ def test_the_copy_has_every_row_and_goes_on_where_the_original_stopped(old, new,
     new.engine.kept_secret("other", lambda: "made by a first look at the empty target")
     counts = copy_to(old.engine, postgres_url)
     assert (counts["tactful_events"], counts["tactful_pending"], counts["tactful_tasks"]) == (4, 2, 1)
+    assert reopen(old.engine)
     for table in counts:
         assert contents(new, table) == contents(old, table), table
     assert new.engine.kept_secret("signing", lambda: "a new one") == "the old one"
@@ -53,9 +57,9 @@ def test_the_copy_has_every_row_and_goes_on_where_the_original_stopped(old, new,
 
 def test_a_target_in_use_is_refused_untouched(old, new, postgres_url):
     new.set_recipient("bob", name="Bob")
-    with pytest.raises(InvalidInput, match=r"in use \(tactful_recipients has rows"):
+    with pytest.raises(InvalidInput, match=r"in use \(tactful_profiles has rows"):
         copy_to(old.engine, postgres_url)
-    assert [row[0] for row in contents(new, "tactful_recipients")] == ["bob"]
+    assert [row[0] for row in contents(new, "tactful_profiles")] == ["bob"]
 
 
 def test_a_source_with_a_live_worker_is_refused(old, postgres_url):
@@ -64,19 +68,44 @@ def test_a_source_with_a_live_worker_is_refused(old, postgres_url):
         copy_to(old.engine, postgres_url)
 
 
-def test_an_event_accepted_during_the_copy_undoes_it(old, new, sqlite_url, postgres_url, monkeypatch):
-    copy = copying.copy
+def test_the_old_file_is_retired_until_it_is_reopened(old, sqlite_url, postgres_url, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "tactful.db")) as lent, Tactful(CONFIG, database=sqlite_url) as later:
+        copy_to(old.engine, f"{postgres_url}&sslpassword=hunter2")
+        for call in (
+            lambda: old.notify("late", to="ada"),
+            lambda: old.notify("late", to="ada", connection=lent),
+            old.settle,
+            lambda: later.notify("late", to="ada"),
+            lambda: later.inbox("ada"),
+        ):
+            with pytest.raises(
+                StorageError, match=r"moved to postgresql://.*tactful_test_.*migrate --reopen"
+            ) as raised:
+                call()
+            assert "hunter2" not in str(raised.value)
+        assert [reopen(later.engine), reopen(later.engine)] == [True, False]
+    assert [each.title for each in old.settle()] == ["pending", "Daily digest: 1 new alert", "later"]
 
-    def copy_beside_a_writer(*arguments):
-        with Tactful(CONFIG, database=sqlite_url) as other:
-            other.notify("meanwhile", to="ada")
-        return copy(*arguments)
 
-    with monkeypatch.context() as patch, pytest.raises(ConfigError, match="nothing was copied"):
-        patch.setattr(copying, "copy", copy_beside_a_writer)
+def test_a_copy_that_fails_leaves_both_as_they_were(old, new, postgres_url, monkeypatch):
+    def fail(*_):
+        raise StorageError("no room")
+
+    with monkeypatch.context() as patch, pytest.raises(StorageError, match=r"no room$"):
+        patch.setattr(copying, "retire", fail)
         copy_to(old.engine, postgres_url)
     assert contents(new, "tactful_events") == []
+    old.notify("afterwards", to="ada")
     assert copy_to(old.engine, postgres_url)["tactful_events"] == 5
+
+
+def test_a_long_unread_count_is_copied_and_goes_on(old, new, postgres_url):
+    old.notify_many([{"topic": "daily", "to": "bob"}] * 250)
+    old.advance()
+    assert old.inbox("bob").unread == 250
+    assert copy_to(old.engine, postgres_url)["tactful_unread"]
+    new.notify("daily", to="bob")
+    assert new.inbox("bob").unread == 251
 
 
 @pytest.mark.parametrize("url", ["other.db", "sqlite:///other.db", "postgres", "postgresx://u:hunter2@h/d"])

@@ -32,7 +32,7 @@ def test_a_database_from_a_newer_release_is_refused(database_url):
 def test_a_newer_file_is_left_byte_for_byte(sqlite_url, tmp_path):
     file = tmp_path / "tactful.db"
     with closing(sqlite3.connect(file)) as newer:
-        newer.executescript("CREATE TABLE tactful_meta (name, value); INSERT INTO tactful_meta VALUES ('format', 2)")
+        newer.executescript("CREATE TABLE tactful_meta (name, value); INSERT INTO tactful_meta VALUES ('format', 99)")
     before = file.read_bytes()
     with pytest.raises(StorageError):
         Tactful({}, database=sqlite_url).notify("news", to="ada")

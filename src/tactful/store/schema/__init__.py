@@ -1,18 +1,18 @@
-"""Migrations: numbered SQL files, each with an optional part for one dialect."""
+"""Which format a database has, and bringing it to the present one."""
 
 import os
-from pathlib import Path
-from string import Template
 
 from tactful.model.errors import StorageError
 from tactful.store.drivers.transaction import Transaction
+from tactful.store.schema.scripts import PRESENT, run_script
 from tactful.store.tables import meta
 
-MIGRATIONS = ("0001_initial", "0002_queue_and_history")
-FORMAT = len(MIGRATIONS)
+FORMAT = 2
+RETIRED = "retired"  # the name under which a copied database keeps the error that it answers with
 
 
 def stored_format(tx: Transaction) -> int:
+    """An empty database has format 0."""
     stored = int(meta.get(tx, "format") or 0) if tx.has_table("tactful_meta") else 0
     if stored > FORMAT:
         raise StorageError(
@@ -22,30 +22,26 @@ def stored_format(tx: Transaction) -> int:
 
 
 def is_current(tx: Transaction) -> bool:
-    return stored_format(tx) == FORMAT
+    if stored_format(tx) != FORMAT:
+        return False
+    if refusal := meta.get(tx, RETIRED):
+        raise StorageError(refusal)
+    return True
 
 
 def migrate(tx: Transaction) -> None:
-    tx.lock("migrate")  # several processes may start at once
-    if stored_format(tx) == 1:
-        raise StorageError("the database has format 1, whose migration is not written yet")
-    for name in MIGRATIONS[stored_format(tx) :]:
-        if name != MIGRATIONS[0]:
-            for table in (
-                "events",
-                "pending",
-                "recipients",
-                "memberships",
-                "notifications",
-                "items",
-                "messages",
-                "feeds",
-                "rates",
-            ):
-                tx.run(f"DROP TABLE tactful_{table}")
-        for file in (f"{name}.sql", f"{name}.{tx.dialect}.sql"):
-            if (path := Path(__file__).with_name("migrations") / file).exists():
-                tx.run_script(Template(path.read_text("utf-8")).safe_substitute(tx.schema_words))
-    meta.put(tx, "format", str(FORMAT))
+    """Sets up or upgrades the database. Of several processes that start at once, one does it and the rest wait."""
+    if not tx.lock("migrate", wait=False):
+        tx.run("SET LOCAL lock_timeout = 0")  # only PostgreSQL can refuse the lock, and an upgrade may take minutes
+        tx.lock("migrate")
+    if (stored := stored_format(tx)) == FORMAT:
+        return
+    if not stored:
+        run_script(tx, PRESENT)
     meta.keep(tx, "installation", os.urandom(8).hex())
     meta.keep(tx, meta.HASHING_SECRET, os.urandom(32).hex())
+    if stored:
+        from tactful.store.schema.upgrade import upgrade
+
+        upgrade(tx)
+    meta.put(tx, "format", str(FORMAT))

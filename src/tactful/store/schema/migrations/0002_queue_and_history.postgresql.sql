@@ -1,3 +1,5 @@
+CREATE SEQUENCE IF NOT EXISTS tactful_ids;
+
 -- Makes accepting an event one statement, and so atomic on any connection that a caller lends.
 CREATE OR REPLACE FUNCTION tactful_queue_events() RETURNS trigger LANGUAGE plpgsql AS $body$ BEGIN
     WITH noted AS (

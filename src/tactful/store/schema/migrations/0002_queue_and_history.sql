@@ -1,4 +1,5 @@
--- Format 2. Times are Unix seconds, flags are 0 or 1, and documents are JSON text. A tenant of '' is none.
+-- The whole of format 2, for both databases. Each dialect fills in the ${...} words.
+-- Times are Unix seconds, flags are 0 or 1, and documents are JSON text. A tenant of '' is none.
 
 -- The routing rules that processes have run with, without any secret.
 CREATE TABLE tactful_configurations (
@@ -329,10 +330,65 @@ CREATE TABLE tactful_scheduled_people (
 ) ${clustered};
 CREATE INDEX tactful_scheduled_people_recipient ON tactful_scheduled_people (recipient);
 
-ALTER TABLE tactful_tasks ADD COLUMN retry_ends ${time};
-ALTER TABLE tactful_tasks ADD COLUMN recipient ${name};
-ALTER TABLE tactful_tasks DROP COLUMN not_before;
+CREATE TABLE tactful_tasks (
+    id          ${name} PRIMARY KEY,
+    created_at  ${time} NOT NULL,
+    state       TEXT NOT NULL,
+    hold        TEXT,
+    due         ${time},
+    attempts    INTEGER NOT NULL DEFAULT 0,
+    failures    INTEGER NOT NULL DEFAULT 0,
+    retry_ends  ${time},
+    finished_at ${time},
+    log         TEXT,
+    kind        ${name} NOT NULL,
+    key         ${name},
+    recipient   ${name},
+    data        TEXT NOT NULL,
+    result      TEXT
+);
+CREATE INDEX tactful_tasks_due ON tactful_tasks (kind, due) WHERE due IS NOT NULL;
+CREATE UNIQUE INDEX tactful_tasks_key ON tactful_tasks (kind, key) WHERE key IS NOT NULL;
 CREATE INDEX tactful_tasks_leases ON tactful_tasks (kind, state, due) WHERE due IS NOT NULL;
 CREATE INDEX tactful_tasks_recipient ON tactful_tasks (recipient) WHERE recipient IS NOT NULL;
 
-ALTER TABLE tactful_workers ADD COLUMN configuration INTEGER;
+CREATE TABLE tactful_workers (
+    id            ${name} PRIMARY KEY,
+    host          TEXT NOT NULL,
+    pid           INTEGER NOT NULL,
+    delivers      INTEGER NOT NULL,
+    tasks         TEXT NOT NULL,
+    started_at    ${time} NOT NULL,
+    seen_at       ${time} NOT NULL,
+    configuration INTEGER
+);
+
+-- The tables from here on are as in format 1, so an upgrade finds them there.
+
+CREATE TABLE IF NOT EXISTS tactful_meta (name ${name} PRIMARY KEY, value TEXT NOT NULL);
+
+CREATE TABLE IF NOT EXISTS tactful_templates (
+    name      ${name} NOT NULL,
+    version   INTEGER NOT NULL,
+    pushed_at ${time} NOT NULL,
+    files     TEXT NOT NULL,
+    PRIMARY KEY (name, version)
+);
+
+-- Open pages, from which presence follows.
+CREATE TABLE IF NOT EXISTS tactful_tabs (
+    recipient  ${name} NOT NULL,
+    id         ${name} NOT NULL,
+    visible    INTEGER NOT NULL,
+    expires_at ${time} NOT NULL,
+    PRIMARY KEY (recipient, id)
+);
+CREATE INDEX IF NOT EXISTS tactful_tabs_expiry ON tactful_tabs (expires_at);
+
+-- Counts for metrics and charts. Each transaction adds a row, so none waits for another. Upkeep merges them.
+CREATE TABLE IF NOT EXISTS tactful_tallies (
+    at     ${time} NOT NULL,
+    span   INTEGER NOT NULL DEFAULT 0, -- the seconds that a merged row covers
+    counts TEXT NOT NULL
+);
+CREATE INDEX IF NOT EXISTS tactful_tallies_time ON tactful_tallies (span, at);

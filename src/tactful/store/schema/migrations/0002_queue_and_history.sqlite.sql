@@ -1,3 +1,7 @@
+CREATE TABLE IF NOT EXISTS tactful_ids (last_value INTEGER NOT NULL);
+
+INSERT INTO tactful_ids SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM tactful_ids);
+
 -- Makes accepting an event one statement, and so atomic on any connection that a caller lends.
 CREATE TRIGGER tactful_queue_event AFTER INSERT ON tactful_events BEGIN
     INSERT INTO tactful_pending (priority, at, event, target, tenant, is_scheduled, is_first, size_bytes)
