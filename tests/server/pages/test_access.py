@@ -2,8 +2,10 @@ import httpx
 import pytest
 from fastapi import FastAPI
 
+from tactful.engine.calls import keys
 from tactful.engine.tokens import Tokens
 from tactful.server.pages import add_pages
+from tests.server.pages.console_site import new_key
 from tests.support.server import bearer, serving
 
 OPEN = {"/", "/console/", "/console/login", "/assets"}
@@ -66,6 +68,46 @@ def test_a_session_is_hidden_from_scripts_and_ends(site):
     site.sign_in()
     site.app.advance("13h")
     assert site.http.get("/console").status_code == 401
+
+
+def test_a_copied_cookie_ends_at_signing_out_and_other_sessions_go_on(site_on_each_database):
+    site, cookies = site_on_each_database, []
+    for _ in range(3):
+        form = site.sign_in()
+        cookies.append(({"Cookie": f"tactful_console={site.http.cookies['tactful_console']}"}, form))
+    for copied, form in cookies[:2]:
+        site.http.post("/console/logout", data=form, headers=copied)
+        site.app.advance("5h")
+    with serving(site.app, worker=False) as node:
+        statuses = [site.http.get(f"{node.url}/console", headers=copied).status_code for copied, _ in cookies]
+    assert statuses == [401, 401, 200]
+
+
+def test_a_session_ends_with_its_key_even_if_the_name_is_used_again(site):
+    site.key = new_key(site, "admin")
+    site.sign_in()
+    site.app.engine.write(keys.revoke, "admin")
+    assert site.http.get("/console").status_code == 401
+    new_key(site, "admin")
+    assert site.http.get("/console").status_code == 401
+
+
+def test_a_read_key_sees_every_page_and_changes_nothing(site):
+    event = site.fail_an_email()
+    site.app.report("email", "bob@example.com", "bounced")
+    message = site.app.messages().items[0].id
+    assert "only sends" in site.http.post("/console/login", data={"key": new_key(site, "send")}).text
+    site.key = new_key(site, "read")
+    form = site.sign_in() | {"all": "1", "id": "ada", "topic": "x", "to": "ada"}
+    pages = "", "/failed", "/suppressions", "/recipient?id=ada", f"/event?id={event.id}", f"/message?id={message}"
+    for page in pages:
+        answer = site.http.get(f"/console{page}")
+        assert (answer.status_code, answer.text.count('method="post"')) == (200, 1), page  # that is "Sign out"
+    for method, path in routes(site):
+        if method == "POST" and path.startswith("/console") and path != "/console/logout":
+            assert "only reads" in site.http.post(path, data=form).text, path
+    assert len(site.app.messages(state="failed").items) == len(site.app.inbox("ada").items) == 1
+    assert site.http.post("/console/logout", data=form).status_code == 303
 
 
 def test_a_session_works_on_another_node_until_the_key_changes(site, monkeypatch):

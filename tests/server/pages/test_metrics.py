@@ -1,6 +1,7 @@
 from prometheus_client.parser import text_string_to_metric_families
 
 from tactful.engine.housekeeping.statistics import merge_tallies
+from tests.server.pages.console_site import new_key
 from tests.support.server import bearer
 
 
@@ -47,3 +48,8 @@ def test_a_backlog_shows_how_long_it_has_been_due(site, monkeypatch):
     monkeypatch.setattr(site.app.engine, "now", lambda: later)
     found = scrape(site)
     assert (found["tactful_backlog_messages email due"], found["tactful_backlog_age_seconds email"]) == (1, 60)
+
+
+def test_metrics_take_a_read_key_and_no_send_key(site):
+    statuses = [site.http.get("/metrics", headers=bearer(new_key(site, each))).status_code for each in ("read", "send")]
+    assert statuses == [200, 403]

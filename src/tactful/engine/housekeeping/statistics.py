@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from tactful.engine.core import UnitOfWork
-from tactful.store.reports import statistics
+from tactful.store.reports import statistics, trouble
 from tactful.store.reports.statistics import ALL_TIME, FRESH, SLOT
 from tactful.store.tables.tallies import Tally
 
@@ -43,6 +43,18 @@ def series(work: UnitOfWork, step: int, count: int) -> dict[float, Tally]:
         for at, tally in statistics.read(work.tx, span, first):
             periods.get(at - at % step, Tally()).update(tally)
     return periods
+
+
+def series_with_failures(work: UnitOfWork, step: int, count: int) -> dict[float, Tally]:
+    """Adds "still_failed". Unlike the tally "failed", it leaves out the messages that have been retried since."""
+    periods = series(work, step, count)
+    for channel, at in trouble.failures_since(work.tx, min(periods)):
+        periods.get(at - at % step, Tally())["still_failed", channel, ""] += 1
+    return periods
+
+
+def recent(work: UnitOfWork, seconds: int) -> Tally:
+    return combined(series(work, SLOT, seconds // SLOT).values())
 
 
 def combined(tallies: Iterable[Tally]) -> Tally:

@@ -1,5 +1,6 @@
 """The pages' templates, and how they show times, amounts and names."""
 
+import json
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -52,6 +53,10 @@ def number(count: float) -> str:
     return f"{count:,.0f}"
 
 
+def pretty_json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False, default=str)
+
+
 def channel_name(channel: str) -> str:
     """A name from the configuration, for a recipient's eyes."""
     return _CHANNEL_NAMES.get(channel) or (channel[0].upper() + channel[1:]).replace("_", " ")
@@ -66,5 +71,7 @@ TEMPLATES.filters |= {
     "counted": counted,
     "channel_name": channel_name,
     "capped": lambda count: f"{number(count)}+" if count >= CEILING else number(count),
+    "json": pretty_json,
+    "percent": lambda share: f"{round(share * 100, 2):g}%",
     "words": lambda name: name.replace("_", " "),
 }

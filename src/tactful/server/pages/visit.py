@@ -1,6 +1,5 @@
 """One request for a page, and the ways to answer it."""
 
-import hmac
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -38,7 +37,6 @@ class Visit:
     form: Mapping[str, str]
     root: str  # the way up from this page to the server's top, whatever a proxy or a mount puts before it
     api_key: str = field(repr=False)
-    form_token: str | None = field(default=None, repr=False)  # set once an operator is known
 
     @cached_property
     def query(self) -> dict[str, str]:
@@ -48,9 +46,6 @@ class Visit:
     @cached_property
     def clock(self) -> Clock:
         return Clock(self.app.settings.timezone, self.app.engine.now())
-
-    def is_key(self, offered: str) -> bool:
-        return hmac.compare_digest(offered.strip().encode(), self.api_key.encode())
 
     def url(self, path: str, /, **query: object) -> str:
         given = urlencode({name: value for name, value in query.items() if value is not None})
@@ -63,7 +58,7 @@ class Visit:
         return RedirectResponse(self.url(path, **query), 303)
 
     def problem(self, status: int, title: str, text: str) -> Response:
-        return self.page("console/problem.html" if self.form_token else "problem.html", status, title=title, text=text)
+        return self.page("problem.html", status, title=title, text=text)
 
 
 View = Callable[[Visit], Response]
@@ -97,6 +92,6 @@ def _answer(view: View, visit: Visit) -> Response:
     except InvalidInput as error:
         return visit.problem(422, "That did not work", str(error))
     except TactfulError as error:
-        # Only an operator may read the details, which can name a host or a file.
-        text = str(error) if visit.form_token else "Please try again in a few minutes."
+        # The details can name a host or a file, so only the console shows them.
+        text = "Please try again in a few minutes."
         return visit.problem(503 if isinstance(error, StorageError) else 500, "Something is wrong on our side", text)

@@ -2,12 +2,17 @@
 
 from typing import NamedTuple
 
-from tactful.model.priority import PRIORITIES, UNCONFIGURED
+from tactful.model.priority import PRIORITIES, SET_ASIDE, UNCONFIGURED
 from tactful.store.drivers.transaction import Transaction
 from tactful.store.reports import next_due
 from tactful.store.tables import history, jobs
 
 CEILING = 100_000
+# The end of a query for one channel's messages that it has refused for now.
+RETRYING = (
+    f"FROM (SELECT log, tried_at, fault FROM {jobs.MESSAGES} WHERE {jobs.CLAIMABLE} AND channel = ? "
+    f"LIMIT {CEILING}) found WHERE log IS NOT NULL AND tried_at IS NOT NULL AND fault IS NULL"
+)
 
 
 class ChannelBacklog(NamedTuple):
@@ -16,6 +21,7 @@ class ChannelBacklog(NamedTuple):
     due: int  # including those in line behind another
     held: int
     sending: int
+    retrying: int  # of those due or held, the ones that a channel has refused for now
     late_by: float  # the seconds since the oldest came due
 
 
@@ -24,22 +30,30 @@ class Backlog(NamedTuple):
 
     events: int  # accepted, and not yet fanned out to all
     failed: int
+    set_aside: int
     channels: dict[str, ChannelBacklog]
 
 
 def measure(tx: Transaction, channels: list[str], now: float) -> Backlog:
     pending = f"SELECT event FROM tactful_pending WHERE priority IN {(*PRIORITIES, UNCONFIGURED)} AND at <= ?"
     events = tx.value(f"SELECT count(DISTINCT event) FROM ({pending} LIMIT {CEILING}) found", now)
+    set_aside = _count(tx, f"priority = {SET_ASIDE}", table="tactful_pending") + _count(tx, "fault IS NOT NULL")
+    earliest = next_due.look(tx, channels, []).messages
+    by_channel = {name: _of_channel(tx, name, min([now, *earliest[name].values()]), now) for name in channels}
+    return Backlog(events, failed(tx), set_aside, by_channel)
+
+
+def _of_channel(tx: Transaction, name: str, first_due: float, now: float) -> ChannelBacklog:
+    # Each condition repeats that of a partial index.
     timed = f"{jobs.CLAIMABLE} AND channel = ? AND priority IN {PRIORITIES}"
-    earliest, found = next_due.look(tx, channels, []).messages, {}
-    for name in channels:
-        due = _count(tx, f"{timed} AND due <= ?", name, now) + _count(tx, "state = 'queued' AND channel = ?", name)
-        held, sending = (
-            _count(tx, f"{timed} AND due > ?", name, now),
-            _count(tx, "state = 'sending' AND channel = ?", name),
-        )
-        found[name] = ChannelBacklog(min(due, CEILING), held, sending, now - min([now, *earliest[name].values()]))
-    return Backlog(events, failed(tx), found)
+    due = _count(tx, f"{timed} AND due <= ?", name, now) + _count(tx, "state = 'queued' AND channel = ?", name)
+    return ChannelBacklog(
+        due=min(due, CEILING),
+        held=_count(tx, f"{timed} AND due > ?", name, now),
+        sending=_count(tx, "state = 'sending' AND channel = ?", name),
+        retrying=tx.value(f"SELECT count(*) {RETRYING}", name),
+        late_by=now - first_due,
+    )
 
 
 def failed(tx: Transaction) -> int:

@@ -11,12 +11,16 @@ _THINNEST = 1.5  # one failure beside a thousand must still show
 
 
 class Bar(NamedTuple):
+    """One period of a chart."""
+
     height: float
     hint: str
 
 
 @dataclass(frozen=True, slots=True)
 class Chart:
+    """A headline figure, above the bars that make it up."""
+
     title: str
     figure: str
     note: str

@@ -6,30 +6,29 @@ from typing import Any
 
 from starlette.responses import Response
 
+from tactful.engine.console import browsing, health
 from tactful.engine.core import UnitOfWork
 from tactful.engine.housekeeping import statistics
 from tactful.engine.housekeeping.statistics import count_of
 from tactful.engine.sending.record import BUCKETS
 from tactful.model.counts import counted
 from tactful.server.pages.console.charts import Chart, chart
+from tactful.server.pages.console.visit import ConsoleVisit
 from tactful.server.pages.formats import Clock, duration, number
-from tactful.server.pages.visit import Visit
-from tactful.store.reports import backlog, browsing
-from tactful.store.tables import workers
 from tactful.store.tables.tallies import Tally
 
 # The seconds in a bar, and how many bars.
 _RANGES = {"3h": (300, 36), "24h": (1800, 48), "7d": (10_800, 56)}
-_SILENT_WORKERS_SHOWN_FOR = 600.0
+_REPORTED = ("delivered", "bounced", "complained")
 
 
-def show(visit: Visit) -> Response:
+def show(visit: ConsoleVisit) -> Response:
     span = asked if (asked := visit.query.get("range", "")) in _RANGES else "24h"
-    return visit.page("console/overview.html", span=span, **visit.app.engine.read(_facts, span, visit.clock))
+    return visit.page("overview", span=span, **visit.app.engine.read(_facts, span, visit.clock))
 
 
 def _facts(work: UnitOfWork, span: str, clock: Clock) -> dict[str, Any]:
-    periods = statistics.series(work, *_RANGES[span])
+    periods = statistics.series_with_failures(work, *_RANGES[span])
     total = statistics.combined(periods.values())
     skips: Counter[str] = Counter()
     for (name, _, reason), count in total.items():
@@ -37,15 +36,13 @@ def _facts(work: UnitOfWork, span: str, clock: Clock) -> dict[str, Any]:
             skips[reason] += count
     times = [clock.friendly(start) for start in periods]
     return {
-        "is_new": not browsing.newest_events(work.tx, None, 1),
+        "is_new": not browsing.has_events(work),
         "charts": _charts(list(periods.values()), total, times),
         "since": times[0],
         "total": total,
+        "reported": _REPORTED if any(count_of(total, status) for status in _REPORTED) else (),
         "skips": (+skips).most_common(),
-        "backlog": backlog.measure(work.tx, list(work.settings.channels), work.now),
-        "workers": workers.seen_since(work.tx, work.now - _SILENT_WORKERS_SHOWN_FOR),
-        "alive_since": work.now - workers.SILENCE_UNTIL_DEAD,
-        "has_worker": workers.any_delivering(work.tx, work.now),
+        "health": health.examine(work),
     }
 
 
@@ -64,7 +61,7 @@ def _charts(periods: list[Tally], total: Tally, times: list[str]) -> dict[str, C
         ),
         "events": counting("Events in", "accepted", counted(count_of(total, "notified"), "notification")),
         "sent": counting("Messages out", "sent", f"carrying {counted(count_of(total, 'items_sent'), 'item')}"),
-        "failed": counting("Failures", "failed", f"{counted(count_of(total, 'retried'), 'attempt')} retried"),
+        "failed": counting("Failures", "still_failed", f"{counted(count_of(total, 'retried'), 'attempt')} retried"),
         "late": chart(
             "Mean lateness",
             duration(_mean_lateness(total)),

@@ -1,48 +1,62 @@
-"""The console's pages about recipients."""
+"""The console's pages about people: searching, recipients, and suppressed addresses."""
 
 from starlette.responses import Response
 
+from tactful.engine.console import browsing, person, search, suppressions
+from tactful.engine.console.person import HistoryQuery
 from tactful.engine.tokens import Tokens
-from tactful.model.calls.queries import About
+from tactful.model.calls.queries import About, Lookup, SuppressionsQuery
 from tactful.model.errors import NotFound
 from tactful.model.input import shown
-from tactful.server.pages.console.records import leaf
-from tactful.server.pages.visit import Visit
-from tactful.store.reports import browsing
+from tactful.server.pages.console.visit import ConsoleVisit
 
-_RECENT = 10
 _BORROWED_LINK_LIFE = 3600.0
 
 
-def everyone(visit: Visit) -> Response:
-    found, cursor = leaf(visit, browsing.recipients_after)
-    return visit.page("console/recipients.html", recipients=found, cursor=cursor)
+def find(visit: ConsoleVisit) -> Response:
+    """Goes straight to what was found, if that is one thing."""
+    if not (text := visit.query.get("q")):
+        return visit.redirect("console")
+    found = visit.app.engine.read(search.find, text, "thorough" in visit.query)
+    if only := found.only:
+        return visit.redirect(f"console/{only.kind}", id=only.id)
+    return visit.page("find", found=found)
 
 
-def one(visit: Visit) -> Response:
-    app, id = visit.app, visit.query.get("id", "")
-    profile, waiting = app.get_recipient(id), app.waiting(id)
-    inbox, messages = app.inbox(id, include_hidden=True, limit=_RECENT), app.messages(recipient=id, limit=_RECENT)
-    if not (profile or waiting or inbox.items or messages.items):
-        raise NotFound(f"nothing is stored about a recipient with the id {shown(id)}")
-    addresses = [
-        (channel, table.describe(address), is_gone)
-        for is_gone, by_channel in (enumerate([profile.addresses, profile.disabled_addresses]) if profile else ())
-        for channel, table in app.settings.channels.items()
-        for address in by_channel.get(channel, ())
-    ]
+def everyone(visit: ConsoleVisit) -> Response:
+    return visit.page("recipients", page=visit.app.engine.read(browsing.people, visit.cursor))
+
+
+def one(visit: ConsoleVisit) -> Response:
+    app, query = visit.app, HistoryQuery.parse(visit.given("id", "tenant", "cursor"))
+    profile, waiting = app.get_recipient(query.id), app.waiting(query.id)
+    history = app.engine.read(person.history, query)
+    if not (waiting or history.items or app.engine.read(search.is_known, query.id)):
+        raise NotFound(f"nothing is stored about a recipient with the id {shown(query.id)}")
     return visit.page(
-        "console/recipient.html",
-        id=id,
+        "recipient",
+        id=query.id,
         profile=profile,
-        addresses=addresses,
-        rules=app.get_preferences(id),
-        waiting=waiting,
-        inbox=inbox,
-        messages=messages,
+        addresses=app.engine.read(person.addresses, query.id),
+        rules=app.get_preferences(query.id),
+        waiting=[each for each in waiting if query.tenant in (None, each.tenant)],
+        history=history,
     )
 
 
-def open_preferences(visit: Visit) -> Response:
+def open_preferences(visit: ConsoleVisit) -> Response:
     id = About.parse({"id": visit.form.get("id")}).id
     return visit.redirect(f"preferences/{Tokens(visit.app.engine).sign('preferences', id, _BORROWED_LINK_LIFE)}")
+
+
+def suppressed(visit: ConsoleVisit) -> Response:
+    query = SuppressionsQuery.parse(visit.given("channel", "address", "cursor"))
+    return visit.page("suppressions", page=visit.app.engine.read(suppressions.listed, query))
+
+
+def lift_suppression(visit: ConsoleVisit) -> Response:
+    """Leads back to the person's page, if the button was there."""
+    was_suppressed = visit.app.engine.write(suppressions.lift, Lookup.parse({"id": visit.form.get("key")}).id)
+    text = "Messages go to that address again." if was_suppressed else "That address was no longer suppressed."
+    id = visit.form.get("recipient")
+    return visit.after_change("recipient" if id else "suppressions", "good", text, id=id)

@@ -1,22 +1,30 @@
 """The routes for operators: the console and the metrics."""
 
 from tactful.server.pages import metrics
-from tactful.server.pages.console import overview, people, records, session, trials
+from tactful.server.pages.console import events, messages, overview, people, session, tasks, trials
+from tactful.server.pages.console.visit import ConsoleView
 from tactful.server.pages.visit import View
 
-_SIGNED_IN: dict[str, View] = {
+_SIGNED_IN: dict[str, ConsoleView] = {
     "GET /console": overview.show,
     "POST /console/logout": session.sign_out,
-    "GET /console/find": records.find,
-    "GET /console/events": records.events,
-    "GET /console/event": records.event,
-    "GET /console/messages": records.messages,
-    "GET /console/failed": records.failed,
-    "POST /console/failed": records.retry,
-    "GET /console/tasks": records.tasks,
+    "GET /console/find": people.find,
+    "GET /console/events": events.log,
+    "GET /console/event": events.timeline,
+    "GET /console/messages": messages.log,
+    "GET /console/message": messages.one,
+    "GET /console/message/frame": messages.frame,
+    "GET /console/failed": messages.failed,
+    "POST /console/failed": messages.retry,
     "GET /console/recipients": people.everyone,
     "GET /console/recipient": people.one,
     "POST /console/recipient": people.open_preferences,
+    "GET /console/suppressions": people.suppressed,
+    "POST /console/suppressions": people.lift_suppression,
+    "GET /console/tasks": tasks.log,
+    "GET /console/task": tasks.one,
+    "POST /console/task": tasks.retry,
+    "GET /console/schedules": tasks.schedules,
     "GET /console/templates": trials.templates,
     "GET /console/templates/frame": trials.frame,
     "GET /console/send": trials.compose,

@@ -1,32 +1,51 @@
-"""Signing in to the console with the API key."""
+"""Signing in to the console with an API key, and what a session may then do."""
 
 import hmac
 import re
-import secrets
+from dataclasses import fields
 
+from msgspec import DecodeError
 from starlette.responses import Response
 
-from tactful.engine.tokens import Tokens
+from tactful.engine.console import sessions
+from tactful.model.errors import InvalidInput, NotFound, StorageError, TactfulError
+from tactful.server.keyring import Keyring
+from tactful.server.pages.console.visit import ConsoleView, ConsoleVisit, set_cookie
 from tactful.server.pages.visit import View, Visit
 
 _COOKIE = "tactful_console"
-_LIFE = 12 * 3600
 _OWN_PAGE = re.compile(r"console(/[a-z]+)?(\?[\w%+=&.~*-]*)?", re.ASCII)
 
 
-def required(view: View) -> View:
+def required(view: ConsoleView) -> View:
     def guarded(visit: Visit) -> Response:
-        verified = Tokens(visit.app.engine).verify("console", visit.request.cookies.get(_COOKIE, ""))
-        if not verified or verified[0][1] != _seal(visit, verified[0][0]):
+        keyring = Keyring(visit.app.engine, visit.api_key)
+        session = sessions.resume(visit.app.engine, visit.request.cookies.get(_COOKIE, ""), keyring.named)
+        if session is None:
             return _sign_in_page(visit, _way_back(visit))
-        visit.form_token = nonce = verified[0][0]
-        # SameSite alone would let a sibling subdomain post here.
-        offered = visit.form.get("form_token", "")
-        if visit.request.method == "POST" and not hmac.compare_digest(offered.encode(), nonce.encode()):
-            return visit.problem(403, "That form is out of date", "Nothing was changed. Open the page again.")
-        return view(visit)
+        known = {field.name: getattr(visit, field.name) for field in fields(visit)}
+        return _answer(view, ConsoleVisit(**known, session=session))
 
     return guarded
+
+
+def _answer(view: ConsoleView, visit: ConsoleVisit) -> Response:
+    if visit.request.method == "POST":
+        # SameSite alone would let a sibling subdomain post here.
+        if not hmac.compare_digest(visit.form.get("form_token", "").encode(), visit.session.id.encode()):
+            return visit.problem(403, "That form is out of date", "Nothing was changed. Open the page again.")
+        if view is not sign_out and not visit.session.may_change:
+            return visit.problem(403, "This key only reads", "Nothing was changed. Sign in with an admin key for that.")
+    try:
+        return view(visit)
+    except NotFound as error:
+        return visit.problem(404, "Nothing found", str(error))
+    except InvalidInput as error:
+        return visit.problem(422, "That did not work", str(error))
+    except TactfulError as error:
+        return visit.problem(503 if isinstance(error, StorageError) else 500, "Something is wrong", str(error))
+    except DecodeError as error:  # the overview leads to such rows, since workers set them aside
+        return visit.problem(500, "Something is wrong", f"A stored row that this page needs is damaged: {error}")
 
 
 def enter(visit: Visit) -> Response:
@@ -36,27 +55,20 @@ def enter(visit: Visit) -> Response:
 def sign_in(visit: Visit) -> Response:
     then = visit.form.get("then", "")
     then = then if _OWN_PAGE.fullmatch(then) else "console"
-    if not visit.is_key(visit.form.get("key", "")):
-        return _sign_in_page(visit, then, "That is not the API key.")
-    nonce = secrets.token_urlsafe(16)
-    session = Tokens(visit.app.engine).sign("console", [nonce, _seal(visit, nonce)], _LIFE)
-    return _with_cookie(visit, visit.redirect(then), session, _LIFE)
+    key = Keyring(visit.app.engine, visit.api_key).find(visit.form.get("key", "").strip())
+    if key is None:
+        return _sign_in_page(visit, then, "That is not an API key, or it was revoked.")
+    if key.allows == "send":
+        return _sign_in_page(visit, then, "That key only sends. The console takes a read or an admin key.")
+    response = visit.redirect(then)
+    set_cookie(visit, response, _COOKIE, sessions.begin(visit.app.engine, key), sessions.LIFE)
+    return response
 
 
-def sign_out(visit: Visit) -> Response:
-    return _with_cookie(visit, visit.redirect("console"), "", 0)
-
-
-def _seal(visit: Visit, nonce: str) -> str:
-    """Ties a session to the key. It is keyed itself, so a cookie is of no help in guessing the key."""
-    secret = visit.app.engine.kept_secret("console", secrets.token_urlsafe)
-    return hmac.new(secret.encode(), f"{nonce} {visit.api_key}".encode(), "sha256").hexdigest()[:32]
-
-
-def _with_cookie(visit: Visit, response: Response, session: str, life: int) -> Response:
-    is_secure = "https" in (visit.request.url.scheme, visit.request.headers.get("x-forwarded-proto"))
-    # With no path, the browser takes the form's folder: the console, under whatever prefix it sees.
-    response.set_cookie(_COOKIE, session, life, path=None, secure=is_secure, httponly=True, samesite="lax")
+def sign_out(visit: ConsoleVisit) -> Response:
+    sessions.end(visit.app.engine, visit.session)
+    response = visit.redirect("console")
+    set_cookie(visit, response, _COOKIE, "", 0)
     return response
 
 

@@ -1,85 +1,101 @@
 """Trying things out from the console: previewing a template, and sending a test."""
 
+import hashlib
 import re
+import secrets
 from typing import Any
 
 import msgspec
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import Response
 
-from tactful.content.templates.preview import preview
-from tactful.engine.templates import newest
+from tactful.content.templates.preview import sample_event
+from tactful.engine.console import previews, search
+from tactful.engine.console.previews import PreviewQuery
 from tactful.model.errors import ComposeError, InvalidInput, NotFound
-from tactful.model.input import shown
 from tactful.model.message import Message, TemplateVersion
 from tactful.model.names import OWNER
-from tactful.model.recipient import Recipient
-from tactful.model.words import parse_locale
-from tactful.server.pages.visit import Visit
+from tactful.server.pages.console.visit import ConsoleVisit
+from tactful.server.pages.formats import pretty_json
 
-_SAMPLE = '{\n  "title": "A sample title",\n  "body": "A sample body.",\n  "data": {}\n}'
 _BLANK_TEST = {"to": OWNER, "topic": "general", "title": "Hello from Tactful"}
-# An email is all inline styles, which no page of ours allows. So it gets a frame with no script and no origin.
-_FRAME_POLICY = (
-    "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src https: data:; "
-    "form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
-)
 
 
-def templates(visit: Visit) -> Response:
-    versions = visit.app.engine.read(newest)
-    name = visit.query.get("name", min(versions, default=""))
-    message = error = None
+def templates(visit: ConsoleVisit) -> Response:
+    versions = visit.app.engine.read(previews.version_labels)
+    version = message = error = None
     try:
-        message = _preview(visit, versions, name) if versions else None
+        if versions:
+            version = _version(visit)
+            message = _preview(visit, version)
     except (InvalidInput, NotFound, ComposeError) as refusal:
         error = str(refusal)
-    events = visit.query.get("events", _SAMPLE)
     return visit.page(
-        "console/templates.html", versions=versions, name=name, events=events, message=message, error=error
+        "templates",
+        versions=versions,
+        chosen=version and f"{version.name}@{version.version}",
+        files=version.files if version else {},
+        events=_events(visit, version) if version else visit.query.get("events", ""),
+        sampled=_digest(_sample(version)) if version else "",
+        message=message,
+        error=error,
     )
 
 
-def frame(visit: Visit) -> Response:
-    message = _preview(visit, visit.app.engine.read(newest), visit.query.get("name", ""))
-    return HTMLResponse(message.html or "", headers={"Content-Security-Policy": _FRAME_POLICY})
+def frame(visit: ConsoleVisit) -> Response:
+    return visit.email_frame(_preview(visit, _version(visit)).html)
 
 
-def _preview(visit: Visit, versions: dict[str, TemplateVersion], name: str) -> Message:
-    if name not in versions:
-        raise NotFound(f"no template is named {shown(name)}")
-    query, events = visit.query, _json(visit.query.get("events", _SAMPLE), "events")
-    try:
-        locale = parse_locale(query["locale"]) if "locale" in query else None
-    except ValueError as error:
-        raise InvalidInput(str(error), "locale") from None
-    return preview(
-        visit.app.settings,
-        versions[name],
-        events if isinstance(events, list) else [events],
-        channel=query.get("channel"),
-        recipient=Recipient("ada", name="Ada", locale=locale),
-        digest="daily" if "digest" in query else None,
-    )
+def _version(visit: ConsoleVisit) -> TemplateVersion:
+    return visit.app.engine.read(previews.version_named, visit.query.get("name"))
 
 
-def compose(visit: Visit) -> Response:
-    return visit.page("console/send.html", values=_BLANK_TEST | visit.query, error=None)
+def _sample(version: TemplateVersion) -> str:
+    return pretty_json(sample_event(version))
 
 
-def send(visit: Visit) -> Response:
+def _events(visit: ConsoleVisit, version: TemplateVersion) -> str:
+    """What was typed. A sample that was left as it was follows the choice of template."""
+    typed = visit.query.get("events", "").replace("\r\n", "\n")
+    return typed if typed and _digest(typed) != visit.query.get("sampled") else _sample(version)
+
+
+def _preview(visit: ConsoleVisit, version: TemplateVersion) -> Message:
+    events = _json(_events(visit, version), "events")
+    query = PreviewQuery.parse(visit.given(*PreviewQuery.model_fields))
+    return previews.render(visit.app.engine, version, events if isinstance(events, list) else [events], query)
+
+
+def compose(visit: ConsoleVisit) -> Response:
+    return _send_page(visit, _BLANK_TEST | visit.query)
+
+
+def send(visit: ConsoleVisit) -> Response:
     form = visit.form
-    fields: dict[str, Any] = {name: form.get(name) or None for name in ("title", "link", "severity")}
+    fields: dict[str, Any] = {
+        name: form.get(name, "").strip() or None for name in ("title", "link", "severity", "tenant")
+    }
     try:
+        typed = re.split(r"\s*[,;]\s*", form.get("to", "").strip(" ,;"))
         receipt = visit.app.notify(
             form.get("topic", "").strip(),
-            to=re.split(r"\s*,\s*", form.get("to", "").strip(" ,")),
+            to=visit.app.engine.read(search.audience_meant, typed),
             body=form.get("body", "").replace("\r\n", "\n") or None,
             data=_json(form.get("data", "").strip() or "null", "data"),
+            # Each showing of the form has its own `trial`, so the key repeats only if the same form is sent again.
+            key=f"test-{_digest(repr(form))}",
             **fields,
         )
     except InvalidInput as error:
-        return visit.page("console/send.html", 422, values=form, error=str(error))
+        return _send_page(visit, dict(form), str(error))
     return visit.redirect("console/event", id=receipt.id)
+
+
+def _send_page(visit: ConsoleVisit, values: dict[str, str], error: str | None = None) -> Response:
+    return visit.page("send", 422 if error else 200, values=values, error=error, trial=secrets.token_hex(8))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _json(text: str, field: str) -> Any:

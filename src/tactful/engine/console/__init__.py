@@ -1,0 +1,1 @@
+"""What the operator's console and the metrics ask of the engine."""

@@ -1,0 +1,55 @@
+"""The console's pages about messages: the log, one message, and retrying those that failed."""
+
+from typing import get_args
+
+from starlette.responses import Response
+
+from tactful.engine.calls import resending
+from tactful.engine.calls.resending import Retried
+from tactful.engine.console import health, message
+from tactful.engine.console.message import MessageQuery
+from tactful.model.calls.queries import RetryQuery
+from tactful.model.counts import counted
+from tactful.model.words import MessageState
+from tactful.server.pages.console.visit import ConsoleVisit, Tone
+
+
+def log(visit: ConsoleVisit) -> Response:
+    page = visit.app.messages(**visit.given("state", "channel", "recipient", "tenant", "cursor"))
+    return visit.page("messages", page=page, states=get_args(MessageState))
+
+
+def one(visit: ConsoleVisit) -> Response:
+    return visit.page("message", **_view(visit)._asdict())
+
+
+def frame(visit: ConsoleVisit) -> Response:
+    composed = _view(visit).composed
+    return visit.email_frame(composed.html if composed else None)
+
+
+def _view(visit: ConsoleVisit) -> message.MessageView:
+    return visit.app.engine.read(message.view, MessageQuery.parse(visit.given("id", "cursor")))
+
+
+def failed(visit: ConsoleVisit) -> Response:
+    page = visit.app.messages(state="failed", **visit.given("channel", "tenant", "cursor"))
+    return visit.page("failed", page=page, count=visit.app.engine.read(health.failed_count))
+
+
+def retry(visit: ConsoleVisit) -> Response:
+    """Leads back to the page that the button was on."""
+    form = visit.form
+    query = RetryQuery.parse({"ids": None if "all" in form else form.get("id", ""), "channel": form.get("channel")})
+    tone, text = _notice(resending.retry(visit.app.engine, query.ids, query.channel))
+    if "event" in form:
+        return visit.after_change("event", tone, text, id=form["event"], to=form.get("to"))
+    if "stay" in form:
+        return visit.after_change("message", tone, text, id=form.get("id"))
+    return visit.after_change("failed", tone, text, channel=query.channel, tenant=form.get("tenant"))
+
+
+def _notice(retried: Retried) -> tuple[Tone, str]:
+    sentences = [f"{counted(retried.count, 'message')} put back in the queue."] if retried.count else []
+    sentences += [f"{counted(count, 'message')} left failed: {cause}." for cause, count in retried.left.most_common()]
+    return "warn" if retried.left else "good", " ".join(sentences) or "Nothing there is failed any more."

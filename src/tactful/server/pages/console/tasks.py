@@ -1,0 +1,37 @@
+"""The console's pages about tasks and schedules."""
+
+from starlette.responses import Response
+
+from tactful.engine.calls.resending import retry_task
+from tactful.engine.console import browsing
+from tactful.model.errors import NotFound
+from tactful.model.input import shown
+from tactful.model.results import TaskReport
+from tactful.server.pages.console.visit import ConsoleVisit
+
+
+def log(visit: ConsoleVisit) -> Response:
+    return visit.page("tasks", page=visit.app.engine.read(browsing.task_log, visit.cursor))
+
+
+def one(visit: ConsoleVisit) -> Response:
+    return visit.page("task", task=_task(visit, visit.query.get("id", "")))
+
+
+def retry(visit: ConsoleVisit) -> Response:
+    id = _task(visit, visit.form.get("id", "")).id
+    if retry_task(visit.app.engine, id):
+        return visit.after_change("task", "good", "The task is back in the queue.", id=id)
+    return visit.after_change("task", "warn", "The task is no longer failed, so it was left as it is.", id=id)
+
+
+def schedules(visit: ConsoleVisit) -> Response:
+    after = visit.cursor or ""
+    following = [each for each in visit.app.schedules() if each.name > after]
+    return visit.page("schedules", page=browsing.page_of(following, lambda each: each.name))
+
+
+def _task(visit: ConsoleVisit, id: str) -> TaskReport:
+    if task := visit.app.get_task(id):
+        return task
+    raise NotFound(f"no task has the id {shown(id)}")

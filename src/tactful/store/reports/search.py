@@ -1,0 +1,42 @@
+"""Finding people by their search terms, and events by their key."""
+
+from tactful.model.event import Event
+from tactful.store.drivers.transaction import Transaction
+from tactful.store.tables import events
+
+_STARTING = "FROM tactful_search_terms t WHERE term >= ? AND term < ?"
+_LAST_CHARACTER = "\U0010ffff"
+
+
+def with_term(tx: Transaction, term: str, limit: int) -> list[str]:
+    sql = "SELECT recipient FROM tactful_search_terms WHERE term = ? ORDER BY recipient LIMIT ?"
+    return tx.column(sql, term, limit)
+
+
+def count_starting_with(tx: Transaction, prefix: str, ceiling: int) -> int:
+    sql = f"SELECT count(*) FROM (SELECT 1 {_STARTING} ORDER BY term LIMIT ?) found"
+    return int(tx.value(sql, prefix, prefix + _LAST_CHARACTER, ceiling))
+
+
+def starting_with(tx: Transaction, prefix: str, also: list[str], limit: int) -> list[str]:
+    """Those with a term that starts so, and with each of the other terms whole. One person may come several times."""
+    others = " AND (SELECT TRUE FROM tactful_search_terms WHERE term = ? AND recipient = t.recipient)" * len(also)
+    sql = f"SELECT recipient {_STARTING}{others} ORDER BY term, recipient LIMIT ?"
+    return tx.column(sql, prefix, prefix + _LAST_CHARACTER, *also, limit)
+
+
+def containing(tx: Transaction, part: str, terms_read: int, limit: int) -> list[str]:
+    """No index helps with this, so it reads only so many terms."""
+    some = "SELECT term, recipient FROM tactful_search_terms ORDER BY term LIMIT ?"
+    sql = f"SELECT recipient FROM ({some}) found WHERE replace(term, ?, '') <> term LIMIT ?"
+    return tx.column(sql, terms_read, part, limit)
+
+
+def has_more_terms_than(tx: Transaction, count: int) -> bool:
+    return bool(tx.value("SELECT 1 FROM tactful_search_terms ORDER BY term LIMIT 1 OFFSET ?", count))
+
+
+def events_with_key(tx: Transaction, key: str, limit: int) -> list[Event]:
+    newest = "SELECT id FROM tactful_events WHERE key = ? AND key IS NOT NULL ORDER BY id + 0 DESC LIMIT ?"
+    sql = f"SELECT {events.COLUMNS} FROM tactful_events e WHERE e.id IN ({newest}) ORDER BY e.id + 0 DESC"
+    return list(map(events.from_row, tx.rows(sql, key, limit)))

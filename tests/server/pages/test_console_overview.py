@@ -1,0 +1,111 @@
+import re
+
+from tactful import Tactful
+from tactful.store.tables import workers
+from tests.server.pages.console_site import console_with, look, press, signed_in_to
+from tests.server.pages.test_metrics import scrape
+from tests.support.fakes.http import Answer, HttpRecorder
+from tests.support.fakes.smtp import FakeSmtp
+from tests.support.server import eventually
+
+
+def test_the_overview_counts_what_was_saved_and_what_is_failed_still(site_on_each_database):
+    site = site_on_each_database
+    site.fail_an_email()
+    for thread in "aaab":
+        site.app.notify("chat.message", to="ada", thread=thread)
+    site.app.mark("ada", "read", thread="b")
+    site.app.settle()
+    site.sign_in()
+    for span in ("3h", "24h", "7d"):
+        text = look(site, range=span)
+        for figure in ("Interruptions saved 3 2 merged, 1 read", "Events in 5", "Messages out 1", "Failures 1"):
+            assert figure in text
+    assert "email smtp 1 1 " in text
+    press(site, "failed", "Retry all 1")
+    site.app.settle()
+    text = look(site)
+    assert "Failures 0" in text and "email smtp 2 0 " in text and "failed message" not in text
+
+
+def test_a_wrong_password_and_a_receiver_that_takes_nothing_are_named_at_once(sqlite_url):
+    with FakeSmtp("starttls", login=True) as wrong, FakeSmtp() as spare, HttpRecorder() as receiver:
+        receiver.trouble(Answer(404), 10)
+        email = wrong.table() | {"password": "not-the-password", "failover": [spare.table()]}
+        tables = {
+            "channels": {"email": email, "hook": {"type": "webhook", "url": receiver.url}},
+            "topics": {"*": {"batch": 0}},
+        }
+        with signed_in_to(Tactful(tables, database=sqlite_url)) as site:
+            assert scrape(site)["tactful_provider_up email smtp"] == 1
+            with site.app.background():
+                site.app.notify("order", to="ada")
+                eventually(lambda: spare.received and scrape(site)["tactful_retrying_messages hook"])
+                text, metrics = look(site), scrape(site)
+    assert re.search(r"smtp on email is paused , since today .*535.* go through smtp \(failover 1\)", text)
+    assert re.search(r"Sends on hook are failing. 1 message waits for a retry, after .*404", text)
+    assert "differs" not in text and "No worker" not in text
+    assert (metrics["tactful_provider_up email smtp"], metrics["tactful_provider_up email smtp (failover 1)"]) == (0, 1)
+    [fault] = [name for name in metrics if name.startswith("tactful_provider_fault")]
+    assert "paused" in fault and "535" in fault and "not-the-password" not in fault + text
+
+
+def test_what_was_set_aside_is_listed_with_its_cause(site_on_each_database):
+    site = site_on_each_database
+    site.app.set_recipient("bob", addresses={"email": "bob@example.com"})
+    site.app.notify("chat.message", to="bob")
+    site.app.advance()
+    [message] = site.app.messages().items
+    site.app.engine.write(lambda work: work.tx.run("UPDATE tactful_profiles SET profile = '{' WHERE id = 'bob'"))
+    event = site.app.notify("chat.message", to="bob")
+    site.app.advance("10s")
+    site.sign_in()
+    text = look(site)
+    assert "2 could not be processed" in text and scrape(site)["tactful_set_aside"] == 2
+    for id in (event.id, message.id):
+        assert re.search(f"{id} .*?DecodeError.*? bob", text)
+    for page, id in ("event", event.id), ("message", message.id), ("recipient", "bob"):
+        assert "damaged" in site.http.get(f"/console/{page}", params={"id": id}).text
+    assert all("chat.message" in look(site, page) for page in ("events", "messages"))
+
+
+def test_a_worker_with_other_rules_is_named(site):
+    def beat(work, host, configuration):
+        workers.beat(work.tx, workers.WorkerRow(host, host, 7, 1, "", work.now, work.now, configuration))
+
+    site.app.engine.write(beat, "current", site.app.engine.configurations.own_id)
+    site.app.engine.write(beat, "outdated", 1)
+    site.sign_in()
+    assert "differs from that of outdated (pid 7) ." in look(site).replace(").", ") .")
+    site.app.advance("1m")
+    assert "differs from" not in look(site)
+
+
+def test_reports_are_counted_and_a_rate_near_the_limit_is_warned_of():
+    with console_with() as site:
+        for number in range(50):
+            site.app.set_recipient(number, groups=["all"], addresses={"email": f"{number}@example.com"})
+        event = site.app.notify("offer", to="group:all")
+        sent = {each.recipient: each.id for each in site.app.settle()}
+
+        def report(id, status):
+            site.app.report("email", f"{id}@example.com", status, message=sent[id], detail=f"said {status}")
+
+        report("0", "delivered")
+        report("1", "bounced")
+        assert "rate on email" not in look(site)
+        report("2", "bounced")
+        report("3", "complained")
+        text, metrics = look(site), scrape(site)
+        assert "The bounce rate on email is 4% (2 of 50" in text and "The complaint rate on email is 2%" in text
+        assert "email smtp 50 1 2 1 " in text
+        assert [metrics[f"tactful_messages_{each}_total email"] for each in ("delivered", "bounced", "complained")] == [
+            1,
+            2,
+            1,
+        ]
+        assert "sent bounced" in look(site, "messages", recipient="1")
+        assert "said complained" in look(site, "event", id=event.id, to="3")
+        site.app.advance("8d")
+        site.sign_in()
+        assert "rate on email" not in look(site)
