@@ -7,7 +7,7 @@ import sys
 import time
 from contextlib import closing
 
-from benchmarks.rig.databases import NAMES, empty_database, scratch_folder
+from benchmarks.support.databases import NAMES, empty_database, scratch_folder
 from tactful import Tactful
 from tactful.store.drivers import open_database
 from tactful.store.drivers.transaction import Transaction
