@@ -95,3 +95,22 @@ def test_trouble_with_storage_is_in_the_result(tmp_path):
     with Tactful({}, database="junk.db") as app:
         result = app.notify_new("bills", [{"position": 1}])
     assert (result.announced, "junk.db" in result.error) == ([], True)
+
+
+def test_a_late_arrival_is_announced_once_and_a_backfill_never(world):
+    w = world()
+
+    def poll(*positions):
+        return len(w.notify_new("f", [{"position": each, "key": f"k{each}"} for each in positions]).announced)
+
+    assert [poll(10), poll(10, 30), poll(5, 20, 30), poll(5, 20, 30), poll(40), poll(30, 20)] == [0, 1, 1, 0, 1, 0]
+    assert w.notify_new("f", [{"position": 25}]).announced == []
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+def test_a_wild_date_moves_neither_the_watermark_nor_the_start(world, is_first):
+    w, wild = world(), {"position": "2072-01-01", "title": "typo"}
+    w.notify_new("f", [{"position": "2026-12-01"}, *[wild] * is_first], to="ada")
+    for _ in range(2):
+        w.notify_new("f", [wild, {"position": "2026-12-02", "title": "real"}], to="ada")
+    assert w.titles() == ["typo", "real"][is_first:]

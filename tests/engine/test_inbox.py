@@ -99,3 +99,60 @@ def test_the_inbox_is_a_channel_that_can_be_left_out_or_muted(world):
     w.tell("read", topic="code", key="k")
     w.mark("ada", "read", key="k")
     assert (w.titles(include_hidden=True), w.inbox("ada").unread, w.got()) == ([], 0, [(5, "code ad")])
+
+
+def test_the_inbox_is_in_the_order_of_acceptance_whatever_the_severity(world):
+    w = world()
+    for number in range(25):
+        w.tell(str(number), severity="critical" if number == 12 else None)
+    w.advance(1)
+    first = w.inbox("ada", limit=20)
+    titles = [item.title for item in first.items] + w.titles(cursor=first.cursor)
+    assert titles == [str(number) for number in reversed(range(25))]
+
+
+def test_archiving_counts_as_reading_and_is_undone(world):
+    w = world()
+    old, _ = w.tell("old"), w.tell("new")
+    assert w.mark("ada", "archived", ids=[old]) == 1
+    assert (w.titles(), w.titles(archived=True), w.inbox("ada").unread, w.got()) == (["new"], ["old"], 1, [(5, "new")])
+    assert w.mark("ada", "unarchived") == 1
+    assert (w.titles(), w.titles(unread=False), w.inbox("ada").unread) == (["new", "old"], ["old"], 1)
+
+
+def test_grouping_by_thread_gives_the_newest_with_counts_and_people(world):
+    w = world()
+    w.set_recipient("bob", name="Bob", avatar_url="https://acme.example/bob.png")
+    for title, thread, actor in (
+        ("a1", "a", "eve"),
+        ("lone", None, None),
+        ("a2", "a", "kim"),
+        ("b1", "b", "eve"),
+        ("a3", "a", "bob"),
+    ):
+        w.tell(title, thread=thread, actor=actor, key=title)
+    w.tell("other tenant", thread="a", tenant="acme")
+    w.mark("ada", "read", key="a1")
+    first = w.inbox("ada", group_by="thread", limit=2)
+    items = first.items + w.inbox("ada", group_by="thread", cursor=first.cursor).items
+    assert [(each.title, each.count, each.unread_count) for each in items] == [
+        ("other tenant", 1, 1),
+        ("a3", 3, 2),
+        ("b1", 1, 1),
+        ("lone", 1, 1),
+    ]
+    assert [(each.id, each.name) for each in items[1].actors] == [("bob", "Bob"), ("kim", None), ("eve", None)]
+    assert (items[1].actor_name, items[1].actor_avatar_url) == ("Bob", "https://acme.example/bob.png")
+
+
+def test_the_unread_count_stays_right_once_it_is_kept_in_a_table(world):
+    w = world()
+    w.notify_many({"topic": "news", "to": "ada", "key": n, "tenant": "acme" if n % 2 else None} for n in range(300))
+    assert w.inbox("ada").unread == 300
+    w.tell("new", tenant="globex")
+    w.cancel("news", 0)
+    w.mark("ada", "read", key=1)
+    w.mark("ada", "archived", key=2)
+    w.mark("ada", "unread", key=1)
+    assert [w.inbox("ada", tenant=each).unread for each in (None, "acme", "globex")] == [299, 298, 149]
+    assert w.engine.read(lambda work: work.tx.value("SELECT sum(count) FROM tactful_unread")) == 299

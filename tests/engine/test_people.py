@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from tactful import InvalidInput, NotFound
+from tactful import InvalidInput
 from tests.support.world import World, moment
 
 
@@ -60,8 +60,9 @@ def test_an_events_address_serves_that_event_and_that_recipient_alone(world):
     invite = w.tell("invite", "guest", addresses={"email": "guest@example.com"})
     w.tell("plain", "guest")
     assert (w.got("guest", "email"), w.get_recipient("guest")) == ([(0, "invite")], None)
-    reached = [w.fate(invite, id, "email").attempts[0].address for id in ("guest", "eve")]
-    assert reached == ["guest@example.com", "eve@example.com"]
+    assert [(each.recipient, each.channel) for each in w.explain(invite).fates] == [("guest", "email")]
+    assert w.fate(invite, "guest", "email").attempts[0].address == "guest@example.com"
+    assert (w.titles("guest"), w.titles("eve")) == (["plain"], ["plain"])
 
 
 def test_a_message_is_worded_in_their_locale(world):
@@ -80,40 +81,9 @@ def test_a_hundred_addresses_are_the_most(world):
         w.add_address("ada", "phone", "more")
 
 
-def everything_in(url):
-    if url.startswith("sqlite"):
-        connection, tables = sqlite3.connect(url[10:]), "SELECT name FROM sqlite_master WHERE type = 'table'"
-    else:
-        connection = pytest.importorskip("psycopg").connect(url)
-        tables = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema"
-    with closing(connection):
-        names = [name for (name,) in connection.execute(tables)]
-        return repr([connection.execute(f"SELECT * FROM {name}").fetchall() for name in names])
-
-
-def test_erasure_leaves_no_trace_and_others_keep_theirs(world, database_url):
-    w = world('[topics.report]\ndigest = "daily"')
-    w.set_recipient("zelda", name="zelda", groups=["team"], addresses={"email": "zelda@example.com"})
-    w.set_group("team", add="ada")
-    w.set_preference("zelda", thread="t", enabled=False)
-    own = w.tell("for zelda", "zelda", attachments=[{"filename": "zelda.txt", "content": b"x"}])
-    w.tell("shared", ["zelda", "ada"], "report")
-    w.tell("team", "group:team", "report", actor="zelda", mentions=["zelda"])
-    w.at(10).tell("later for zelda", "zelda", send_at=moment(99))
-    w.tell("invite for zelda", "zelda", addresses={"email": "zelda@work.example"})
-    assert "zelda" in everything_in(database_url)
-    w.delete_recipient("zelda")
-    w.delete_recipient("zelda")
-    assert "zelda" not in everything_in(database_url)
-    assert [(each.recipient, len(each.items)) for each in w.settle()] == [("ada", 2)]
-    assert (w.get_recipient("zelda"), w.titles("zelda"), w.get_preferences("zelda")) == (None, [], [])
-    with pytest.raises(NotFound):
-        w.explain(own)
-
-
 def test_a_heartbeat_that_repeats_the_status_writes_nothing_and_takes_no_lock(sqlite_url):
     with World(database=sqlite_url) as w, closing(sqlite3.connect(sqlite_url[10:], isolation_level=None)) as other:
-        w.set_presence("ada", "away")
+        w.at(0).set_presence("ada", "away")
         other.execute("BEGIN IMMEDIATE")  # any write would now fail as busy
         w.at(60).set_presence("ada", "away")
         w.set_presence("stranger", "offline")

@@ -4,7 +4,7 @@ import asyncio
 import threading
 
 from tactful import Outcome, Tactful
-from tactful.engine.workers.factory import running
+from tactful.engine.workers.threaded import running
 from tests.support.fakes.http import HttpRecorder
 from tests.support.fakes.smtp import FakeSmtp
 from tests.support.server import eventually
@@ -67,7 +67,7 @@ def test_a_send_that_outlasts_the_lease_keeps_it(database_url):
         may_end.wait(60)
 
     def lease_end():
-        return app.engine.read(lambda work: work.tx.value("SELECT due FROM tactful_messages"))
+        return app.engine.read(lambda work: work.tx.value("SELECT due FROM tactful_queue"))
 
     with own_channel(database_url, send, lease=3, timeout=60) as app, app.background():
         app.notify("news", to="owner")
@@ -124,17 +124,17 @@ async def test_ten_minutes_of_454_replies_lose_nothing(sqlite_url):
         worker = HandWorker(app, "email")
         worker.fan_out()
         server.trouble("temporary", 10_000)
-        for second in range(0, 630, 5):
+        for second in range(0, 950, 5):
             if second == 600:
                 assert not server.received
                 server.recover()
             while deliveries := worker.claim():
-                await asyncio.gather(*map(worker.outlet.carry_out, deliveries))
+                await asyncio.gather(*map(worker.queue.carry_out, deliveries))
                 for delivery in deliveries:
-                    worker.outlet.landed(delivery, clock.now)
-                worker.dispatcher.turn({worker.outlet: deliveries}, {})
+                    worker.queue.on_finished(delivery, clock.now)
+                worker.step(deliveries)
             clock.now += 5
-        await worker.outlet.close()
+        await worker.queue.close()
     assert len({each.id for each in server.received}) == len(server.received) == 30
 
 

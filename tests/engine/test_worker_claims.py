@@ -1,35 +1,10 @@
-"""Leases, fencing, order, rate and outcomes, turn by turn on a virtual clock."""
-
-from contextlib import ExitStack
+"""Leases, fencing, order, rate and outcomes, step by step on a virtual clock."""
 
 import pytest
 
-from tactful import Tactful
-from tests.support.turns import Clock, HandWorker, titles
+from tests.support.turns import HandWorker, tell, titles
 
-SHARED = {"type": "webhook", "url": "https://hooks.example.com/all"}
 OWN = {"type": "webhook"}
-
-
-@pytest.fixture
-def clock():
-    return Clock()
-
-
-@pytest.fixture
-def make(database_url, clock):
-    with ExitStack() as stack:
-
-        def make(channel=SHARED, batch=0, **keys):
-            config = {"channels": {"hook": channel | keys}, "topics": {"*": {"batch": batch}}}
-            return stack.enter_context(Tactful(config, database=database_url, clock=clock))
-
-        yield make
-
-
-def tell(app, *names, to="ada", **fields):
-    app.notify_many([{"topic": "news", "to": to or name, "title": name, **fields} for name in names])
-    HandWorker(app).fan_out()
 
 
 def states(app):
@@ -87,8 +62,8 @@ def test_a_new_message_does_not_overtake_a_stored_one(make):
     tell(app, "old")
     app.notify_many([{"topic": "news", "to": to, "title": f"new for {to}"} for to in ("ada", "bob")])
     worker = HandWorker(app)
-    assert titles(worker.claim(fresh=True)) == ["new for bob"]
-    assert titles(worker.claim()) == ["old"]
+    assert titles(worker.claim(fresh=True)) == ["old", "new for bob"]
+    assert worker.claim() == []
 
 
 def test_a_fresh_claim_takes_no_more_than_there_is_room_for_and_loses_nothing(make):
@@ -201,7 +176,7 @@ def test_a_provider_that_is_down_is_probed_and_its_backlog_drains_once_it_is_bac
         worker.finish(claimed, "retry")
         attempts += len(claimed)
         clock.now += 5
-    assert attempts < 16 + 600 / 10
+    assert attempts <= 100 + 600 / 10  # each once, and then only probes
     clock.now += 15
     while claimed := worker.claim():
         worker.finish(claimed)

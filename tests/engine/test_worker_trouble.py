@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from tactful import InvalidInput, Outcome, Tactful
-from tactful.engine.workers.factory import running
+from tactful.engine.workers.dispatcher import Dispatcher
+from tactful.engine.workers.threaded import running
 from tactful.store.drivers.sqlite import SQLite
 from tests.engine.test_worker import AT_ONCE, own_channel
 from tests.support.server import eventually
@@ -86,9 +87,9 @@ def test_a_worker_kept_from_the_database_past_the_lease_does_not_repeat_its_own_
         sends.append(address)
         may_end[address].wait(60)
 
-    def noting_refusals(self, mode, work, attempt=SQLite._try):
+    def noting_refusals(self, *arguments, attempt=SQLite._try):
         try:
-            return attempt(self, mode, work)
+            return attempt(self, *arguments)
         except sqlite3.OperationalError:
             if threading.current_thread().name.startswith("tactful-store"):
                 is_kept_out.set()
@@ -102,19 +103,21 @@ def test_a_worker_kept_from_the_database_past_the_lease_does_not_repeat_its_own_
         may_end["quick"].set()
         assert is_kept_out.wait(60)
         may_end["slow"].set()
-        eventually(lambda: worker._flights.finished)
+        eventually(lambda: worker._running.finished)
         clock.now += 31
         importer.rollback()
         eventually(lambda: len(app.messages(state="sent").items) == 2)
     assert sorted(sends) == ["quick", "slow"]
 
 
-def test_a_worker_that_dies_on_its_thread_says_so_at_once(sqlite_url, caplog):
-    with own_channel(sqlite_url, lambda message, address: None) as app:
-        app.notify("news", to="owner")
-        app.engine.write(lambda work: work.tx.run("DELETE FROM tactful_events"))
-        with pytest.raises(KeyError), app.background():
-            eventually(lambda: "the worker has stopped" in caplog.text)
+def test_a_worker_that_dies_on_its_thread_says_so_and_is_replaced(sqlite_url, monkeypatch, caplog):
+    with own_channel(sqlite_url, lambda message, address: None) as app, app.background():
+        with monkeypatch.context() as patched:
+            patched.setattr(Dispatcher, "step", lambda *arguments: 1 / 0)
+            app.notify("news", to="owner")
+            assert eventually(lambda: app.worker_fault) == "ZeroDivisionError"
+        eventually(lambda: app.messages(state="sent").items and not app.worker_fault)
+    assert "the worker has stopped" in caplog.text
 
 
 async def test_a_worker_that_is_cancelled_records_the_send_it_was_in(sqlite_url):
@@ -137,24 +140,6 @@ async def test_a_worker_that_is_cancelled_records_the_send_it_was_in(sqlite_url)
 def test_content_that_could_not_be_read_back_is_refused(sqlite_url):
     with Tactful({}, database=sqlite_url) as app, pytest.raises(InvalidInput, match=r"data: .*out of range"):
         app.notify("news", to="ada", data={"number": -(10**4299)})
-
-
-@pytest.mark.parametrize("act", [Tactful.flush, Tactful.send_due, lambda app: app.inbox("p0")])
-def test_a_process_that_is_off_leaves_the_events_of_one_with_channels_to_it(database_url, act):
-    sent = []
-    with own_channel(database_url, lambda message, address: sent.append(message.title)) as app:
-        app.set_group("all", add=[f"p{n}" for n in range(501)])
-        app.set_recipient("p0", addresses={"own": "x"})
-        for severity in ("info", "critical"):
-            app.notify("news", to="p0", title=severity, severity=severity)
-        with Tactful(database=database_url) as off:
-            assert off.settings.off
-            off.notify("news", to="group:all", title="silent")
-            act(off)
-            assert [item.title for item in off.inbox("p0").items] == ["silent"]
-        app.send_due()
-        assert [item.title for item in app.inbox("p99").items] == ["silent"]
-    assert sorted(sent) == ["critical", "info"]
 
 
 @pytest.mark.parametrize("fresh", [True, False])
@@ -184,7 +169,7 @@ def test_a_channel_that_sends_no_attachments_neither_loads_them_nor_is_slowed_by
     with Tactful({"channels": {"hook": HOOK}, "topics": AT_ONCE}, database=sqlite_url, clock=Clock()) as app:
         app.notify("report", to=list("abcdefgh"), attachments=[{"filename": "a.bin", "content": bytes(9 * MIB)}])
         worker = HandWorker(app)
-        assert worker.dispatcher.fan_out(500, {}).fanned_out == 8
+        assert worker.step(fan_out=500).fanned_out == 8
         worker.finish(claimed := worker.claim())
     assert [each.message.attachments for each in claimed] == [[]] * 8
 

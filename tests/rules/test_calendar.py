@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import pytest
 
-from tactful.model.times import DAY_NAMES, parse_zone
-from tactful.rules.calendar import end_of_span, next_occurrence
+from tactful.model.times import parse_zone
+from tactful.rules.calendar import end_of_spans, next_occurrence
 from tests.support.world import DAY, HOUR, World, clock
 
 ZONES = sorted(available_timezones() - {"localtime"})
@@ -65,7 +65,7 @@ def test_a_digest_hour_comes_once_a_day_in_every_zone(walks):
             for date, expected in sorted(times_of(wall_time, instants).items()):
                 if expected > after:
                     assert next_occurrence(after, wall_time, zone) == expected, (zone, date, wall_time)
-                    weekday = DAY_NAMES[date.weekday()]
+                    weekday = [date.weekday()]
                     assert next_occurrence(expected - 1, wall_time, zone, weekday) == expected, (zone, date, wall_time)
                     after = expected
 
@@ -77,13 +77,13 @@ def test_quiet_hours_start_and_end_by_the_wall_clock_in_every_zone(walks):
             for date, start in starts.items():
                 if day - DAY < start < day + DAY:
                     end = ends[date + timedelta(days)]
-                    found = [end_of_span(at, span, zone) for at in (start - 1, start, end - 1, end)]
+                    found = [end_of_spans(at, span, zone) for at in (start - 1, start, end - 1, end)]
                     assert found == [None, end, end, None], (zone, date, span)
 
 
 def test_a_day_that_a_zone_skipped_moves_to_the_next():
     before = datetime.fromisoformat("2011-12-29T12:00:00-10:00").timestamp()
-    assert wall(next_occurrence(before, "08:00", "Pacific/Apia", "friday"), "Pacific/Apia").isoformat() == (
+    assert wall(next_occurrence(before, "08:00", "Pacific/Apia", [4]), "Pacific/Apia").isoformat() == (
         "2011-12-31T08:00:00"
     )
 

@@ -33,10 +33,10 @@ def test_a_digest_has_no_size_and_shows_a_hundred_items(world):
     assert email.body.endswith("• n99\n\n…and 12 more")
 
 
-def test_a_digest_ignores_quiet_hours_presence_and_flush_and_so_does_its_retry(world):
+def test_a_digest_at_a_chosen_time_ignores_quiet_hours_presence_and_flush_also_in_a_retry(world):
     w = world(digest="daily", presence=True)
     w.set_presence("ada", "online")
-    w.set_recipient("ada", quiet_hours="22:00-08:00", quiet_until=moment(3 * DAY))
+    w.set_recipient("ada", quiet_hours="22:00-08:00", quiet_until=moment(3 * DAY), digest_at="00:00")
     w.outage("phone", moment(MIDNIGHT + 1))
     w.at(MIDNIGHT - 1).tell("A")
     w.flush()

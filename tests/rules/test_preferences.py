@@ -9,7 +9,10 @@ RESET = '[topics."account.reset"]\nmandatory = true\nchannels = ["email"]\n'
 # The operator's [topics], eve's rules, and where chat.room.message in thread "ops" then reaches her.
 LOOKUPS = {
     "no rules": ("", [], BOTH),
-    "her rule beats the operator's": ('"chat.*".enabled = false', [ON], BOTH),
+    "her rule beats the operator's": ('"chat.*".enabled = false', [{"topic": "chat.*", **ON}], BOTH),
+    "but not a wider one": ('"chat.*".enabled = false', [ON], NEITHER),
+    "nor a wider one for the channel": ('"chat.*".via.email.enabled = false', [{"channel": "email", **ON}], {"phone"}),
+    "a thread's rule is specific enough": ('"chat.room.message".enabled = false', [{"thread": "ops", **ON}], BOTH),
     "a deeper pattern wins": ("", [{"topic": "chat.*", **OFF}, {"topic": "chat.room.*", **ON}], BOTH),
     "an exact name wins": ("", [{"topic": "chat.room.message", **OFF}, {"topic": "chat.room.*", **ON}], NEITHER),
     "a name is no prefix": ("", [{"topic": "chat", **OFF}, {"topic": "cha.*", **OFF}], BOTH),

@@ -76,7 +76,7 @@ def test_items_drop_out_of_the_catch_up_or_move_to_a_digest(world):
     w.cancel("cancelled", "cancelled")
     w.set_preference("ada", topic="muted", enabled=False)
     w.set_preference("ada", topic="digested", digest="daily")
-    assert w.got() == [(clock("00:00", 1), "digested"), (MORNING, "kept")]
+    assert sorted(w.got()) == [(MORNING, "digested"), (MORNING, "kept")]
 
 
 def test_a_retry_waits_for_their_end_by_itself(world):

@@ -31,7 +31,9 @@ def cost_of(app, action):
         counts.append(tx.value(ENTRIES_READ) - before)
         return result
 
-    app.engine.database.run = lambda mode, work: run("read" if mode == "read" else "write", lambda t: counted(t, work))
+    app.engine.database.run = lambda mode, work, **_: run(
+        "read" if mode == "read" else "write", lambda t: counted(t, work)
+    )
     try:
         action()
     finally:

@@ -42,14 +42,38 @@ class HandWorker:
     def finish(self, deliveries, status="sent", **more):
         """`status` may be a function of the address, which gives a status or a whole outcome."""
         for delivery in deliveries:
-            sender = self.queue.senders[delivery.provider]
-            sender.compose(delivery)
-            for address in delivery.addresses:
-                outcome = status(address) if callable(status) else status
-                sender.note(delivery, address, outcome if isinstance(outcome, Outcome) else Outcome(outcome, **more))
-            self.queue.on_finished(delivery, self.engine.now())
+            self.send(delivery, status, **more)
         self.step(deliveries)
+
+    def send(self, delivery, status, **more):
+        sender = self.queue.senders[delivery.provider]
+        sender.compose(delivery)
+        for address in delivery.addresses:
+            outcome = status(address) if callable(status) else status
+            sender.note(delivery, address, outcome if isinstance(outcome, Outcome) else Outcome(outcome, **more))
+        self.queue.on_finished(delivery, self.engine.now())
 
 
 def titles(deliveries):
     return [item.event.title for delivery in deliveries for item in delivery.job.items]
+
+
+def tell(app, *names, to="ada", topic="news", **fields):
+    """Accepts and fans out an event for each title. With `to=None`, each goes to the person of that name."""
+    receipts = app.notify_many([{"topic": topic, "to": to or name, "title": name, **fields} for name in names])
+    HandWorker(app).fan_out()
+    return receipts
+
+
+def run_for(worker, clock, seconds, outcome_of, tick=1):
+    """Sends all that comes due. `outcome_of` gets each delivery. Returns each attempt's second, title and status."""
+    start, attempts = clock.now, []
+    while clock.now <= start + seconds:
+        while (step := worker.step(limit=500, fan_out=500)).moved:
+            for delivery in (claimed := step.claimed.get(worker.queue, [])):
+                worker.send(delivery, outcome_of(delivery))
+                attempts.append((clock.now - start, *titles([delivery])[:1], delivery.attempts[-1].status))
+            if claimed:
+                worker.step(claimed)
+        clock.now += max(tick, min(step.next_at, start + seconds + tick) - clock.now)
+    return attempts

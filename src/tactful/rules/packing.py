@@ -30,6 +30,7 @@ class Packer:
         self._assigned: list[_Assignment] = []
         self._leaving: defaultdict[QueuedMessage, dict[QueuedItem, None]] = defaultdict(dict)
         self.touched: dict[QueuedMessage, None] = {}  # whose time must be worked out again
+        self.made: list[QueuedMessage] = []
         self.threaded: list[QueuedItem] = []  # that were put into a message
         self.changed: dict[QueuedMessage, None] = {}
         self.awaited: dict[QueuedMessage, None] = {}  # changed so that those who wait for them must look again
@@ -84,6 +85,14 @@ class Packer:
         self.close(message)
         message.hold, message.finished_at, self.awaited[message] = None, self._facts.now, None
 
+    def measure(self, message: QueuedMessage) -> None:
+        """Takes its times from its items. With only some in memory the old times stay, until a claim has all."""
+        if message.count and message.is_whole:
+            times = [item.at for item in message.items]
+            if (span := (min(times), max(times))) != (message.oldest, message.newest):
+                message.oldest, message.newest = span
+                self.touch(message)
+
     def pack(self) -> None:
         assigned, self._assigned = [each for each in self._assigned if not each.item.is_skipped], []
         leaving, self._leaving = self._leaving, defaultdict(dict)
@@ -109,7 +118,7 @@ class Packer:
         notification, at = item.notification, item.at
         place = (notification.recipient, item.channel, lane)
         if not lane.merges or (message := self._open[place]) is None:
-            message = self._new_message(item, lane, priority)
+            self.made.append(message := self._new_message(item, lane, priority))
             if lane.merges:
                 message.open, self._open[place] = True, message
         else:
@@ -148,10 +157,8 @@ class Packer:
         self.changed[message] = self.touched[message] = self.awaited[message] = None
         if any(item.notification.id == message.first for item in leaving):
             message.first = None
-        if message.count and message.is_whole:  # otherwise the old times stay, until the claim reviews every item
-            times = [item.at for item in message.items]
-            message.oldest, message.newest = min(times), max(times)
-        elif not message.count:
+        self.measure(message)
+        if not message.count:
             # An earlier attempt may have reached one of several devices.
             message.state = "sent" if message.has_reached_someone else "skipped"
             self.end(message)

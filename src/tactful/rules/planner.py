@@ -73,6 +73,7 @@ class Planner:
             is_urgent = False
             for item in message.items:
                 is_urgent |= self._review_item(item, message)
+            self.packer.measure(message)
             if message.lane.kind == "fallback":
                 self._standing_by[message] = None
             elif message.lane.kind == "catch_up" and message.is_urgent and message.is_whole and not is_urgent:
@@ -95,7 +96,7 @@ class Planner:
             self._decide_fallbacks()
 
     def release(self, due: list[QueuedMessage]) -> list[QueuedMessage]:
-        """Looks again at messages whose time has come. Returns those that may leave, oldest first."""
+        """Looks again at messages whose time has come. Returns those that may leave: urgent first, then oldest."""
         now = self.facts.now
         # What is due leaves before an item joins it that counts as accepted at this very instant.
         due = [each for each in due if each.lane.kind != "delayed" or each.oldest < now] or due
@@ -103,7 +104,7 @@ class Planner:
         self.plan()
         self.facts.recent.prefetch(map(recent_key, due))
         ready = [each for each in due if each.count and each.lane.kind != "fallback" and not self._must_wait(each)]
-        ready = self._release_with_presence(sorted(ready, key=threads.age))
+        ready = self._release_with_presence(sorted(ready, key=leaving_order))
         self.plan()
         return ready
 
@@ -162,7 +163,8 @@ class Planner:
             route = replace(route, group=lane.group)
         if lane.kind == "delayed":
             route = lane if item.at > self.facts.now else route
-        elif lane.is_digest and route.catches_up:  # what a changed preference releases leaves as one message
+        elif lane.is_digest and route.catches_up and (route.group or item.at + route.window <= self.facts.now):
+            # What a changed preference releases leaves as one message. An open window merges by itself.
             route = replace(route.catch_up(), sender=None)
         elif lane.kind == "catch_up" and route.catches_up and replace(route.catch_up(), sender=lane.sender) == lane:
             return route.urgent
@@ -204,7 +206,7 @@ class Planner:
         if not lines:
             return ready
         leaving = set(ready)
-        held = [*self._stored.held_by_presence({recipient for recipient, _ in lines}), *self.packer.changed]
+        held = [*self._stored.held_by_presence({recipient for recipient, _ in lines}), *self.packer.made]
         others = [
             each
             for each in held
@@ -338,6 +340,10 @@ class Planner:
         for item in message.items:
             if item.notification is notification:
                 self.packer.drop(item, message, skip)
+
+
+def leaving_order(message: QueuedMessage) -> tuple[bool, tuple[float, int]]:
+    return not message.is_urgent, threads.age(message)
 
 
 def _order(item: QueuedItem) -> tuple[float, float]:

@@ -59,7 +59,7 @@ def following(message: QueuedMessage, older: list[QueuedMessage], facts: Facts) 
 
 
 def age(message: QueuedMessage) -> tuple[float, int]:
-    """The order in which messages leave."""
+    """A message that is not stored yet is the youngest of its instant."""
     return message.oldest, message.id or 2**62
 
 

@@ -16,6 +16,8 @@ from tactful.store.tables import history, pending, providers, queue, recipients,
 
 _PAGE = 200
 _MOST_RESTORED = 10_000
+# A message whose items have all ended in these ways is put back too, and then ends as skipped.
+_NO_LONGER_OWED = ("read", "cancelled", "acknowledged", "superseded", "fell_back")
 _CAUSES = {
     "no_address": "the recipient has no address on the channel",
     "suppressed": "the address is disabled or suppressed",
@@ -101,7 +103,7 @@ def _obstacle(message: QueuedMessage, loader: QueueLoader) -> str | None:
     routes: Sequence[object] = [route_again(item, loader.facts) for item in message.items]
     if None in routes:
         return _CAUSES["unknown"]
-    skips = [route for route in routes if isinstance(route, Skip)]
+    skips = [route for route in routes if isinstance(route, Skip) and route.reason not in _NO_LONGER_OWED]
     if len(skips) < len(routes):
         return None
     if not skips:

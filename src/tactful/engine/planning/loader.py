@@ -96,9 +96,11 @@ class QueueLoader(FactLoader):
     def fill_with(self, message: QueuedMessage, ids: Collection[int]) -> None:
         self._attach(items.load_some(self._work.tx, self._table, message.id, ids), content_bytes(message))
 
-    def fill_with_sample(self, message: QueuedMessage, size: int = LOADED_WHOLE) -> None:
+    def fill_with_sample(self, message: QueuedMessage, size: int | None = None) -> None:
         """Enough of a large message to see whether it still goes."""
-        self.fill_with(message, [message.first or 0, *items.listed_in(self._work.tx, message.id, size)])
+        self.fill_with(message, [message.first or 0, *items.listed_in(self._work.tx, message.id, size or LOADED_WHOLE)])
+        # Its oldest items may have dropped out while it was too large to measure. The sample has the oldest left.
+        message.oldest = min((item.at for item in message.items), default=message.oldest)
 
     def fill_whole(self, messages: Sequence[QueuedMessage]) -> None:
         if not (messages := [each for each in messages if each.id not in self._filled]):

@@ -17,7 +17,7 @@ from tactful.rules import retry
 from tactful.rules.addresses import passes_staging, usable_addresses
 from tactful.rules.holds import own_hold
 from tactful.rules.hosts import Restraint
-from tactful.rules.threads import age
+from tactful.rules.planner import leaving_order
 from tactful.store.reports import inbox
 from tactful.store.tables import lines, queue
 
@@ -78,7 +78,7 @@ class Claimer:
         """Takes the messages that fan-out has just made and that wait for nothing, before they are stored."""
         now = self._work.now
         firsts: dict[object, QueuedMessage] = {}
-        for each in sorted(loader.planner.packer.changed, key=age):
+        for each in sorted(loader.planner.packer.changed, key=leaving_order):
             if each.channel == self._channel and each.count and (each.due or 0.0) <= now:
                 firsts.setdefault(each if each.is_urgent or not self._table.ordered else each.recipient, each)
         ready = [

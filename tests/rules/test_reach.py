@@ -1,0 +1,129 @@
+"""`after` and `fallback_for`: a second channel only where it is needed."""
+
+import pytest
+
+from tactful import ConfigError
+from tests.support.world import CHANNELS, HOUR, World, clock, moment
+
+FALLBACK = '[topics.news]\nvia.email = { fallback_for = "phone", fallback_after = 30 }\n'
+CHAIN = FALLBACK + 'via.pager = { fallback_for = "email", fallback_after = 40 }\n'
+WITH_PAGER = CHANNELS + '[channels.pager]\ntype = "custom"\n'
+
+
+def test_after_counts_as_accepted_later_and_joins_only_its_own_batch(world):
+    w = world("[topics.news]\nvia.email.after = 600")
+    for second, title in (0, "A"), (4, "B"), (5, "C"), (100, "D"):
+        event = w.at(second).tell(title, "eve")
+    fate = w.at(101).fate(event, "eve", "email")
+    assert (fate.reason, fate.time, fate.rule) == ("after", moment(705), 'topics."news".via.email')
+    assert w.got("eve", "email") == [(605, "A B"), (610, "C"), (705, "D")]
+    assert [each.state for each in w.messages(channel="email").items] == ["sent"] * 3
+
+
+def test_after_holds_a_critical_one_too_and_expiry_counts_from_the_event(world):
+    w = world("[topics.news]\nvia.email.after = 600")
+    w.tell("fire", "eve", severity="critical")
+    late = w.tell("late", "eve", expires_at=moment(300))
+    assert w.got("eve", "email") == [(600, "fire")]
+    assert w.fate(late, "eve", "email").reason == "expired"
+
+
+def test_a_mandatory_topic_takes_no_wait_from_every_topic(world):
+    w = world('[topics.code]\nmandatory = true\nchannels = ["phone"]', after=600, limit="1/1d")
+    w.tell("one", topic="code")
+    w.at(1).tell("two", topic="code")
+    assert w.got() == [(0, "one"), (1, "two")]
+
+
+def test_a_fallback_is_foreseen_as_not_needed_and_leaves_no_message_behind(world):
+    w = world(FALLBACK)
+    event = w.tell("A", "eve")
+    foreseen = w.fate(event, "eve", "email")
+    assert (foreseen.will_skip, foreseen.reason, [each.channel for each in w.waiting("eve")]) == (
+        True,
+        "not_needed",
+        ["phone"],
+    )
+    assert (w.got("eve"), w.got("eve", "email")) == ([(5, "A")], [])
+    assert (w.fate(event, "eve", "email").reason, len(w.messages().items)) == ("not_needed", 1)
+
+
+def test_the_first_channel_gives_up_what_falls_back(world):
+    w = world(FALLBACK)
+    w.outage("phone", moment(100))
+    event = w.tell("A", "eve")
+    assert (w.got("eve"), w.got("eve", "email")) == ([], [(40, "A")])
+    assert w.fate(event, "eve").reason == "fell_back"
+
+
+def test_the_first_channel_keeps_trying_if_the_fallback_cannot_go(world):
+    w = world(FALLBACK)
+    w.outage("phone", moment(100))
+    w.tell("A", "eve")
+    w.at(10).set_recipient("eve", addresses={"email": None})
+    assert [titles for _, titles in w.got("eve")] == ["A"]
+
+
+def test_a_failure_for_good_falls_back_at_once(world):
+    w = world(FALLBACK, CHANNELS.replace('"ntfy"', '"ntfy"\nretry = []'))
+    w.outage("phone", moment(100))
+    w.tell("A", "eve")
+    assert w.got("eve", "email") == [(10, "A")]
+
+
+def test_planned_holds_never_count_toward_the_deadline(world):
+    w = world(FALLBACK)
+    w.set_recipient("eve", quiet_hours="08:00-12:00")
+    w.outage("phone", moment(9 * HOUR))
+    w.tell("A", "eve")
+    assert w.got("eve", "email") == [(clock("12:00") + 35, "A")]
+
+
+@pytest.mark.parametrize(
+    ("second", "status", "expected"), [(20, "undelivered", [(25, "A")]), (20, "delivered", []), (36, "bounced", [])]
+)
+def test_a_loss_reported_within_the_span_falls_back(world, second, status, expected):
+    w = world(FALLBACK)
+    w.tell("A", "eve")
+    [message] = w.advance(second)
+    w.report("phone", "eve", status, message.id)
+    assert w.got("eve", "email") == expected
+
+
+def test_the_key_has_no_effect_where_the_named_channel_is_left_out(world):
+    w = world(FALLBACK)
+    w.tell("confined", "eve", addresses={"email": "new@example.com"})
+    assert w.got("eve", "email") == [(0, "confined")]
+
+
+@pytest.mark.parametrize(
+    ("has", "broken", "expected"),
+    [
+        ("phone email pager", "", [("phone", 5)]),
+        ("phone pager", "", [("phone", 5)]),
+        ("pager", "", [("pager", 5)]),
+        ("phone pager", "phone", [("pager", 50)]),
+        ("phone email pager", "phone", [("email", 40)]),
+        ("phone email pager", "phone email", [("pager", 85)]),
+    ],
+)
+def test_a_chain_ends_at_the_first_channel_that_gets_through(world, has, broken, expected):
+    w = world(CHAIN, WITH_PAGER)
+    w.set_recipient("kim", addresses={each: "kim@example.com" if each == "email" else "kim" for each in has.split()})
+    for channel in broken.split():
+        w.outage(channel, moment(HOUR))
+    w.tell("A", "kim")
+    assert [(each.channel, (each.time - moment(0)).total_seconds()) for each in w.settle()] == expected
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        'via.email.fallback_for = "email"',
+        'via.email.fallback_for = "phone"\nvia.phone.fallback_for = "email"',
+        'via.email.fallback_for = "phone"\n[topics."*"]\nvia.phone.fallback_for = "email"',
+    ],
+)
+def test_a_circle_is_refused(table):
+    with pytest.raises(ConfigError, match=r"fallback_for: goes in a circle"):
+        World(f"[topics.news]\n{table}")
