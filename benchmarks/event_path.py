@@ -1,6 +1,7 @@
 """`python -m benchmarks.event_path` counts the product's files and functions that one event passes.
 
-The event goes from `notify` to its recorded webhook. An earlier one has done all that happens only once.
+The event goes from `notify` to its recorded webhook. Only what each of several events passes counts, which leaves
+out what happens once, and the upkeep.
 """
 
 import argparse
@@ -22,6 +23,7 @@ SETTLE = 0.2  # for the worker to record the send
 
 def trace() -> set[CodeType]:
     called: set[CodeType] = set()
+    by_event = []
 
     def note(frame: FrameType, kind: str, _: object) -> None:
         if kind == "call":
@@ -30,13 +32,14 @@ def trace() -> set[CodeType]:
     threading.setprofile(note)
     sys.setprofile(note)
     with installed("sqlite") as site, site.app.background():
-        for number in range(2):
+        for number in range(5):
             called.clear()
             site.app.notify(**event(number))
             site.receiver.wait(range(number, number + 1))
             time.sleep(SETTLE)
+            by_event.append(called.copy())
         sys.setprofile(None)
-        return called.copy()
+    return set.intersection(*by_event)
 
 
 def main() -> None:

@@ -54,7 +54,7 @@ async def in_rounds(inject: Injection, accept: Intake, testbed: Testbed) -> None
 async def _send_digests(testbed: Testbed, recipients: list[str]) -> None:
     """An event that the broker still holds is not accepted yet, and would rightly go into the next digest."""
     named = sum(event["topic"] == "digest" for event in testbed.workload.events)
-    stored = "count(*) FROM tactful_events WHERE topic = 'digest' AND key IS NULL"
+    stored = """count(*) FROM tactful_events WHERE topic = 'digest' AND substr(audience, 3, 4) = 'user'"""
     while testbed.setup.broker and (await testbed.sql(stored))[0][0] < named:
         await asyncio.sleep(0.2)
     await testbed.make_digests_due(recipients)
