@@ -126,6 +126,13 @@ def test_a_message_shows_its_items_and_the_version_that_was_sent(site_on_each_da
     [batch] = site.app.settle()
     assert re.search(f"{batch.title} .* 2 items .* One .* Two", look(site, "message", id=batch.id))
 
+    site.app.notify("chat.message", to="ada", title="Seen in the app")
+    site.app.advance()
+    site.app.mark("ada", "read")
+    site.app.settle()
+    [dropped] = site.app.messages(state="skipped").items
+    assert "dropped out before it left. See why" in look(site, "message", id=dropped.id)
+
 
 def pages_about(site, event):
     """Every page that has anything to do with this event of Ada's."""

@@ -43,7 +43,7 @@ def test_a_wrong_password_and_a_receiver_that_takes_nothing_are_named_at_once(sq
                 eventually(lambda: spare.received and scrape(site)["tactful_retrying_messages hook"])
                 text, metrics = look(site), scrape(site)
     assert re.search(r"smtp on email is paused , since today .*535.* go through smtp \(failover 1\)", text)
-    assert re.search(r"Sends on hook are failing. 1 message waits for a retry, after .*404", text)
+    assert re.search(r"Sends on hook are failing. 1 message waits for a retry. The latest error: .*404", text)
     assert "differs" not in text and "No worker" not in text
     assert (metrics["tactful_provider_up email smtp"], metrics["tactful_provider_up email smtp (failover 1)"]) == (0, 1)
     [fault] = [name for name in metrics if name.startswith("tactful_provider_fault")]
