@@ -119,7 +119,7 @@ def _people_like(work: UnitOfWork, text: str, thorough: bool, is_address: bool) 
     ids = [text] * is_known(work, text) + search.starting_with(tx, term, [], 3 * PAGE) + ids
     if not is_address and (words := _WORD.findall(term)[:_MOST_WORDS]) and words != [term]:
         ids += _with_words(work, words)
-    if ids and not thorough:
+    if (ids or " " in term) and not thorough:  # no word has a space inside
         return list(dict.fromkeys(ids)), False
     notified = browsing.ids_from(work, "", 2**62 if thorough else _IDS_READ)
     ids += search.containing(tx, term, 2**62 if thorough else _TERMS_READ, 3 * PAGE)
