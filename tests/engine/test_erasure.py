@@ -1,5 +1,6 @@
 """Erasure and export. Every table is searched, so a table that is added later and forgotten fails these tests."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -64,3 +65,23 @@ def test_erasure_leaves_no_trace_and_others_keep_theirs(world, database_url):
     assert (w.get_recipient("zelda"), w.titles("zelda"), w.get_preferences("zelda")) == (None, [], [])
     with pytest.raises(NotFound):
         w.explain(own)
+
+
+def test_an_export_has_all_that_is_theirs_and_nothing_sensitive(world):
+    w = world(CONFIG + "[topics.code]\nsensitive = true")
+    w.set_preference("eve", thread="t", enabled=False)
+    w.tell("hello", ["eve", "bob"], body="text", attachments=[{"filename": "a.txt", "content": b"x"}])
+    w.tell("secret 123456", "eve", "code")
+    w.tell("secret later", "eve", "code", send_at=moment(9999))
+    w.tell("for bob alone", "bob", actor="eve")
+    w.submit("report", {"pages": 3}, recipient="eve")
+    w.at(60).report("email", "eve@example.com", "bounced")
+    found = w.export_recipient("eve")
+    assert not any(word in json.dumps(found) for word in ("secret", "bob"))
+    assert found["profile"]["disabled_addresses"] == {"email": ["eve@example.com"]}
+    assert [(each["topic"], each.get("body")) for each in found["notifications"]] == [("news", "text"), ("code", None)]
+    assert found["notifications"][0]["attachments"][0]["content"] == "eA=="
+    sizes = {name: len(value) for name, value in found.items() if isinstance(value, list)}
+    singles = dict.fromkeys(["preferences", "scheduled", "other_events", "suppressions", "tasks"], 1)
+    assert sizes == singles | {"notifications": 2, "messages": 4}
+    assert w.export_recipient("nobody")["profile"] is None

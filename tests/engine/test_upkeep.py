@@ -2,14 +2,14 @@ import asyncio
 
 import pytest
 
-from tactful import ConfigError
+from tactful import Tactful
 from tactful.engine.housekeeping import sweep, upkeep
 from tactful.engine.housekeeping.upkeep import clean_up, keep_up
 from tactful.store.maintenance.upkeep import next_sweep
 from tactful.store.tables import workers
 from tactful.testing import Simulation
 
-TABLES = ("events", "pending", "notifications", "items", "messages", "recipients", "tasks", "workers")
+TABLES = ["events", "named", "pending", "notifications", "items", "queue", "history", "reports", "recent", "unread", "recipients", "tasks", "workers"]
 HOOK = {"type": "webhook", "url": "https://hooks.example/in", "retry": []}
 FILE = {"filename": "bill.pdf", "content": b"%PDF"}
 
@@ -54,11 +54,11 @@ def test_read_ones_go_after_30_days_and_the_rest_after_365(start):
     app.advance("29d")
     assert clean(app) == {}
     app.advance("1d")
-    assert clean(app) == {"notifications": 1, "messages": 1, "recipients": 1}
+    assert clean(app) == {"notifications": 1, "messages": 1}
     app.advance("334d")
     assert (clean(app), titles(app, "bob")) == ({}, ["news"])
     app.advance("1d")
-    assert clean(app) == {"notifications": 1, "messages": 1, "recipients": 1, "events": 1}
+    assert clean(app) == {"notifications": 1, "messages": 1, "events": 1}
     assert rows(app) == {}
 
 
@@ -84,7 +84,10 @@ def test_what_is_pinned_waiting_or_scheduled_stays_and_is_sent(start):
     assert [message.recipient for message in app.settle()] == ["cy", "bob"]
     app.mark("ada", "dismissed")
     clean(app)
-    assert rows(app) == {"recipients": 1}  # with the time of bob's last digest
+    assert rows(app) == {"recent": 1}  # the time of bob's last digest
+    app.advance("7d")
+    clean(app)
+    assert rows(app) == {}
 
 
 def test_nobody_is_told_twice_by_an_event_that_is_still_fanning_out(start):
@@ -104,7 +107,7 @@ def test_keys_hold_for_30_days_however_short_the_term(start):
     app.submit("report", key="7")
     unclaimed = app.submit("unknown")
     app.advance("29d")
-    assert clean(app) == {"notifications": 1, "messages": 1, "recipients": 1}
+    assert clean(app) == {"notifications": 1, "messages": 1}
     assert app.notify("bill", to="ada", key="7").duplicate
     assert app.submit("report", key="7").duplicate
     app.advance("1d")
@@ -137,14 +140,14 @@ def test_attachments_go_once_no_message_can_need_them(start):
     assert (clean(app), titles(app)) == ({"attachments": 1}, ["bill"])
 
 
-def test_described_recipients_and_live_workers_stay(start):
+def test_described_recipients_and_live_keepersstay(start):
     app = start({"*": {"keep": 0}})
     app.set_recipient("ada", name="Ada")
     for id, age in ("dead", 7200), ("alive", 1):
         row = workers.WorkerRow(id, "host", 1, 1, "", 0, app.engine.now() - age)
         app.engine.write(lambda work, row=row: workers.beat(work.tx, row))
     assert clean(app) == {"workers": 1}
-    assert rows(app) == {"recipients": 1, "workers": 1}
+    assert (rows(app)["workers"], app.get_recipient("ada").name) == (1, "Ada")
 
 
 def test_the_database_stops_growing_under_steady_load(start, monkeypatch):
@@ -167,37 +170,59 @@ def test_the_database_stops_growing_under_steady_load(start, monkeypatch):
     assert app.engine.read(lambda work: work.tx.value("SELECT count(*) FROM tactful_tallies")) == 1
 
 
-async def test_of_several_workers_one_sweeps_and_the_rest_only_look(start, monkeypatch):
+async def test_of_several_keepersone_sweeps_and_the_rest_only_look(start, monkeypatch):
     app = start({"*": {"keep": "1h"}})
     app.notify("news", to="ada")
     app.advance("2h")
     sweeps, looks = [], []
     is_due = upkeep._is_due
     monkeypatch.setattr(upkeep, "TICK", 0.01)
-    monkeypatch.setattr(upkeep, "sweep", lambda engine: sweeps.append(1) or sweep.sweep(engine))
+    monkeypatch.setattr(upkeep, "Sweep", lambda engine: sweeps.append(1) or sweep.Sweep(engine))
     monkeypatch.setattr(upkeep, "_is_due", lambda work: looks.append(1) or is_due(work))
-    crew = [asyncio.create_task(keep_up(app.engine)) for _ in range(3)]
+    keepers = [asyncio.create_task(keep_up(app.engine)) for _ in range(3)]
     async with asyncio.timeout(60):
         while len(looks) < 20 or app.engine.read(lambda work: next_sweep(work.tx) - work.now) < 360:
             await asyncio.sleep(0.02)
-    assert not any(task.done() for task in crew)
-    for task in crew:
+    assert not any(task.done() for task in keepers)
+    for task in keepers:
         task.cancel()
-    await asyncio.wait(crew)
+    await asyncio.wait(keepers)
     assert (rows(app), sweeps) == ({}, [1])
 
 
-async def test_a_process_without_the_configuration_does_not_delete_by_the_default_terms(start):
-    configured, bare = start({"*": {"keep": "3000d"}}), start()
+@pytest.mark.parametrize("own", [{}, {"channels": {"hook": HOOK}}], ids=["no configuration", "only a channel"])
+def test_a_process_without_the_topics_goes_by_the_stored_ones(start, database_url, own):
+    configured = start({"*": {"keep": "3000d"}})
     configured.notify("news", to="ada")
     configured.settle()
-    keeping = asyncio.create_task(keep_up(configured.engine))
-    async with asyncio.timeout(60):
-        while not configured.engine.read(lambda work: next_sweep(work.tx)):
-            await asyncio.sleep(0.01)
-    keeping.cancel()
-    bare.advance("400d")
-    assert not bare.engine.read(upkeep._is_due)
-    with pytest.raises(ConfigError, match="have a configuration"):
-        clean_up(bare.engine)
-    assert titles(bare) == ["news"]
+    for days, left in (400, ["news"]), (3001, []):
+        with Tactful(own, database=database_url, clock=lambda d=days: configured.engine.now() + d * 86400) as other:
+            other.engine.register()
+            clean_up(other.engine)
+        assert titles(configured) == left
+
+
+def test_a_program_with_no_worker_cleans_up_a_little_with_each_call(database_url, monkeypatch):
+    monkeypatch.setattr(sweep, "PAGE", 3)
+    monkeypatch.setattr(upkeep, "_DELETED_IN_PASSING", 6)
+    now, counts = [1.8e9], []
+    config = {"topics": {"*": {"keep": "1h"}}}
+    with Tactful(config, database=database_url, clock=lambda: now[0], inline=True) as app:
+        app.notify_many({"topic": "news", "to": "ada"} for _ in range(9))
+    now[0] += 7200
+    for _ in range(4):
+        with Tactful(config, database=database_url, clock=lambda: now[0]) as app:
+            app.send_due()
+            counts.append(rows(app).get("events", 0))
+    assert counts == [6, 3, 0, 0]
+
+
+def test_upkeep_passes_over_what_a_callers_open_transaction_holds(postgres_url):
+    with Simulation({"topics": {"*": {"keep": "1h"}}}, database=postgres_url) as app:
+        for key in "held", "free":
+            app.notify("news", to="ada", key=key)
+        app.advance("40d")
+        with pytest.importorskip("psycopg").connect(postgres_url) as connection:
+            app.cancel("news", "held", connection=connection)
+            assert clean_up(app.engine.impatient())["events"] == 1
+        assert clean_up(app.engine)["events"] == 1

@@ -60,6 +60,7 @@ class AsyncTactful:
     set_recipient = _awaited(Tactful.set_recipient)
     get_recipient = _awaited(Tactful.get_recipient)
     delete_recipient = _awaited(Tactful.delete_recipient)
+    export_recipient = _awaited(Tactful.export_recipient)
     add_address = _awaited(Tactful.add_address)
     remove_address = _awaited(Tactful.remove_address)
     set_group = _awaited(Tactful.set_group)

@@ -7,7 +7,7 @@ from typing import Any, Unpack, cast
 
 from tactful.app.runtime import Runtime
 from tactful.engine import explain
-from tactful.engine.calls import delivery, inbox, people, preferences, reports, resending, tenants
+from tactful.engine.calls import delivery, export, inbox, people, preferences, reports, resending, tenants
 from tactful.engine.calls.follow_ups import catch_up
 from tactful.engine.calls.schedules import list_schedules
 from tactful.engine.tokens import Tokens
@@ -132,6 +132,10 @@ class Tactful(Runtime):
     def delete_recipient(self, id: Id) -> None:
         """Erases their profile, inbox and messages, and the events that were for them alone."""
         self.perform(calls.DeleteRecipient.parse({"id": id}))
+
+    def export_recipient(self, id: Id) -> dict[str, Any]:
+        """All that is stored about them, as JSON values. Sensitive content is left out."""
+        return export.export_recipient(self.engine, _person(id))
 
     def add_address(self, id: Id, channel: str, address: object) -> None:
         self.perform(calls.AddAddress.parse({"id": id, "channel": channel, "address": address}))

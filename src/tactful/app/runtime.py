@@ -179,14 +179,17 @@ class Runtime:
 
     def send_due(self, seconds: float | None = None) -> None:
         """Flushes, then sends what is due here and now. After `seconds`, what is in flight is left to a retry."""
+        from tactful.engine.housekeeping import upkeep
         from tactful.engine.workers.factory import start_delivering
         from tactful.engine.workers.threaded import send_once
 
         if not self.settings.broken:
             start_delivering(self.engine)
+            upkeep.restore_in_passing(self.engine)
             perform_if_due(self.engine)  # first, so that their events wait for no batch
             perform(self.engine, Flush())
             send_once(self.engine, self.registry, seconds)
+            upkeep.keep_up_in_passing(self.engine)
 
     def close(self) -> None:
         """Closes idle connections. A later call opens them again."""

@@ -5,6 +5,7 @@ its own. Any other process goes by the latest worker's, so that a look at the in
 """
 
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
 from tactful.config.routing import routing_of, with_routing
@@ -53,6 +54,13 @@ class Configurations:
         candidates += [known[self.own_id]] if self.own_id in known else []
         newest = max(candidates or known.values(), key=lambda each: each.loaded_at, default=None)
         return Rules(self._stored(tx, newest.id), newest.id) if newest else Rules(self._settings, self.own_id)
+
+    def newest_with_topics(self, tx: Transaction) -> list[Rules]:
+        """The latest stored rules that say anything about topics, if any do."""
+        known = configurations.known(tx).values()
+        by_age = sorted(known, key=lambda each: max(each.loaded_at, each.worked_at or 0.0), reverse=True)
+        stored = (Rules(self._stored(tx, each.id), each.id) for each in by_age)
+        return list(islice((each for each in stored if each.settings.topics.tables), 1))
 
     def newer_for(self, tx: Transaction, events: Iterable[Event], current: Rules) -> dict[int, Settings]:
         """By event, the rules that it was accepted under, where `current` may be older than those."""

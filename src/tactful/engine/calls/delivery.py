@@ -114,20 +114,12 @@ def list_suppressions(work: UnitOfWork, query: SuppressionsQuery) -> Suppression
     rows = suppressions.page(work.tx, query.channel, keys, query.cursor or "", query.limit + 1)
     found = list(dict.fromkeys(row.key for row in rows))
     cursor = found[query.limit - 1] if len(found) > query.limit else None
-    items = [
-        SuppressionReport(
-            row.channel,
-            row.address,
-            row.reason,
-            as_datetime(row.at),
-            row.detail,
-            row.tenant or None,
-            row.pattern or None,
-        )
-        for row in rows
-        if cursor is None or row.key <= cursor
-    ]
-    return SuppressionPage(items, cursor)
+    return SuppressionPage([suppression_report(row) for row in rows if cursor is None or row.key <= cursor], cursor)
+
+
+def suppression_report(row: SuppressionRow) -> SuppressionReport:
+    scope = row.tenant or None, row.pattern or None
+    return SuppressionReport(row.channel, row.address, row.reason, as_datetime(row.at), row.detail, *scope)
 
 
 def _identities(settings: Settings, query: SuppressionsQuery) -> list[tuple[str, str]]:

@@ -1,17 +1,24 @@
-"""What workers do unasked: deleting what is no longer needed, closing dead tabs and merging counts."""
+"""What is done unasked: deleting what is no longer needed, closing dead tabs and merging counts."""
 
 import asyncio
 import logging
 import time
 from collections import Counter
 from collections.abc import Iterator
+from typing import cast
 
+import msgspec
+
+from tactful.engine.calls.resending import restore_set_aside
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.housekeeping.statistics import merge_tallies
-from tactful.engine.housekeeping.sweep import shortest_term, sweep
+from tactful.engine.housekeeping.sweep import COUNTED, Position, Sweep
+from tactful.engine.isolation import SET_ASIDE_FOR
 from tactful.engine.personal.tabs import expire_tabs
-from tactful.model.errors import ConfigError
+from tactful.engine.planning.wiping import wipe_spent
+from tactful.store.drivers.transaction import to_json
 from tactful.store.maintenance import upkeep
+from tactful.store.tables import events, pending
 
 log = logging.getLogger("tactful")
 
@@ -20,23 +27,23 @@ _TURN_LEASE = 60.0  # after which another worker takes over from one that died i
 _LONGEST_PAUSE = 3600.0
 # Rest, as a multiple of the time worked: after a step that deleted, one that found nothing, and a whole sweep.
 _REST_AFTER_DELETING, _REST_AFTER_LOOKING, _REST_AFTER_SWEEP = 0.5, 2, 300
+# What a program with no worker does of a sweep in one call.
+_STEPS_IN_PASSING, _DELETED_IN_PASSING = 60, 2000
 
 
 def clean_up(engine: Engine, dry_run: bool = False) -> dict[str, int]:
     """Sweeps now, without resting. Returns how many of each kind of row it deleted, or would delete."""
-    if engine.read(_lacks_the_terms):
-        raise ConfigError("this database's workers have a configuration, whose `keep` may be longer; name it")
-    deleted = Counter({chore.what: 0 for chore in upkeep.CHORES})
-    for step in sweep(engine, dry_run):
-        deleted.update(step)
-    while not dry_run and engine.write(_tidy):  # where no worker runs, nothing else does this
-        pass
-    return dict(deleted)
+    deleted: Counter[str] = Counter()
+    for step, _ in Sweep(engine, dry_run).steps(Position()):
+        deleted += step
+    if not dry_run:
+        engine.write(wipe_spent)
+        while engine.write(_tidy):
+            pass
+    return {what: deleted[what] for what in COUNTED}
 
 
 async def keep_up(engine: Engine) -> None:
-    if engine.settings.topics.tables:
-        await asyncio.to_thread(engine.write, lambda work: upkeep.note_own_terms(work.tx))
     steps, next_tick = _sweep_in_turn(engine), 0.0
     while True:
         if time.monotonic() >= next_tick:
@@ -44,6 +51,39 @@ async def keep_up(engine: Engine) -> None:
             next_tick = 0.0 if has_more else time.monotonic() + TICK
         rest = await asyncio.to_thread(next, steps, TICK)
         await asyncio.sleep(min(rest, max(0.05, next_tick - time.monotonic())))
+
+
+def restore_in_passing(engine: Engine) -> None:
+    """Before a program with no worker sends: now and then, what fan-out set aside gets another try."""
+    if _has_passed(engine, "restored at", SET_ASIDE_FOR) and engine.read(lambda work: pending.set_aside(work.tx, 1)):
+        engine.write(restore_set_aside)
+
+
+def keep_up_in_passing(engine: Engine) -> None:
+    """After a program with no worker has sent: a bounded part of a worker's upkeep, which a later call goes on with."""
+    if not _has_passed(engine, "kept up at", TICK):
+        return
+    if engine.read(lambda work: events.has_unwiped(work.tx)):
+        engine.write(wipe_spent)
+    if (start := _take_turn(engine)) is None:
+        return
+    is_tidy, sweep, count = not engine.write(_tidy), Sweep(engine), 0
+    for number, (deleted, position) in enumerate(sweep.steps(start), 1):
+        # It stops only at a new position, or the next call would do the same again.
+        if ((count := count + deleted.total()) >= _DELETED_IN_PASSING) or (
+            number >= _STEPS_IN_PASSING and position != start and position.after is not None
+        ):
+            engine.write(_put_off, 0.0, position)
+            return
+    engine.write(_put_off, _pause_after(sweep) if is_tidy else 0.0, Position())
+
+
+def _has_passed(engine: Engine, name: str, seconds: float) -> bool:
+    """Whether this process has not been here for that long."""
+    now, last = engine.now(), cast(float | None, engine.caches.get(name))
+    if has_passed := last is None or abs(now - last) >= seconds:
+        engine.caches[name] = now
+    return has_passed
 
 
 def _tidy(work: UnitOfWork) -> bool:
@@ -56,45 +96,51 @@ def _tidy(work: UnitOfWork) -> bool:
 def _sweep_in_turn(engine: Engine) -> Iterator[float]:
     """Yields the seconds to rest after each step, for ever. Of all workers, one sweeps at a time."""
     while True:
-        if engine.read(_is_due) and engine.write(_take_turn):
-            yield from _sweep_gently(engine)
+        if (start := _take_turn(engine)) is not None:
+            yield from _sweep_gently(engine, start)
         yield TICK
 
 
-def _sweep_gently(engine: Engine) -> Iterator[float]:
+def _sweep_gently(engine: Engine, position: Position) -> Iterator[float]:
     deleted: Counter[str] = Counter()
-    in_vain = 0.0
+    sweep, in_vain = Sweep(engine), 0.0
     renewed = start = time.monotonic()
-    for step in sweep(engine):
+    for step, reached in sweep.steps(position):
         seconds = time.monotonic() - start
         deleted += step
-        # A look that leads to deleting is paid back by that step, so only fruitless work delays the next sweep.
-        in_vain = max(0.0, in_vain - seconds) if step.total() else in_vain + seconds
+        # Only fruitless work delays the next sweep.
+        in_vain += 0.0 if step.total() else seconds
         yield seconds * (_REST_AFTER_DELETING if step.total() else _REST_AFTER_LOOKING)
         if time.monotonic() - renewed > _TURN_LEASE / 3:
-            engine.write(_put_off, _TURN_LEASE)
+            engine.write(_put_off, _TURN_LEASE, reached)
             renewed = time.monotonic()
         start = time.monotonic()
-    pause = min(shortest_term(engine.settings) / 10, _LONGEST_PAUSE)
-    engine.write(_put_off, max(TICK, pause, in_vain * _REST_AFTER_SWEEP))
-    if deleted:
-        log.info("upkeep deleted %s", ", ".join(f"{what}: {count:,}" for what, count in deleted.items()))
+    engine.write(_put_off, max(_pause_after(sweep), in_vain * _REST_AFTER_SWEEP), Position())
+    if counts := [f"{what}: {deleted[what]:,}" for what in COUNTED if deleted[what]]:
+        log.info("upkeep deleted %s", ", ".join(counts))
+
+
+def _pause_after(sweep: Sweep) -> float:
+    return max(TICK, min(sweep.retentions.shortest / 10, _LONGEST_PAUSE))
 
 
 def _is_due(work: UnitOfWork) -> bool:
-    return upkeep.next_sweep(work.tx) <= work.now and not _lacks_the_terms(work)
+    """A time that was set while the clock was far ahead does not count."""
+    return not work.now < upkeep.next_sweep(work.tx) < work.now + 7 * 86400
 
 
-def _lacks_the_terms(work: UnitOfWork) -> bool:
-    """A process started without the configuration must not delete by the default terms."""
-    return work.settings.file is None and not work.settings.topics.tables and upkeep.has_own_terms(work.tx)
+def _take_turn(engine: Engine) -> Position | None:
+    """Where to go on with the sweep, if one is due and no other process has it."""
+
+    def take(work: UnitOfWork) -> Position | None:
+        if not (work.tx.lock("sweep", wait=False) and _is_due(work)):
+            return None
+        position = msgspec.json.decode(upkeep.sweep_position(work.tx) or "[]", type=Position)
+        _put_off(work, _TURN_LEASE, position)
+        return position
+
+    return engine.write(take) if engine.read(_is_due) else None
 
 
-def _take_turn(work: UnitOfWork) -> bool:
-    if is_ours := work.tx.lock("sweep", wait=False) and _is_due(work):
-        _put_off(work, _TURN_LEASE)
-    return is_ours
-
-
-def _put_off(work: UnitOfWork, seconds: float) -> None:
-    upkeep.put_off_sweep(work.tx, work.now + seconds)
+def _put_off(work: UnitOfWork, seconds: float, position: Position) -> None:
+    upkeep.put_off_sweep(work.tx, work.now + seconds, to_json(position))

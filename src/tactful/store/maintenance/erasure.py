@@ -30,6 +30,21 @@ class Addressed(NamedTuple):
     copies: list[str]
 
 
+class NotificationState(NamedTuple):
+    """What a person has done with a notification."""
+
+    read_at: float | None
+    archived_at: float | None
+    cancelled_at: float | None
+    pinned: int
+
+
+def notification_states(tx: Transaction, id: str) -> dict[int, NotificationState]:
+    """By event."""
+    sql = f"SELECT event, {', '.join(NotificationState._fields)} FROM tactful_notifications WHERE recipient = ?"
+    return {event: NotificationState(*state) for event, *state in tx.rows(sql, id)}
+
+
 def events_naming(tx: Transaction, id: str, limit: int) -> list[int]:
     """Events that name the person, whether or not they have a notification of them."""
     return tx.column("SELECT event FROM tactful_named WHERE recipient = ? ORDER BY event LIMIT ?", id, limit)
@@ -76,7 +91,8 @@ def strike(tx: Transaction, id: str, shared: Addressed) -> None:
         content = events.load(tx, [number])[number].content
         content.actor = None if content.actor == id else content.actor
         content.mentions = [each for each in content.mentions if each != id]
-        tx.update("tactful_events", "content, actor", "id", [(to_json(content), content.actor, number)])
+        document = events.padded(tx, to_json(content)) if content.sensitive and not content.wiped else to_json(content)
+        tx.update("tactful_events", "content, actor", "id", [(document, content.actor, number)])
     if id in (named := msgspec.json.decode(tx.value("SELECT named FROM tactful_events WHERE id = ?", number) or "[]")):
         tx.update("tactful_events", "named", "id", [(to_json([each for each in named if each != id]), number)])
 

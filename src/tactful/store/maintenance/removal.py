@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import msgspec
@@ -43,6 +44,7 @@ class MessageRow(NamedTuple):
     table: str
 
 
+_EVENTS_PER_LOOK = 8
 _SELECT = f"SELECT {', '.join(NotificationRow._fields)} FROM tactful_notifications"
 
 
@@ -52,6 +54,16 @@ def of_recipient(tx: Transaction, id: str, limit: int) -> list[NotificationRow]:
 
 def of_recipient_in(tx: Transaction, id: str, events: Collection[int]) -> list[NotificationRow]:
     return list(map(NotificationRow._make, tx.rows(f"{_SELECT} WHERE event IN ? AND recipient = ?", list(events), id)))
+
+
+def read_again(tx: Transaction, rows: Collection[NotificationRow]) -> list[NotificationRow]:
+    """As they are now, if they are still there. A few events at a time keep the lookups near the number of rows."""
+    found, wanted = [], {row.id for row in rows}
+    by_event = groupby(sorted(rows), key=lambda row: row.event)
+    while some := [list(alike) for _, alike in islice(by_event, _EVENTS_PER_LOOK)]:
+        events, people = [own[0].event for own in some], list({row.recipient for own in some for row in own})
+        found += tx.rows(f"{_SELECT} WHERE event IN ? AND recipient IN ?", events, people)
+    return [row for row in map(NotificationRow._make, found) if row.id in wanted]
 
 
 def of_events(

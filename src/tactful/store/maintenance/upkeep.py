@@ -1,179 +1,151 @@
 """Which rows nothing needs any more, and deleting them a page at a time."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from tactful.model.priority import PRIORITIES
+from tactful.model.event import Event
+from tactful.model.names import GROUP_PREFIX
 from tactful.store.drivers.transaction import Transaction
-from tactful.store.tables import meta, pending, recipients
-from tactful.store.tables.notifications import Box
+from tactful.store.maintenance.removal import NotificationRow
+from tactful.store.tables import events, meta, pending, recipients
 
 KEY_LIFE = 30 * 86400.0
 _DEAD_WORKER_LIFE = 3600.0
-_NEXT_SWEEP, _OWN_TERMS = "next sweep", "own terms"
+_NEXT_SWEEP, _POSITION = "next sweep", "sweep position"
+# So many former readers show that a group was not one person, even if most of them had copies.
+_NOTED_OF_A_GROUP = 100
+LOWEST = -(2**63)
 
 
-class Term(NamedTuple):
-    """How long the topics under one pattern are kept."""
+class PruneStep(NamedTuple):
+    """One table whose spent rows SQL can tell by itself. In `is_spent`, the table is `t`, and `$now` is the time."""
 
-    pattern: str
-    keep: float
-    keep_read: float  # no longer than `keep`
-
-
-class Chore(NamedTuple):
-    what: str
-    row: str  # a table and its alias
+    table: str
+    key: str
     is_spent: str
-    remove: Callable[[Transaction, list[Any]], dict[str, int]]
-    # Ids grow with this time, so a walk can end at the first page that is too young.
-    born: str = "0"
-    before_all: int | str = ""
-    lock: Callable[[Transaction, list[Any]], None] = lambda tx, ids: None
-    at_once: int = 500
+    counted_as: str | None = None  # `None` for bookkeeping that `cleanup` does not list
+    before_all: int | str = LOWEST
+    locks_recipients: bool = False  # the key is a recipient's id, whose lock guards the row
 
 
-def _term(column: str) -> str:
-    matches = "pattern IN (e.topic, substr(e.topic, 1, length(pattern) - 1) || '*')"
-    return f"(SELECT {column} FROM terms WHERE {matches} ORDER BY place LIMIT 1)"
+def _lacks(table: str, condition: str) -> str:
+    return f"NOT EXISTS (SELECT 1 FROM tactful_{table} WHERE {condition})"
 
 
-# While an event fans out, its notifications are what keeps anyone from being told twice.
-_FANNED_OUT = (
-    f"NOT EXISTS (SELECT 1 FROM tactful_pending p WHERE p.priority IN {PRIORITIES} AND p.at = e.at AND p.event = e.id)"
+_IS_BARE = " AND ".join(
+    ["presence IS NULL", _lacks("profiles", "id = t.id")]
+    + [_lacks(table, "recipient = t.id") for table in ("notifications", "queue", "tabs")]
 )
-_ITS_MESSAGES = (
-    "SELECT 1 FROM tactful_items i JOIN tactful_messages s ON s.id = i.message "
-    "WHERE i.notification = n.id AND i.skip IS NULL"
-)
-_EXPIRED = (
-    f"n.pinned = 0 AND EXISTS (SELECT 1 FROM tactful_events e WHERE e.id = n.event AND {_FANNED_OUT} "
-    f"AND e.at <= $now - CASE WHEN n.read_at IS NULL THEN {_term('keep')} ELSE {_term('keep_read')} END) "
-    f"AND NOT EXISTS ({_ITS_MESSAGES} AND s.state IN ('waiting', 'queued', 'sending'))"
+# Most messages go with their last notification. These had none left when they ended.
+_IS_STRAY = (
+    f"finished_at <= $now - {KEY_LIFE} AND {_lacks('notifications', 'recipient = t.recipient AND id = t.first')} "
+    f"AND {_lacks('items', 'message = t.id')}"
 )
 
-
-def _none_left(condition: str) -> str:
-    return f"NOT EXISTS (SELECT 1 FROM tactful_notifications n WHERE {condition} AND $stays)"
-
-
-def _deleting(what: str) -> Callable[[Transaction, list[Any]], dict[str, int]]:
-    return lambda tx, ids: {what: tx.run(f"DELETE FROM tactful_{what} WHERE id IN ?", ids)}
-
-
-def _lock_notifications(tx: Transaction, ids: list[int]) -> None:
-    recipients.lock(tx, set(tx.column("SELECT recipient FROM tactful_notifications WHERE id IN ?", ids)))
-    # `retry` revives failed messages without their recipients' locks.
-    sql = "SELECT id FROM tactful_messages m WHERE id IN ? AND state = 'failed' ORDER BY id"
-    tx.rows(
-        sql + tx.locking("m"), list(set(tx.column("SELECT message FROM tactful_items WHERE notification IN ?", ids)))
-    )
-
-
-def _remove_notifications(tx: Transaction, ids: list[int]) -> dict[str, int]:
-    gone = tx.rows("DELETE FROM tactful_notifications WHERE id IN ? RETURNING recipient, shelf", ids)
-    recipients.note_inbox_change(tx, {recipient for recipient, shelf in gone if shelf != Box.VOID})
-    items = tx.rows("DELETE FROM tactful_items WHERE notification IN ? RETURNING message, skip", ids)
-    emptied = tx.run(
-        "DELETE FROM tactful_messages AS m WHERE id IN ? "
-        "AND NOT EXISTS (SELECT 1 FROM tactful_items WHERE message = m.id)",
-        list({message for message, _ in items}),
-    )
-    # What `retry` could still resend of a failed message is what is left of it.
-    taken = Counter(message for message, skip in items if skip is None)
-    failed = tx.rows("SELECT id, count FROM tactful_messages WHERE id IN ? AND state = 'failed'", list(taken))
-    left = [(count - taken[id], "failed" if count > taken[id] else "skipped", id) for id, count in failed]
-    tx.update("tactful_messages", "count, state", "id", left)
-    return {"notifications": len(gone), "messages": emptied}
-
-
-def _remove_attachments(tx: Transaction, ids: list[str]) -> dict[str, int]:
-    return {"attachments": tx.run("UPDATE tactful_events SET attachments = NULL WHERE id IN ?", ids)}
-
-
-def _lock_recipients(tx: Transaction, ids: list[str]) -> None:
-    pending.lock(tx)
-    recipients.lock(tx, ids)
-
-
-CHORES = (
-    Chore(
-        "attachments",
-        "tactful_events e",
-        f"e.attachments IS NOT NULL AND {_FANNED_OUT} AND NOT EXISTS (SELECT 1 FROM tactful_notifications n "
-        f"WHERE n.event = e.id AND EXISTS ({_ITS_MESSAGES} AND s.state NOT IN ('sent', 'skipped')))",
-        _remove_attachments,
-        at_once=10,
-    ),
-    Chore(
-        "notifications",
-        "tactful_notifications n",
-        _EXPIRED,
-        _remove_notifications,
-        born="coalesce((SELECT at FROM tactful_events WHERE id = n.event), 0)",
-        before_all=0,
-        lock=_lock_notifications,
-    ),
-    Chore(
-        "messages",
-        "tactful_messages m",
-        "m.finished_at IS NOT NULL AND NOT EXISTS (SELECT 1 FROM tactful_items own "
-        "JOIN tactful_notifications n ON n.id = own.notification WHERE own.message = m.id AND $stays)",
-        _deleting("messages"),
-        born="oldest",
-        before_all=0,
-    ),
-    Chore(
-        "events",
-        "tactful_events e",
-        f"e.at <= $now - {_term('keep_read')} AND (e.key IS NULL OR e.key_slot <> '' OR e.at <= $now - {KEY_LIFE}) "
-        f"AND {_FANNED_OUT} AND {_none_left('n.event = e.id')}",
-        _deleting("events"),
-        born="created_at",
-    ),
-    Chore(
-        "recipients",
-        "tactful_recipients r",
-        # Every unsent message has a notification that stays, and so keeps the row that its claim locks.
-        f"r.profile IS NULL AND {_none_left('n.recipient = r.id')} "
-        "AND NOT EXISTS (SELECT 1 FROM tactful_tabs WHERE recipient = r.id)",
-        _deleting("recipients"),
-        lock=_lock_recipients,
-    ),
-    Chore("tasks", "tactful_tasks t", f"t.finished_at <= $now - {KEY_LIFE}", _deleting("tasks")),
-    Chore("workers", "tactful_workers w", f"w.seen_at <= $now - {_DEAD_WORKER_LIFE}", _deleting("workers")),
+PRUNE_STEPS = (
+    PruneStep("tactful_history", "id", _IS_STRAY, "messages"),
+    PruneStep("tactful_tasks", "id", f"finished_at <= $now - {KEY_LIFE}", "tasks", ""),
+    PruneStep("tactful_workers", "id", f"seen_at <= $now - {_DEAD_WORKER_LIFE}", "workers", ""),
+    PruneStep("tactful_reports", "message", " AND ".join(_lacks(t, "id = t.message") for t in ("queue", "history"))),
+    PruneStep("tactful_recent", "key", "expires_at <= $now"),
+    PruneStep("tactful_callbacks", "id", "expires_at <= $now", before_all=""),
+    PruneStep("tactful_unread", "recipient", _lacks("notifications", "recipient = t.recipient"), None, "", True),
+    PruneStep("tactful_recipients", "id", _IS_BARE, None, "", True),
 )
 
 
-def page(tx: Transaction, chore: Chore, after: object, limit: int) -> list[tuple[Any, float]]:
-    """The next ids, each with the time of its birth."""
-    return tx.rows(f"SELECT id, {chore.born} FROM {chore.row} WHERE id > ? ORDER BY id LIMIT ?", after, limit)
+class AgingEvent(NamedTuple):
+    """An event without its content, and whether it holds its key."""
+
+    event: Event
+    holds_key: bool
 
 
-def spent(tx: Transaction, chore: Chore, ids: list[Any], terms: list[Term], now: float, dry_run: bool) -> list[Any]:
-    """`terms` has the most specific first. A dry run sees expired notifications as deleted already."""
-    condition = chore.is_spent.replace("$stays", f"NOT ({_EXPIRED})" if dry_run else "TRUE").replace("$now", repr(now))
-    places = ", ".join(f"({place}, ?, ?, ?)" for place in range(len(terms)))
+def keys_after(tx: Transaction, table: str, key: str, after: object, limit: int) -> list[Any]:
+    return tx.column(f"SELECT {key} FROM {table} WHERE {key} > ? ORDER BY {key} LIMIT ?", after, limit)
+
+
+def spent(tx: Transaction, step: PruneStep, keys: list[Any], now: float) -> list[Any]:
+    condition = step.is_spent.replace("$now", repr(now))
+    return tx.column(f"SELECT DISTINCT {step.key} FROM {step.table} t WHERE {step.key} IN ? AND {condition}", keys)
+
+
+def lock_free(tx: Transaction, table: str, key: str, keys: list[Any]) -> list[Any]:
+    """Passes over what another transaction holds, which may be a caller's and stay open for long."""
+    if not (clause := tx.locking("t", skip=True)):
+        return keys
+    return tx.column(f"SELECT {key} FROM {table} t WHERE {key} IN ?{clause}", keys)
+
+
+def prune(tx: Transaction, step: PruneStep, keys: list[Any], now: float) -> int:
+    """Asks again under the locks whether each is spent."""
+    if step.locks_recipients:
+        keys = recipients.lock_existing(tx, keys, skip=True)
+    keys = spent(tx, step, lock_free(tx, step.table, step.key, keys), now)
+    return tx.run(f"DELETE FROM {step.table} WHERE {step.key} IN ?", keys)
+
+
+def aging_events(tx: Transaction, ids: list[int]) -> list[AgingEvent]:
+    sql = "SELECT id, created_at, at, topic, configuration, holds_key FROM tactful_events WHERE id IN ? ORDER BY id"
+    return [
+        AgingEvent(Event(id, created_at, at, topic, configuration=configuration), bool(holds_key))
+        for id, created_at, at, topic, configuration, holds_key in tx.rows(sql, ids)
+    ]
+
+
+def without_notifications(tx: Transaction, ids: list[int]) -> list[int]:
     return tx.column(
-        f"WITH terms (place, pattern, keep, keep_read) AS (VALUES {places}) "
-        f"SELECT id FROM {chore.row} WHERE id IN ? AND {condition}",
-        *(value for term in terms for value in term),
-        ids,
+        f"SELECT id FROM tactful_events t WHERE id IN ? AND {_lacks('notifications', 'event = t.id')}", ids
     )
 
 
-def note_own_terms(tx: Transaction) -> None:
-    meta.keep(tx, _OWN_TERMS, "yes")
+def note_former_readers(tx: Transaction, rows: Collection[NotificationRow]) -> None:
+    """Lets erasure find the events that outlast these notifications."""
+    if not (audiences := events.audiences(tx, list({row.event for row in rows}))):
+        return
+    named = {id: {*each.to, *each.copies} for id, each in audiences.items()}
+    for_groups = [id for id, names in named.items() if any(name.startswith(GROUP_PREFIX) for name in names)]
+    sql = "SELECT event, count(*) FROM tactful_named WHERE event IN ? GROUP BY event"
+    noted, pairs = dict.fromkeys(for_groups, 0) | dict(tx.rows(sql, for_groups)), []
+    for row in rows:
+        if row.recipient in named.get(row.event, ()):
+            pairs.append((row.recipient, row.event))
+        elif noted.get(row.event, _NOTED_OF_A_GROUP) < _NOTED_OF_A_GROUP:
+            noted[row.event] += 1
+            pairs.append((row.recipient, row.event))
+    events.note_named(tx, pairs)
 
 
-def has_own_terms(tx: Transaction) -> bool:
-    return meta.get(tx, _OWN_TERMS) is not None
+def fanned_out_with_attachments(tx: Transaction, ids: list[int]) -> list[int]:
+    sql = (
+        f"SELECT id FROM tactful_events e WHERE id IN ? AND attachments IS NOT NULL AND NOT {pending.EXISTS_FOR_EVENT}"
+    )
+    return sorted(tx.column(sql, ids))
+
+
+def delete_attachments(tx: Transaction, id: int) -> int:
+    free = lock_free(tx, "tactful_events", "id", [id])
+    return tx.run("UPDATE tactful_events SET attachments = NULL WHERE id IN ?", free)
+
+
+def configurations_in_use(tx: Transaction) -> set[int]:
+    """It reads every event, so it is for a transaction that blocks nobody."""
+    sql = "SELECT configuration FROM tactful_events UNION SELECT configuration FROM tactful_workers"
+    return set(tx.column(sql))
+
+
+def delete_configurations(tx: Transaction, ids: list[int]) -> None:
+    tx.run("DELETE FROM tactful_configurations WHERE id IN ?", ids)
 
 
 def next_sweep(tx: Transaction) -> float:
     return float(meta.get(tx, _NEXT_SWEEP) or 0)
 
 
-def put_off_sweep(tx: Transaction, until: float) -> None:
+def sweep_position(tx: Transaction) -> str | None:
+    return meta.get(tx, _POSITION)
+
+
+def put_off_sweep(tx: Transaction, until: float, position: str) -> None:
     meta.put(tx, _NEXT_SWEEP, repr(until))
+    meta.put(tx, _POSITION, position)

@@ -73,7 +73,17 @@ def from_row(row: Row) -> Event:
 
 def add(tx: Transaction, events: list[NewEvent]) -> int:
     """Leaves out those whose key or id is taken, without the error that would abort a caller's transaction."""
-    return tx.insert("tactful_events", _NEW_COLUMNS, events, "DO NOTHING")
+    rows = [each._replace(content=padded(tx, each.content)) if each.wipe_at else each for each in events]
+    return tx.insert("tactful_events", _NEW_COLUMNS, rows, "DO NOTHING")
+
+
+def padded(tx: Transaction, content: str) -> str:
+    """Sensitive content as it is stored, so that wiping it leaves no copy.
+
+    SQLite moves rows between pages and leaves their old bytes behind. What lies beyond a page's length in a row is on
+    overflow pages, which never move, and which `secure_delete` blanks.
+    """
+    return " " * int(tx.value("PRAGMA page_size")) + content if tx.dialect == "sqlite" else content
 
 
 def stored_among(tx: Transaction, events: list[NewEvent]) -> set[int]:
