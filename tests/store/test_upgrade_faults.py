@@ -17,13 +17,10 @@ from tests.support.databases import postgres_schema
 # With a tiny cache it has written to the disk when it stops, just before its commit.
 PAUSING = """
 import sys
-from pathlib import Path
 from tactful import Tactful
 from tactful.store.schema import bulk, sqlite_file, upgrade
 sqlite_file.LARGE_FILE, bulk._SQLITE_SETTINGS["cache_size"] = int(sys.argv[2]), 1
 upgrade._STEPS.append(("pause", lambda tx: (print("paused", flush=True), input())))
-if sys.argv[1].startswith("sqlite"):
-    sqlite_file.upgrade_if_old(Path(sys.argv[1].removeprefix("sqlite:///")))
 Tactful({}, database=sys.argv[1]).engine.database.prepare()
 """
 TABLES = {

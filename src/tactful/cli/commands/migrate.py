@@ -1,6 +1,5 @@
 """`migrate`: setting the database up, upgrading it, and moving it to PostgreSQL."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option, Typer
@@ -25,14 +24,11 @@ def migrate(
     from tactful.cli.opening import open_app
     from tactful.engine.housekeeping import copying
     from tactful.store.schema import FORMAT
-    from tactful.store.schema.sqlite_file import upgrade_if_old
 
     if reopen and copy_to is not None:
         raise InvalidInput("cannot be given together with --copy-to", "reopen")
     with open_app(config) as app:
         logs.set_up()  # an upgrade logs its progress
-        if not reopen and app.settings.database.startswith("sqlite:///"):
-            upgrade_if_old(Path(app.settings.database.removeprefix("sqlite:///")))
         if copy_to is not None:
             counts = copying.copy_to(app.engine, copy_to)
             say_json(counts) if as_json else _say_copied(counts)

@@ -15,6 +15,7 @@ from tactful.store.drivers.database import Database, Mode
 from tactful.store.drivers.pool import PATIENCE, FairSemaphore, Pool
 from tactful.store.drivers.sqlite_sql import CACHED_STATEMENTS, SQLiteTransaction
 from tactful.store.drivers.transaction import Transaction
+from tactful.store.schema.sqlite_file import upgrade_if_old
 
 T = TypeVar("T")
 
@@ -77,6 +78,7 @@ class SQLite(Database):
         return connection
 
     def prepare(self) -> None:
+        upgrade_if_old(self._path)
         super().prepare()
         # Left by a host program's ANALYZE. Taken of an empty queue, they turn its lookups into scans for good.
         ours = "FROM sqlite_stat1 WHERE tbl GLOB 'tactful_*'"
