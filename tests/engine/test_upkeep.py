@@ -9,7 +9,8 @@ from tactful.store.maintenance.upkeep import next_sweep
 from tactful.store.tables import workers
 from tactful.testing import Simulation
 
-TABLES = ["events", "named", "pending", "notifications", "items", "queue", "history", "reports", "recent", "unread", "recipients", "tasks", "workers"]
+TABLES = ["events", "named", "pending", "notifications", "items", "queue", "history", "reports", "recent"]
+TABLES += ["unread", "recipients", "tasks", "workers"]
 HOOK = {"type": "webhook", "url": "https://hooks.example/in", "retry": []}
 FILE = {"filename": "bill.pdf", "content": b"%PDF"}
 
@@ -123,7 +124,7 @@ def test_a_failed_message_can_be_resent_with_what_is_left_of_it(start):
     app.advance(1)
     app.mark("bob", "read", topic="lasting.read")
     app.advance("2h")
-    assert clean(app) == {"notifications": 2, "events": 1}
+    assert clean(app) == {"notifications": 2, "messages": 1, "events": 1}
     assert app.retry() == 1
     assert [(message.recipient, message.title) for message in app.settle()] == [("ada", "lasting")]
 

@@ -6,6 +6,7 @@ An erasure is a series of short transactions. If it is cut short, the same call 
 import math
 from collections.abc import Collection, Iterable
 
+from tactful.engine.calls import schedules
 from tactful.engine.calls.follow_ups import carry_out_stored
 from tactful.engine.calls.registry import performs
 from tactful.engine.calls.sole_reader import is_sole_reader
@@ -44,6 +45,7 @@ def _erase_some_of_person(work: UnitOfWork, id: str) -> bool:
     person = profiles.lock(tx, [id])[id]
     revoke(work, id, links_too=True)
     _leave_groups(work, id)
+    schedules.forget_person(work, id)
     has_more = erasure.delete_tasks(tx, id, STEP) == STEP
     erasure.lock_events(tx, set().union(*_events_of(work, id)))
     pending.lock(tx, exclusive=True)
@@ -144,6 +146,7 @@ def _delete_events(work: UnitOfWork, doomed: list[Event]) -> list[int]:
 def delete_tenant(engine: Engine, call: DeleteTenant) -> None:
     """Its rules go after its events, since they may be all that keeps a waiting message from someone."""
     carry_out_stored(engine)
+    engine.write(schedules.forget_tenant, call.id)
     for step in _erase_events_of_tenant, _erase_rules_of_tenant, _erase_rows_of_tenant:
         while engine.write(step, call.id):
             pass

@@ -15,7 +15,7 @@ from tactful.model.event import Event
 from tactful.model.times import as_datetime, optional_time
 from tactful.store.maintenance import erasure
 from tactful.store.reports import message_log
-from tactful.store.tables import events, notifications, profiles, suppressions, tabs, tasks
+from tactful.store.tables import events, notifications, profiles, schedules, suppressions, tabs, tasks
 
 _PAGE = 200
 _ALL = 2**62
@@ -59,6 +59,7 @@ def _gather(work: UnitOfWork, id: str) -> dict[str, object]:
         "messages": messages,
         "suppressions": list(map(suppression_report, suppressions.page(tx, None, list(keys), "", _ALL))),
         "tasks": list(map(reports.task_report, tasks.select(tx, "recipient = ? ORDER BY id", id))),
+        "schedules": schedules.naming(tx, id),
         "open_pages": len(tabs.of_recipients(tx, [id])),
     }
 

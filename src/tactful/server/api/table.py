@@ -19,6 +19,7 @@ SECTIONS = {
         Operation("PATCH /recipients/{id}", calls.SetRecipient, who="own"),
         Operation("GET /recipients/{id}", queries.About, Tactful.get_recipient),
         Operation("DELETE /recipients/{id}", calls.DeleteRecipient),
+        Operation("GET /recipients/{id}/export", queries.About, Tactful.export_recipient),
         Operation("POST /recipients/{id}/addresses", calls.AddAddress, who="own"),
         Operation("DELETE /recipients/{id}/addresses", calls.RemoveAddress, who="own"),
         Operation("PATCH /groups/{name}", calls.SetGroup),

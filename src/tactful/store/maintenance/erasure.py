@@ -98,6 +98,9 @@ def strike(tx: Transaction, id: str, shared: Addressed) -> None:
 
 
 def forget_named(tx: Transaction, id: str, event_ids: Collection[int]) -> None:
+    tx.run(
+        "UPDATE tactful_events SET acknowledged_by = NULL WHERE id IN ? AND acknowledged_by = ?", list(event_ids), id
+    )
     tx.delete("tactful_named", "recipient, event", [(id, event) for event in event_ids])
 
 
