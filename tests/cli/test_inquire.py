@@ -1,3 +1,9 @@
+import time
+from pathlib import Path
+
+from tactful import Tactful
+
+
 def test_messages_are_filtered_paged_and_retried(run, refused, configure, hook):
     configure(hook=hook.channel | {"retry": []})
     hook.trouble("permanent")
@@ -37,3 +43,35 @@ def test_explain_shows_what_waits_for_one_person(run, configure, hook):
     assert run("explain", "--to", "ada").out.endswith("for the weekly digest\n  • Hi\n")
     assert run("explain", "--to", "bob").out == "Nothing waits for bob.\n"
     run("explain", status=2)
+
+
+def test_retry_says_why_a_message_stays_failed(run, configure, hook):
+    configure(hook=hook.channel | {"retry": []})
+    hook.trouble("permanent")
+    run("send", "Lost", status=1)
+    configure(renamed=hook.channel)
+    result = run("retry", status=1)
+    assert (result.out, result.err) == ("", "tactful: 1 message left as failed: the channel is no longer configured\n")
+
+
+def test_tenants_show_and_filter(run, hook):
+    id = run("send", "Ours", "--tenant", "acme", "--to", "ada", "--json").json["id"]
+    run("send", "Other", "--to", "ada")
+    [header, row] = run("messages", "--tenant", "acme").out.splitlines()
+    assert ("TENANT" in header, "acme" in row) == (True, True)
+    assert "tenant acme" in run("explain", id).out
+    assert [each["title"] for each in run("export", "ada").json["notifications"]] == ["Ours", "Other"]
+
+
+def test_send_says_that_an_attachment_was_left_out(run, write, hook):
+    assert "without its attachments" in run("send", "Bill", "--attach", write("bill.txt", "x"), "--json").err
+
+
+def test_send_with_no_configuration_leaves_its_event_to_the_configured_worker(run, hook, monkeypatch):
+    with Tactful() as app, app.background():
+        while not app.has_worker():
+            time.sleep(0.01)
+        Path("tactful.toml").unlink()
+        monkeypatch.setenv("TACTFUL_DATABASE", app.settings.database)
+        result = run("send", "Hi", "--severity", "critical")
+    assert ("A worker is running" in result.out, result.err, hook.titles()) == (True, "", ["Hi"])

@@ -1,8 +1,16 @@
+import json
 import re
 import time
 from pathlib import Path
 
+import pytest
+
 from tactful import Tactful
+from tactful.config import load_settings
+from tactful.engine.doctor.installation import links
+from tactful.engine.doctor.topic_keys import idle_keys
+from tactful.model.priority import SET_ASIDE
+from tactful.store.tables import pending, workers
 from tests.support.fakes.smtp import FakeSmtp
 
 
@@ -32,7 +40,7 @@ def test_doctor_sends_nothing_unless_asked(run, configure, database_url):
         configure(f'database = "{database_url}"', email=smtp.table() | {"to": smtp.address})
         healthy = run("doctor", "--json")
         assert list(findings(healthy, "ok")) == ["config", "database", "messages", "templates", "channel email"]
-        assert list(findings(healthy, "warning")) == ["workers"]
+        assert findings(healthy, "warning").keys() - {"sqlite"} == {"workers", "links email"}
         assert "ada has no address" in run("doctor", "--send", "ada", status=1).out
         assert smtp.received == []
         assert f"sent to {smtp.address}" in run("doctor", "--send", "owner").out
@@ -97,3 +105,67 @@ def test_cleanup(run, configure):
     assert foretold["notifications"] == 1
     assert run("cleanup", "--json").json["notifications"] == 1
     assert re.search("notifications +0", run("cleanup").out)
+
+
+def test_doctor_names_a_paused_provider_and_checks_its_failover(run, configure):
+    with FakeSmtp("starttls", login=True) as smtp:
+        wrong = smtp.table() | {"password": "wrong"}
+        configure(email=wrong | {"to": smtp.address})
+        Tactful(inline=True).notify("news", to="owner")
+        with Path("tactful.toml").open("a") as file:
+            file.write("[[channels.email.failover]]\n")
+            file.writelines(f"{key} = {json.dumps(value)}\n" for key, value in smtp.table().items())
+        result = run("doctor", "--json", status=1)
+    assert re.match("smtp has been paused for .*535", findings(result, "fault")["provider email"])
+    assert "channel email (failover 1)" in findings(result, "ok")
+
+
+def test_a_test_obeys_staging_and_suppressions(run, configure):
+    with FakeSmtp("starttls", login=True) as smtp:
+        to = ["a@acme.example", "b@acme.example", "c@else.example"]
+        configure("staging = true", email=smtp.table() | {"to": to, "staging_allow": ["*@acme.example"]})
+        run("report", "email", "B@acme.example", "complained")
+        out = run("doctor", "--send", "owner").out
+    assert len(smtp.received) == 1
+    for words in "except to *@acme.example", "b@acme.example: it is suppressed", "c@else.example: staging is on":
+        assert words in out
+
+
+def test_doctor_finds_dead_and_differing_workers_and_what_is_set_aside(run, hook):
+    def found(status):
+        return [f"{each['status']} {each['text']}" for each in run("doctor", "--json", status=status).json]
+
+    with Tactful() as app:
+        dead, other = (workers.WorkerRow(id, id, 7, 1, "", 0, time.time() + s, 1) for id, s in (("a", -120), ("b", 99)))
+        app.engine.write(lambda work: workers.beat(work.tx, dead))
+        assert "fault process 7 on a did not stop in order, and has been silent for 2 min" in found(1)
+        app.engine.write(lambda work: workers.beat(work.tx, other))
+        assert "warning channels or topics differ from those of process 7 on b" in found(0)
+        target = pending.Target(SET_ASIDE, 0, 1, "ada", fault="no such zone")
+        app.engine.write(lambda work: pending.add(work.tx, [target]))
+        assert "fault 1 notification: no such zone" in found(1)
+
+
+def test_the_feedback_url_is_given():
+    table = {"type": "resend", "api_key": "re_1", "sender": "a@acme.example", "feedback_secret": "whsec_" + "a" * 32}
+    settings = load_settings({"server_url": "https://n.acme.example", "channels": {"email": table}}, None)
+    assert [each.text for each in links(settings)] == ["enter https://n.acme.example/feedback/email at resend"]
+
+
+@pytest.mark.parametrize(
+    ("topics", "idle"),
+    [
+        ({"a": {"via": {"inbox": {"batch": 9, "enabled": False}}}}, ["via.inbox.batch"]),
+        ({"a": {"mandatory": True, "batch": 9, "after": 5, "copy_to": "x"}}, ["batch", "copy_to"]),
+        ({"a": {"mandatory": True, "batch": 0}, "*": {"batch": 9}}, []),
+        ({"a.*": {"mandatory": True, "batch": 9}, "a.b": {"mandatory": False}}, []),
+        ({"a": {"via": {"hook": {"fallback_after": 9}}}}, ["via.hook.fallback_after"]),
+        ({"a": {"channels": ["inbox"], "via": {"hook": {"once": True}}}}, ["via.hook.once"]),
+        ({"a": {"sensitive": True, "digest": "daily", "pinned": True}}, ["digest", "pinned"]),
+        ({"a": {"batch": 0, "group_by": "thread", "sender": "a@acme.example"}}, ["group_by", "sender"]),
+    ],
+)
+def test_keys_with_no_effect_are_named(topics, idle):
+    channels = {"hook": {"type": "webhook", "url": "https://hooks.example/in"}}
+    found = idle_keys(load_settings({"topics": topics, "channels": channels}, None))
+    assert [each.text.split()[0].partition('".')[2] for each in found] == idle

@@ -45,6 +45,7 @@ def follow_up(app: Tactful, receipts: Spool[Receipt], queue: bool, quiet: bool) 
             say(f"Sent {counted(result.sent, 'message')}.")
     if result is None:
         return
+    _report_remarks(fates)
     report_failures(result)
     # A repeated key finds its message as the first call left it.
     if stuck := next((fate for fate in fates if fate.attempts and fate.state in ("failed", "waiting")), None):
@@ -60,7 +61,7 @@ def send_unless_a_worker_does(app: Tactful) -> Round | None:
         if app.has_worker():
             return None
         if app.settings.off:
-            raise TactfulError("no worker is running, and this process found no configuration to send with")
+            raise TactfulError("no worker is running, and this process found no configuration; name it with --config")
         if app.settings.broken:
             raise TactfulError(app.settings.broken)
         return observe(app.engine, app.send_due)
@@ -81,6 +82,13 @@ def report_failures(result: Round) -> None:
         complain(f"{more:,} more failed; see `tactful messages`")
     if result.failures:
         raise Exit(1)
+
+
+def _report_remarks(fates: list[Fate]) -> None:
+    """A channel that took a message may have left something out, such as an attachment."""
+    for fate in fates:
+        for detail in {each.detail for each in fate.attempts if each.status == "sent" and "attachment" in each.detail}:
+            note(f"To {fate.recipient} on {fate.channel}: {detail}")
 
 
 def report_waiting(result: Round) -> None:

@@ -12,7 +12,7 @@ from tactful.model.counts import counted
 _ITEMS_SHOWN = 3
 
 
-class Stop(NamedTuple):
+class Line(NamedTuple):
     """One message on a timeline."""
 
     time: datetime
@@ -22,18 +22,18 @@ class Stop(NamedTuple):
 
 
 def draw(run: Run) -> None:
-    for recipient, stops in sorted(_stops(run).items()):
-        _draw_one(recipient, run.zones[recipient], [(stop, "●") for stop in stops])
+    for recipient, lines in sorted(_lines(run).items()):
+        _draw_one(recipient, run.zones[recipient], [(line, "●") for line in lines])
     say(_totals(run), bold=True)
 
 
 def compare(run: Run, other: Run) -> None:
     """Draws only the messages that differ: - for those that go, + for those that come."""
-    ours, theirs, changed = _stops(run), _stops(other), 0
+    ours, theirs, changed = _lines(run), _lines(other), 0
     for recipient, zone in sorted((other.zones | run.zones).items()):
         before, after = Counter(ours[recipient]), Counter(theirs[recipient])
-        marked = [(stop, "-") for stop in (before - after).elements()]
-        marked += [(stop, "+") for stop in (after - before).elements()]
+        marked = [(line, "-") for line in (before - after).elements()]
+        marked += [(line, "+") for line in (after - before).elements()]
         if marked:
             changed += 1
             _draw_one(recipient, zone, marked)
@@ -42,30 +42,30 @@ def compare(run: Run, other: Run) -> None:
     say(f"The messages differ for {counted(changed, 'recipient')}." if changed else "Nothing changes.", bold=True)
 
 
-def _stops(run: Run) -> dict[str, list[Stop]]:
-    stops = defaultdict(list)
+def _lines(run: Run) -> dict[str, list[Line]]:
+    lines = defaultdict(list)
     for message in run.sent:
         waited = timedelta(seconds=round((message.time - message.items[0].created_at).total_seconds()))
         text = short(message.title) + (f"  (waited {_span(waited)})" if waited else "")
         titles = tuple(item.title for item in message.items)
-        stops[message.recipient].append(
-            Stop(message.time, message.channel, text, () if titles == (message.title,) else titles)
+        lines[message.recipient].append(
+            Line(message.time, message.channel, text, () if titles == (message.title,) else titles)
         )
     for failure in run.failed:
         text = f"FAILED: {short(failure.title)}  ({failure.attempts[-1].detail if failure.attempts else 'no attempt'})"
-        stops[failure.recipient].append(Stop(failure.finished_at or failure.created_at, failure.channel, text))
-    return stops
+        lines[failure.recipient].append(Line(failure.finished_at or failure.created_at, failure.channel, text))
+    return lines
 
 
-def _draw_one(recipient: str, zone: str, marked: list[tuple[Stop, str]]) -> None:
+def _draw_one(recipient: str, zone: str, marked: list[tuple[Line, str]]) -> None:
     say(f"{recipient} ({zone})", bold=True)
-    width = max(len(stop.channel) for stop, _ in marked)
-    for stop, mark in sorted(marked, key=lambda each: each[0].time):
-        lead = f"  {mark} {stop.time.astimezone(ZoneInfo(zone)):%a %d %b %H:%M:%S}  {stop.channel:<{width}}  "
-        say(lead + stop.text, {"-": "red", "+": "green"}.get(mark))
-        if stop.titles:
-            more = len(stop.titles) - _ITEMS_SHOWN
-            listed = " · ".join(short(title, 30) for title in stop.titles[:_ITEMS_SHOWN])
+    width = max(len(line.channel) for line, _ in marked)
+    for line, mark in sorted(marked, key=lambda each: each[0].time):
+        lead = f"  {mark} {line.time.astimezone(ZoneInfo(zone)):%a %d %b %H:%M:%S}  {line.channel:<{width}}  "
+        say(lead + line.text, {"-": "red", "+": "green"}.get(mark))
+        if line.titles:
+            more = len(line.titles) - _ITEMS_SHOWN
+            listed = " · ".join(short(title, 30) for title in line.titles[:_ITEMS_SHOWN])
             say("  │".ljust(len(lead)) + listed + (f" · and {more:,} more" if more > 0 else ""))
     say()
 

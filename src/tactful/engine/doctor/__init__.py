@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from tactful.engine.core import Engine
-from tactful.engine.doctor import channels, installation
+from tactful.engine.doctor import channels, installation, running, topic_keys
 from tactful.engine.doctor.finding import Finding, fault
 from tactful.engine.registry import Registry
 from tactful.model.errors import ConfigError, TactfulError
@@ -15,14 +15,17 @@ __all__ = ["Finding", "examine"]
 def examine(engine: Engine, registry: Registry, test_recipient: str | None = None) -> Iterator[Finding]:
     """Sends nothing, unless there is a recipient for a test."""
     yield from installation.configuration(engine.settings)
+    yield from installation.staging(engine.settings)
+    yield from topic_keys.idle_keys(engine.settings)
     try:
         yield from installation.database(engine)
-        yield from engine.read(lambda work: [*installation.workers(work), *installation.messages(work)])
+        yield from engine.read(running.findings)
         yield from installation.templates(engine)
     except TactfulError as error:
         yield fault("database", error, "check `database` in the configuration, or TACTFUL_DATABASE")
         test_recipient = None
     yield from channels.check_all(engine, registry)
+    yield from installation.links(engine.settings)
     if test_recipient is not None:
         with suppress(ConfigError):  # a bad catalogue, which is among the findings above
             yield from channels.send_tests(engine, registry, test_recipient)

@@ -6,7 +6,7 @@ from typing import Any
 
 from tactful.channels import Channel
 from tactful.content.compose import Composer
-from tactful.engine.core import Engine
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.doctor.finding import Finding, fault
 from tactful.engine.registry import Registry
 from tactful.engine.workers.factory import channel_named
@@ -14,42 +14,49 @@ from tactful.model.errors import TactfulError
 from tactful.model.event import Event
 from tactful.model.ids import new_id
 from tactful.model.message import Draft, Item
+from tactful.model.recipient import Address
 from tactful.model.times import as_datetime
-from tactful.rules.addresses import addresses_of
-from tactful.store.tables import profiles
+from tactful.rules.addresses import addresses_of, is_configured, passes_staging
+from tactful.store.tables import profiles, suppressions
 
 _TOPIC = "tactful.test"
 _TITLE, _BODY = "Test from Tactful", "This channel works."
 
-Trial = Callable[[str, Channel[Any]], Awaitable[list[Finding]]]
+# Gets a channel's name, the part that its findings are about, and one of its providers.
+Trial = Callable[[str, str, Channel[Any]], Awaitable[list[Finding]]]
 
 
 def check_all(engine: Engine, registry: Registry) -> list[Finding]:
-    async def check(name: str, channel: Channel[Any]) -> list[Finding]:
+    async def check(name: str, part: str, channel: Channel[Any]) -> list[Finding]:
         if problem := await channel.check():
-            return [Finding(f"channel {name}", "fault", problem, _remedy(engine, name))]
-        return [Finding(f"channel {name}", "ok", f"{channel.settings.type}; no fault shows without sending")]
+            return [Finding(part, "fault", problem, _remedy(engine, name))]
+        return [Finding(part, "ok", f"{channel.settings.type}; no fault shows without sending")]
 
     return _try_each(engine, registry, "channel", check)
 
 
 def send_tests(engine: Engine, registry: Registry, id: str) -> list[Finding]:
-    """Straight to each of their addresses: no rule holds a test back, and none is stored or retried."""
-    recipient = engine.read(lambda work: profiles.load(work.tx, [id])[id])
-    composer, now = Composer(engine.settings), as_datetime(engine.now())
+    """Through every provider to each of their addresses. Only staging and suppressions hold a test back."""
+    settings, recipient = engine.settings, engine.read(lambda work: profiles.load(work.tx, [id])[id])
+    composer, now = Composer(settings), as_datetime(engine.now())
     event = Event(0, now.timestamp(), now.timestamp(), _TOPIC)
     item = Item("test", _TOPIC, None, None, _TITLE, _BODY, None, "info", None, {}, now)
-    addresses = {name: addresses_of(recipient, name, event, engine.settings) for name in engine.settings.channels}
+    addresses = {name: addresses_of(recipient, name, event, settings) for name in settings.channels}
     if not any(addresses.values()):
         remedy = "give them one with `tactful import` or `set_recipient`; a channel's `to` is that of owner"
         return [Finding("test", "fault", f"nothing was sent: {id} has no address on any channel", remedy)]
+    obstacles = {name: [engine.read(_obstacle, name, each) for each in own] for name, own in addresses.items()}
 
-    async def send(name: str, channel: Channel[Any]) -> list[Finding]:
+    async def send(name: str, part: str, channel: Channel[Any]) -> list[Finding]:
         draft = Draft(id=new_id("msg"), channel=name, recipient=recipient, items=[item], time=now)
-        message, part, findings = channel.fit(composer.compose(draft)), f"test on {name}", []
-        for address in addresses[name]:
-            outcome, shown = await channel.send(message, address), channel.settings.describe(address)
-            if outcome.status == "sent":
+        message, findings = channel.fit(composer.compose(draft)), []
+        for address, obstacle in zip(addresses[name], obstacles[name], strict=True):
+            shown = channel.settings.describe(address)
+            if obstacle:
+                findings.append(Finding(part, "warning", f"not sent to {shown}: {obstacle}"))
+            elif (
+                outcome := await channel.send(message, channel.settings.shared_address() or address)
+            ).status == "sent":
                 findings.append(Finding(part, "ok", f"sent to {shown}"))
             else:
                 findings.append(Finding(part, "fault", f"not sent to {shown}: {outcome.detail}", _remedy(engine, name)))
@@ -58,25 +65,39 @@ def send_tests(engine: Engine, registry: Registry, id: str) -> list[Finding]:
     return _try_each(engine, registry, "test on", send)
 
 
+def _obstacle(work: UnitOfWork, name: str, address: Address) -> str | None:
+    table = work.settings.channels[name]
+    if work.settings.staging and not passes_staging(address, table):
+        return "staging is on, and `staging_allow` does not match it"
+    key = work.keyed_hash(name, table.identify(address))
+    # An unsubscription is from other topics.
+    passed = {"unsubscribed", "gone"} if is_configured(address, name, work.settings) else {"unsubscribed"}
+    reasons = {each.reason for each in suppressions.load(work.tx, [key]).get(key, ())} - passed
+    return f"it is suppressed ({', '.join(sorted(reasons))}), until `tactful unsuppress`" if reasons else None
+
+
 def _try_each(engine: Engine, registry: Registry, label: str, trial: Trial) -> list[Finding]:
-    async def one(name: str) -> list[Finding]:
-        seconds = engine.settings.channels[name].timeout
+    providers = engine.settings.providers
+
+    async def one(name: str, position: int) -> list[Finding]:
+        seconds = providers[name][position].timeout
+        part = f"{label} {name}" + (f" (failover {position})" if position else "")
         try:
-            channel = channel_named(engine, registry, name)
+            channel = channel_named(engine, registry, name, position)
             try:
-                return await asyncio.wait_for(trial(name, channel), seconds)
+                return await asyncio.wait_for(trial(name, part, channel), seconds)
             finally:
                 await channel.close()
         except TactfulError as error:
-            return [fault(f"{label} {name}", error, _remedy(engine, name))]
+            return [fault(part, error, _remedy(engine, name))]
         except TimeoutError:
             problem = f"no answer within {seconds:g} s"
         except Exception as error:  # whose text may hold a credential
             problem = f"raised {type(error).__name__}"
-        return [Finding(f"{label} {name}", "fault", problem, _remedy(engine, name))]
+        return [Finding(part, "fault", problem, _remedy(engine, name))]
 
     async def all_at_once() -> list[list[Finding]]:
-        return await asyncio.gather(*map(one, engine.settings.channels))
+        return await asyncio.gather(*(one(name, place) for name, own in providers.items() for place in range(len(own))))
 
     return [finding for findings in asyncio.run(all_at_once()) for finding in findings]
 

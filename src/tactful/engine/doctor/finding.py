@@ -1,3 +1,5 @@
+"""What `doctor` reports."""
+
 from dataclasses import dataclass
 from typing import Literal
 
@@ -6,6 +8,8 @@ from tactful.model.errors import MissingExtra, TactfulError
 
 @dataclass(slots=True)
 class Finding:
+    """One line of the report."""
+
     part: str
     status: Literal["ok", "warning", "fault"]
     text: str

@@ -1,18 +1,19 @@
-"""The checks that need no provider: configuration, database, workers, messages and templates."""
+"""The checks that need no provider: configuration, database, links, staging and templates."""
 
+import sqlite3
 from collections.abc import Iterator
 from importlib.util import find_spec
 
+from tactful.channels.feedback import feedback_url
+from tactful.channels.feedback.receiver import TYPES_WITH_FEEDBACK, feedback_secret
 from tactful.config.settings import Settings
 from tactful.content.compose import Composer
-from tactful.engine.core import Engine, UnitOfWork
+from tactful.engine.core import Engine
 from tactful.engine.doctor.finding import Finding
+from tactful.engine.sending.provider_health import provider_name
 from tactful.engine.templates import find, newest, unpushed
 from tactful.model.errors import ConfigError, InvalidInput, NotFound
-from tactful.store.reports import backlog, message_log
-from tactful.store.tables.workers import SILENCE_UNTIL_DEAD, seen_since
-
-_LATE = 60.0
+from tactful.store.drivers.sqlite import has_wal_reset_bug
 
 
 def configuration(settings: Settings) -> Iterator[Finding]:
@@ -37,37 +38,47 @@ def database(engine: Engine) -> Iterator[Finding]:
     url = engine.settings.database
     is_file = url.startswith("sqlite:///")  # the other kind of URL may hold a password
     yield Finding("database", "ok", f"SQLite, {url.removeprefix('sqlite:///')}" if is_file else "PostgreSQL")
+    if is_file and has_wal_reset_bug():
+        text = f"{sqlite3.sqlite_version} has the WAL-reset bug, which can corrupt a file that several processes write"
+        remedy = "use SQLite 3.51.3 or later (or 3.50.7, or 3.44.6), unless your system's build has the fix"
+        yield Finding("sqlite", "warning", text, remedy)
 
 
-def workers(work: UnitOfWork) -> Iterator[Finding]:
-    alive = seen_since(work.tx, work.now - SILENCE_UNTIL_DEAD)
-    if delivering := sum(each.delivers for each in alive):
-        yield Finding("workers", "ok", f"{delivering} running")
-    else:
-        text = "none is running, so only `tactful send` and inline programs send"
-        yield Finding("workers", "warning", text, "run `tactful worker` or `tactful serve`")
-    known = {kind for each in alive for kind in each.tasks.split(",")}
-    for kind, count in sorted(backlog.waiting_tasks(work.tx).items()):
-        if kind not in known:
-            text = f"{count:,} of the kind {kind} waiting, which no running worker knows"
-            yield Finding("tasks", "warning", text, "run `tactful worker --app module:app`")
+def links(settings: Settings) -> Iterator[Finding]:
+    """What providers and recipients need `server_url` for."""
+    url = settings.server_url
+    for name, tables in settings.providers.items():
+        if tables[0].style == "email" and not (url or "").lower().startswith("https://"):
+            lack = "no one-click unsubscribe" if url else "no unsubscribe link"
+            text = f"emails on {name} have {lack}, which large mailbox providers ask of bulk mail"
+            yield Finding(
+                f"links {name}", "warning", text, "set `server_url` to the https:// address of `tactful serve`"
+            )
+        for position, table in enumerate(tables):
+            if table.type in TYPES_WITH_FEEDBACK:
+                yield _feedback(name, provider_name(tables, position), bool(feedback_secret(table)), url)
 
 
-def messages(work: UnitOfWork) -> Iterator[Finding]:
-    waiting = message_log.waiting_by_channel(work.tx)
-    measured = backlog.measure(work.tx, list(work.settings.channels), work.now)
-    if measured.failed:
-        remedy = "`tactful messages --state failed` says why, and `tactful retry` sends them again"
-        yield Finding("messages", "warning", f"{measured.failed:,} failed", remedy)
-    else:
-        yield Finding("messages", "ok", f"{sum(waiting.values()):,} waiting, none failed")
-    for name in sorted(waiting.keys() - work.settings.channels.keys()):
-        text = f"{waiting[name]:,} waiting on the channel {name}, which is no longer configured"
-        yield Finding("messages", "fault", text, f"put [channels.{name}] back until they have left")
-    for name, channel in measured.channels.items():
-        if channel.late_by > _LATE:
-            text = f"{channel.due:,} due on {name}, the oldest since {channel.late_by / 60:,.0f} min"
-            yield Finding("messages", "warning", text, "run more workers, or check the channel's rate and provider")
+def _feedback(channel: str, provider: str, has_secret: bool, server_url: str | None) -> Finding:
+    part, url = f"feedback {channel}", feedback_url(server_url or "SERVER_URL", channel)
+    if has_secret and server_url:
+        return Finding(part, "ok", f"enter {url} at {provider}")
+    missing = " and ".join(
+        key for key, is_set in (("`feedback_secret`", has_secret), ("`server_url`", server_url)) if not is_set
+    )
+    text = f"{provider} cannot report bounces, complaints or deliveries"
+    return Finding(part, "warning", text, f"set {missing}, and enter {url} at the provider")
+
+
+def staging(settings: Settings) -> Iterator[Finding]:
+    if settings.staging:
+        allowed = [
+            f"{', '.join(t.staging_allow)} on {name}" for name, t in settings.channels.items() if t.staging_allow
+        ]
+        text = "is on, so nothing is sent" + (f" except to {'; '.join(allowed)}" if allowed else "")
+        yield Finding(
+            "staging", "warning", text, "in production, unset `staging`, TACTFUL_STAGING and NOTIFY_CHANNEL=off"
+        )
 
 
 def templates(engine: Engine) -> Iterator[Finding]:

@@ -60,6 +60,10 @@ def failed(tx: Transaction) -> int:
     return _count(tx, history.in_state("failed"), table=history.TABLE)
 
 
+def set_aside_causes(tx: Transaction, limit: int) -> list[str]:
+    return tx.column("SELECT fault FROM tactful_queue WHERE fault IS NOT NULL LIMIT ?", limit)
+
+
 def waiting_tasks(tx: Transaction) -> dict[str, int]:
     return dict(tx.rows("SELECT kind, count(*) FROM tactful_tasks WHERE due IS NOT NULL GROUP BY kind"))
 

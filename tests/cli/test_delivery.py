@@ -1,0 +1,34 @@
+import io
+import sys
+from pathlib import Path
+
+from tests.support.postfix import running_postfix
+
+
+def test_a_real_bounce_suppresses_the_address_and_no_other(run, configure, monkeypatch):
+    with running_postfix() as postfix:
+        configure(email=postfix.table() | {"to": "Bob <bob@late.example>"})
+        run("send", "First")
+        [bounce] = postfix.take_mail("bounces")
+        Path("forged.eml").write_bytes(bounce.replace(b"bob@late.example", b"ada@example.com"))
+        assert "Nothing was changed" in run("report", "--mail", "forged.eml").err
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(bounce)))
+        assert "bounced for bob@late.example on email" in run("report", "--mail", "-").out
+        second = run("send", "Second", "--json").json["id"]
+    [fate] = [each for each in run("explain", second, "--json").json["fates"] if each["channel"] == "email"]
+    assert (fate["state"], fate["reason"]) == ("skipped", "suppressed")
+    assert "bounced" in run("messages").out
+    assert [each["address"] for each in run("suppressions", "--json").json["items"]] == ["bob@late.example"]
+    assert "unknown user" in run("suppressions").out
+    assert "no longer" in run("unsuppress", "email", "BOB@late.example").out
+    assert run("suppressions").out == "No suppressions.\n"
+
+
+def test_the_exit_status_suits_a_mail_alias(run, configure, write):
+    mail, channel = write("spam.eml", "Subject: hello\n\n\0text"), {"type": "webhook", "url": "https://hooks.example/"}
+    assert "--config" in run("report", "--mail", mail, status=75).err
+    configure('database = "sqlite:///tactful.toml"', hook=channel)
+    run("report", "--mail", mail, status=75)
+    configure(hook=channel)
+    assert run("report", "--mail", mail, "--json").json == []
+    run("report", "hook", status=2)
