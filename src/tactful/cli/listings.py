@@ -85,6 +85,7 @@ def _table(rows: list[dict[str, str]], optional: set[str], if_empty: str) -> Non
         return say(if_empty)
     header = [name for name in rows[0] if name not in optional or any(row[name] for row in rows)]
     say_table(header, [[row[name] for name in header] for row in rows])
+    return None
 
 
 def _of_tenant(tenant: str | None) -> str:

@@ -75,6 +75,7 @@ def _report_mail(file: Path, as_json: bool, config: Path | None) -> None:
         say(f"Noted: {each.status} for {each.address} on {each.channel}, message {each.message}.")
     if not reports:
         note(f"Nothing was changed: {cause}.")
+    return None
 
 
 @commands.command(epilog=examples("tactful suppressions --channel email", "tactful suppressions --address a@b.example"))
