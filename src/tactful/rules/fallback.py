@@ -7,12 +7,10 @@ from tactful.model.queue import QueuedItem, QueuedMessage, Skip
 from tactful.rules.facts import Facts
 from tactful.rules.holds import UNPLANNED, hold_of
 from tactful.rules.routing import channels_of
-from tactful.rules.stored import Ending
+from tactful.rules.stored import Ending, Standing
 
 _UNREACHABLE = ("no_address", "suppressed")
 _STANDBY_RECHECK = 86400.0  # a change of the message before it makes it due sooner
-
-Standing = QueuedMessage | Ending | Skip | None
 
 
 class Needed(NamedTuple):

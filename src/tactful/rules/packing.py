@@ -3,10 +3,19 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from tactful.model.job import ENDED
 from tactful.model.priority import TIERS, priority_of
 from tactful.model.queue import Lane, Notification, QueuedItem, QueuedMessage, Skip, lane_key
 from tactful.rules.facts import Facts
-from tactful.rules.stored import StoredQueue
+from tactful.rules.stored import Ending, Standing, StoredQueue
+
+
+class Arrival(NamedTuple):
+    """An item that now counts as accepted on its channel, or is on its way to that."""
+
+    item: QueuedItem
+    lane: Lane
+    tier: int
 
 
 class _Assignment(NamedTuple):
@@ -24,8 +33,8 @@ class Packer:
     """
 
     def __init__(self, facts: Facts, stored: StoredQueue) -> None:
-        self._facts = facts
-        self._stored = stored
+        self.facts = facts
+        self.stored = stored
         self._open: dict[tuple[str, str, Lane], QueuedMessage | None] = {}
         self._assigned: list[_Assignment] = []
         self._leaving: defaultdict[QueuedMessage, dict[QueuedItem, None]] = defaultdict(dict)
@@ -69,10 +78,26 @@ class Packer:
         """Skips an item that is in a message. That keeps it for as long as an attempt is under way."""
         in_flight = message.state == "sending"
         if not item.is_skipped:
-            at, after_attempt = skip.at or self._facts.now, bool(message.attempts)
+            at, after_attempt = skip.at or self.facts.now, bool(message.attempts)
             self.skip(item, Skip(skip.reason, skip.rule, at, message.id, after_attempt, in_flight))
         if not in_flight:
             self._leaving[message][item] = None
+
+    def standing(self, notification: Notification, channel: str) -> Standing:
+        """Where a notification is on a channel: in a waiting message, in one that has ended, or skipped."""
+        route = notification.routes.get(channel)
+        if isinstance(route, int):
+            route = self.stored.with_ids([route]).get(route) or self.stored.endings([route]).get(route)  # type: ignore[assignment]
+        if isinstance(route, QueuedMessage) and route.state in ENDED:
+            return Ending(route.state, route.finished_at or self.facts.now)
+        return route  # type: ignore[return-value]
+
+    def withdraw(self, notification: Notification, message: QueuedMessage, skip: Skip) -> None:
+        """Takes a notification out of a message. One in flight loses it only if it comes to a retry."""
+        self.stored.fill(message, notification)
+        for item in message.items:
+            if item.notification is notification:
+                self.drop(item, message, skip)
 
     def close(self, message: QueuedMessage) -> None:
         """From now on, the message gains no items."""
@@ -83,7 +108,7 @@ class Packer:
     def end(self, message: QueuedMessage) -> None:
         """For a message whose state has been set to how it ended."""
         self.close(message)
-        message.hold, message.finished_at, self.awaited[message] = None, self._facts.now, None
+        message.hold, message.finished_at, self.awaited[message] = None, self.facts.now, None
 
     def measure(self, message: QueuedMessage) -> None:
         """Takes its times from its items. With only some in memory the old times stay, until a claim has all."""
@@ -110,7 +135,7 @@ class Packer:
         }
         if unknown := [place for place in places if place not in self._open]:
             self._open.update(dict.fromkeys(unknown))
-            for message in self._stored.open_in([lane_key(*place) for place in unknown]):
+            for message in self.stored.open_in([lane_key(*place) for place in unknown]):
                 if message.open:
                     self._open[message.recipient, message.channel, message.lane] = message
 
@@ -139,7 +164,7 @@ class Packer:
         event = item.event
         return QueuedMessage(
             None,
-            self._facts.now,
+            self.facts.now,
             recipient=item.notification.recipient,
             channel=item.channel,
             lane=lane,

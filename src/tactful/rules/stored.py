@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple, Protocol
 
-from tactful.model.queue import Notification, QueuedItem, QueuedMessage
+from tactful.model.queue import Notification, QueuedItem, QueuedMessage, Skip
 
 
 class Ending(NamedTuple):
@@ -12,6 +12,9 @@ class Ending(NamedTuple):
     state: str
     at: float
     lost_at: float | None = None  # when it had been reported bounced or undelivered at every address
+
+
+Standing = QueuedMessage | Ending | Skip | None
 
 
 class StoredQueue(Protocol):

@@ -9,7 +9,9 @@ from tactful.model.job import ENDED
 from tactful.model.queue import QueuedMessage
 from tactful.rules.facts import Facts
 from tactful.rules.holds import UNPLANNED, hold_of
+from tactful.rules.packing import Packer
 from tactful.rules.stored import StoredQueue
+from tactful.rules.timing import set_time
 
 LONGEST_FOLLOWING = 900.0
 
@@ -22,7 +24,25 @@ class Following(NamedTuple):
     to_hurry: list[QueuedMessage]  # older retries, which are now due
 
 
-def older_in_threads(ready: list[QueuedMessage], stored: StoredQueue) -> dict[QueuedMessage, list[QueuedMessage]]:
+def keep_order(packer: Packer, ready: list[QueuedMessage]) -> list[QueuedMessage]:
+    """Of these, the ones that need not follow an older message of their thread."""
+    older, free = _older_in_threads(ready, packer.stored), []
+    for message in ready:
+        if not (found := older.get(message)) or not (wait := _following(message, found, packer.facts)):
+            free.append(message)
+            continue
+        message.following_since = message.following_since or packer.facts.now
+        message.due, message.hold, message.awaits = wait.until, "thread", wait.leader
+        packer.changed[message] = None
+        for retry in wait.to_hurry:
+            retry.hurried = True
+            if retry.hold != "thread":
+                set_time(packer, retry)
+            packer.changed[retry] = None
+    return free
+
+
+def _older_in_threads(ready: list[QueuedMessage], stored: StoredQueue) -> dict[QueuedMessage, list[QueuedMessage]]:
     """For each of these that has a thread, the older unfinished messages that share one, oldest first."""
     keys = {message: found for message in ready if (found := _thread_keys(message))}
     if not keys:
@@ -39,7 +59,7 @@ def older_in_threads(ready: list[QueuedMessage], stored: StoredQueue) -> dict[Qu
     }
 
 
-def following(message: QueuedMessage, older: list[QueuedMessage], facts: Facts) -> Following | None:
+def _following(message: QueuedMessage, older: list[QueuedMessage], facts: Facts) -> Following | None:
     """`None` if the message may go. An urgent one, or a retry, waits only for one attempt of the older ones."""
     since = message.following_since or facts.now
     if facts.now >= (until := since + LONGEST_FOLLOWING):
