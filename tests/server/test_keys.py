@@ -79,6 +79,8 @@ def test_a_send_key_stays_within_its_topics(site):
             ("feeds/bill", {"items": [item()], "topic": "chat.new"}, "topic"),
             ("feeds/bill", {"items": [item(), item(topic="chat.new")]}, "items[1].topic"),
             ("cancel", {"topic": "chat.new", "key": 1}, "topic"),
+            ("update", {"topic": "chat.new", "key": 1, "title": "Changed"}, "topic"),
+            ("acknowledge", {"topic": "chat.new", "key": 1}, "topic"),
             ("cancel", {"topic": "*", "thread": "t"}, "topic"),
             ("cancel", {"topic": "bill.*", "thread": "t"}, "topic"),
         ]:
@@ -90,6 +92,8 @@ def test_a_send_key_stays_within_its_topics(site):
             ("events", [event("order.paid.late"), event("bill")]),
             ("feeds/bill", {"items": [item()]}),
             ("feeds/shop", {"items": [item()], "topic": "order.new"}),
+            ("update", {"topic": "order.new", "key": 1, "title": "Changed"}),
+            ("acknowledge", {"topic": "bill", "key": 1}),
             ("cancel", {"topic": "order.*", "thread": "t"}),
             ("cancel", {"topic": "order.paid.*", "thread": "t"}),
         ]:

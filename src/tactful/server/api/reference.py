@@ -22,6 +22,7 @@ _SAMPLE_IDS = {
     "tenants": "acme",
     "feeds": "releases",
     "groups": "admins",
+    "schedules": "standup",
     "events": "$EVENT",
     "tasks": "$TASK",
     "tabs": "$TAB",

@@ -38,6 +38,20 @@ class Cancelled:
 
 
 @dataclass(slots=True)
+class Updated:
+    """The answer to `update`."""
+
+    updated: bool
+
+
+@dataclass(slots=True)
+class Acknowledged:
+    """The answer to `acknowledge`."""
+
+    acknowledged: bool
+
+
+@dataclass(slots=True)
 class Token:
     """A recipient's token."""
 

@@ -13,7 +13,14 @@ SECTIONS = {
         Operation("GET /events/{event_id}", queries.ExplainQuery, Tactful.explain),
         Operation("POST /feeds/{feed}", calls.NotifyNew, who="send", status=202),
         Operation("POST /cancel", calls.Cancel, who="send", wrap=runs.Cancelled),
+        Operation("POST /update", calls.Update, who="send", wrap=runs.Updated),
+        Operation("POST /acknowledge", calls.Acknowledge, who="send", wrap=runs.Acknowledged),
         Operation("POST /flush", calls.Flush),
+    ],
+    "Schedules": [
+        Operation("PUT /schedules/{name}", calls.SetSchedule),
+        Operation("GET /schedules", runs.Nothing, Tactful.schedules),
+        Operation("DELETE /schedules/{name}", calls.DeleteSchedule, status=204),
     ],
     "Recipients": [
         Operation("PATCH /recipients/{id}", calls.SetRecipient, who="own"),
