@@ -1,0 +1,24 @@
+from tests.examples.programs import copy, free_port, running, shell
+from tests.support.server import client
+
+
+def test_its_own_tests_pass():
+    copy("shop")
+    assert " passed" in shell("pytest -q -p no:schemathesis").stdout
+
+
+def test_a_customer_with_no_phone_signs_in_by_email_and_buys_a_teapot():
+    copy("shop")
+    port = free_port()
+    with running(f"python run.py {port}", port) as shop, client(f"http://127.0.0.1:{port}") as http:
+
+        def submit(**form):
+            form["csrfmiddlewaretoken"] = http.cookies["csrftoken"]
+            return http.post("/", data=form, follow_redirects=True).raise_for_status().text
+
+        assert "Send me a code" in http.get("/").text
+        submit(email="bob@shop.example")
+        assert "You are bob@" in submit(code=shop.prints(r"email to bob@shop.example: Your code is (\d+)")[1])
+        assert "You left something in your cart" in submit(add="Teapot")
+        assert "You left something in your cart" not in submit(check_out="")
+        shop.prints(r"email to bob@shop.example: Your receipt for order 1 \| Teapot: 35 EUR")

@@ -1,0 +1,66 @@
+from playwright.sync_api import expect
+
+from tests.examples.programs import copy, move_to_free_port, running, shell
+from tests.support.browser import accessibility_faults, chromium, person_in
+
+
+def test_its_own_tests_pass():
+    copy("tracker")
+    assert " passed" in shell("pytest -q -p no:schemathesis").stdout
+
+
+def sign_in(context, url, name):
+    page = context.new_page()
+    page.goto(url)
+    press(page, name)
+    return page
+
+
+def press(page, button):
+    with page.expect_navigation():
+        page.get_by_role("button", name=button, exact=True).click()
+
+
+def test_a_mention_arrives_live_in_its_workspace_follows_an_edit_and_leads_to_the_comment():
+    copy("tracker")
+    port = move_to_free_port()
+    url = f"http://127.0.0.1:{port}"
+    with (
+        running(f"uvicorn web:site --port {port}", port),
+        chromium() as browser,
+        person_in(browser) as first,
+        person_in(browser) as second,
+    ):
+        ada, bob = sign_in(first, url, "Ada"), sign_in(second, url, "Bob")
+        for workspace, title in [("globex", "Typo"), ("acme", "Logout is slow"), ("acme", "Login is <slow>")]:
+            ada.goto(f"{url}/{workspace}")
+            ada.get_by_label("Title").fill(title)
+            press(ada, "Open an issue")
+        ada.get_by_label("Your comment").fill("@Bob, is it the cash?")
+        press(ada, "Comment")
+
+        bob.get_by_role("button", name="Notifications, 3 unread").click()
+        inbox = bob.locator("tactful-inbox")
+        expect(inbox.locator(".item .title")).to_have_text(["#3 Login is <slow>", "#2 Logout is slow"])
+        ada.get_by_text("Edit", exact=True).click()
+        ada.get_by_label("New text").fill("@Bob, is it the cache?")
+        press(ada, "Save")
+        expect(inbox.get_by_text("is it the cache?")).to_be_visible()
+
+        inbox.get_by_role("link", name="#3 Login is <slow>").click()
+        bob.wait_for_url(f"{url}/acme/issues/3#comment-1")
+        expect(bob.get_by_role("button", name="Notifications, 1 unread")).to_be_visible()
+        assert accessibility_faults(bob) == []
+
+        ada.get_by_label("Your comment").fill("Mended.")
+        press(ada, "Comment")
+        bob.get_by_role("button", name="Notifications, 2 unread").click()
+        inbox.get_by_role("link", name="#3 Login is <slow>").click()
+        expect(bob.locator("#comment-2")).to_contain_text("Mended.")
+
+        bob.goto(f"{url}/acme")
+        press(bob, "Leave this workspace")
+        assert bob.goto(f"{url}/acme/issues/3").status == 403
+        assert bob.goto(f"{url}/globex/issues/3").status == 404
+        bob.goto(f"{url}/globex")
+        expect(bob.get_by_role("button", name="Notifications, 1 unread")).to_be_visible()
