@@ -2,13 +2,15 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+RECIPES := tests/server/inbox/recipes
 
 .PHONY: run test lint
 
 run: $(VENV)/installed
 	$(BIN)/tactful serve $(if $(PORT),--port $(PORT))
 
-test: $(VENV)/installed-dev
+# Without npm, the tests of the React and Vue recipes are skipped.
+test: $(VENV)/installed-dev $(if $(shell command -v npm),$(RECIPES)/node_modules)
 	$(BIN)/pytest --numprocesses 2 --quiet
 
 lint: $(VENV)/installed-dev
@@ -26,4 +28,8 @@ $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python
 
 $(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[dev]'
+	touch $@
+
+$(RECIPES)/node_modules: $(RECIPES)/package.json
+	npm install --prefix $(RECIPES) --no-package-lock --ignore-scripts --no-audit --no-fund
 	touch $@

@@ -5,7 +5,6 @@ from difflib import get_close_matches
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
-from pydantic_core import ErrorDetails
 
 from tactful.model import limits
 from tactful.model.errors import InvalidInput
@@ -37,7 +36,7 @@ class InputModel(BaseModel):
         return {name: getattr(self, name) for name in names if name in self.model_fields_set}
 
 
-def invalid_input(error: ErrorDetails | Mapping[str, Any], known_keys: Iterable[str] = ()) -> InvalidInput:
+def invalid_input(error: Mapping[str, Any], known_keys: Iterable[str] = ()) -> InvalidInput:
     field = "".join(_step(step) for step in error["loc"] if step != "[key]").removeprefix(".")
     match error["type"]:
         case "extra_forbidden":
