@@ -1,7 +1,11 @@
 import io
+import re
 import sys
 from pathlib import Path
 
+import pytest
+
+from tests.support.fakes.smtp import FakeSmtp
 from tests.support.postfix import running_postfix
 
 
@@ -32,3 +36,17 @@ def test_the_exit_status_suits_a_mail_alias(run, configure, write):
     configure(hook=channel)
     assert run("report", "--mail", mail, "--json").json == []
     run("report", "hook", status=2)
+
+
+@pytest.mark.parametrize("status", ["delivered", "bounced", "complained"])
+def test_a_report_shows_in_the_log_and_the_timeline(run, refused, configure, status):
+    with FakeSmtp() as smtp:
+        configure(email=smtp.table() | {"to": smtp.address})
+        event = run("send", "Hi", "--json").json["id"]
+    [message] = run("messages", "--json").json["items"]
+    run("report", "email", smtp.address, status, "--message", message["id"], "--detail", "their words")
+    assert re.search(f"sent +{status}", run("messages").out)
+    assert f"{status}  {smtp.address}  their words" in run("explain", event).out
+    assert (smtp.address in run("suppressions").out) == (status != "delivered")
+    assert refused("report", "email", smtp.address, "opened").startswith("status: ")
+    assert refused("report", "mail", smtp.address, status).startswith("channel: ")

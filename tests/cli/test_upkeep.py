@@ -1,5 +1,6 @@
 import json
 import re
+import sqlite3
 import time
 from pathlib import Path
 
@@ -7,11 +8,13 @@ import pytest
 
 from tactful import Tactful
 from tactful.config import load_settings
-from tactful.engine.doctor.installation import links
+from tactful.engine.doctor import installation
 from tactful.engine.doctor.topic_keys import idle_keys
 from tactful.model.priority import SET_ASIDE
 from tactful.store.tables import pending, workers
 from tests.support.fakes.smtp import FakeSmtp
+
+MANDATORY = {"mandatory": True, "channels": ["hook"]}
 
 
 def findings(result, status):
@@ -65,9 +68,7 @@ def test_doctor_finds_a_wrong_login_and_keeps_it_secret(run, configure):
 def test_doctor_gives_up_on_a_channel_that_hangs(run, configure, hook):
     configure(hook=hook.channel | {"timeout": 1})
     hook.trouble("silent")
-    assert (
-        findings(run("doctor", "--send", "ada", "--json", status=1), "fault")["test on hook"] == "no answer within 1 s"
-    )
+    assert "did not answer" in findings(run("doctor", "--send", "ada", "--json", status=1), "fault")["test on hook"]
 
 
 def test_doctor_finds_stranded_messages_and_missing_templates(run, configure, hook):
@@ -107,7 +108,7 @@ def test_cleanup(run, configure):
     assert re.search("notifications +0", run("cleanup").out)
 
 
-def test_doctor_names_a_paused_provider_and_checks_its_failover(run, configure):
+def test_a_paused_provider_and_the_failover_that_stood_in_are_named(run, configure):
     with FakeSmtp("starttls", login=True) as smtp:
         wrong = smtp.table() | {"password": "wrong"}
         configure(email=wrong | {"to": smtp.address})
@@ -116,6 +117,10 @@ def test_doctor_names_a_paused_provider_and_checks_its_failover(run, configure):
             file.write("[[channels.email.failover]]\n")
             file.writelines(f"{key} = {json.dumps(value)}\n" for key, value in smtp.table().items())
         result = run("doctor", "--json", status=1)
+        run("worker", "--once")
+    [message] = run("messages", "--json").json["items"]
+    assert re.search(r"smtp \(failover 1\) +sent", run("messages").out)
+    assert "through smtp (failover 1)" in run("explain", message["event"]).out
     assert re.match("smtp has been paused for .*535", findings(result, "fault")["provider email"])
     assert "channel email (failover 1)" in findings(result, "ok")
 
@@ -146,19 +151,53 @@ def test_doctor_finds_dead_and_differing_workers_and_what_is_set_aside(run, hook
         assert "fault 1 notification: no such zone" in found(1)
 
 
-def test_the_feedback_url_is_given():
-    table = {"type": "resend", "api_key": "re_1", "sender": "a@acme.example", "feedback_secret": "whsec_" + "a" * 32}
-    settings = load_settings({"server_url": "https://n.acme.example", "channels": {"email": table}}, None)
-    assert [each.text for each in links(settings)] == ["enter https://n.acme.example/feedback/email at resend"]
+def test_with_no_worker_due_work_is_a_fault_and_unknown_tasks_are_named(run, hook):
+    with Tactful(clock=lambda: time.time() - 600) as app:
+        app.expects_worker = False
+        app.notify("news", to="ada")
+        app.submit("report")
+    result = run("doctor", "--json", status=1)
+    assert findings(result, "fault") == {"workers": "none is running, and work has been due for 10 min"}
+    assert "report waiting, which no running worker knows" in findings(result, "warning")["tasks"]
+
+
+@pytest.mark.parametrize("has_bug", [True, False])
+def test_doctor_names_a_sqlite_with_the_wal_reset_bug(run, hook, monkeypatch, has_bug):
+    monkeypatch.setattr(installation, "has_wal_reset_bug", lambda: has_bug)
+    assert (f"{sqlite3.sqlite_version} has the WAL-reset bug" in run("doctor").out) == has_bug
+
+
+def links(server_url, **channels):
+    settings = load_settings({"channels": channels} | ({"server_url": server_url} if server_url else {}))
+    return [f"{each.status}: {each.text}; {each.remedy}" for each in installation.links(settings)]
+
+
+def test_email_needs_an_https_server_url():
+    email = {"type": "smtp", "host": "mail.example", "sender": "a@acme.example"}
+    assert links("https://n.acme.example", email=email) == links(None, hook={"type": "webhook"}) == []
+    for url, lack in (None, "no unsubscribe link"), ("http://n.acme.example", "no one-click unsubscribe"):
+        [finding] = links(url, email=email)
+        assert finding.startswith(f"warning: emails on email have {lack}")
+
+
+def test_the_feedback_url_is_given_for_each_provider():
+    first = {"type": "resend", "api_key": "re_1", "sender": "a@acme.example", "feedback_secret": "whsec_" + "a" * 32}
+    second = {"type": "postmark", "api_key": "key", "sender": "a@acme.example"}
+    url = "https://n.acme.example/feedback/email"
+    assert links("https://n.acme.example", email=first | {"failover": [second]}) == [
+        f"ok: enter {url} at resend; None",
+        "warning: postmark (failover 1) cannot report bounces, complaints or deliveries; "
+        f"set `feedback_secret`, and enter {url} at the provider",
+    ]
 
 
 @pytest.mark.parametrize(
     ("topics", "idle"),
     [
         ({"a": {"via": {"inbox": {"batch": 9, "enabled": False}}}}, ["via.inbox.batch"]),
-        ({"a": {"mandatory": True, "batch": 9, "after": 5, "copy_to": "x"}}, ["batch", "copy_to"]),
-        ({"a": {"mandatory": True, "batch": 0}, "*": {"batch": 9}}, []),
-        ({"a.*": {"mandatory": True, "batch": 9}, "a.b": {"mandatory": False}}, []),
+        ({"a": {**MANDATORY, "batch": 9, "after": 5, "copy_to": "x"}}, ["batch", "copy_to"]),
+        ({"a": {**MANDATORY, "batch": 0}, "*": {"batch": 9}}, []),
+        ({"a.*": {**MANDATORY, "batch": 9}, "a.b": {"mandatory": False}}, []),
         ({"a": {"via": {"hook": {"fallback_after": 9}}}}, ["via.hook.fallback_after"]),
         ({"a": {"channels": ["inbox"], "via": {"hook": {"once": True}}}}, ["via.hook.once"]),
         ({"a": {"sensitive": True, "digest": "daily", "pinned": True}}, ["digest", "pinned"]),

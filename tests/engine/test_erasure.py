@@ -75,6 +75,7 @@ def test_an_export_has_all_that_is_theirs_and_nothing_sensitive(world):
     w.tell("secret later", "eve", "code", send_at=moment(9999))
     w.tell("for bob alone", "bob", actor="eve")
     w.submit("report", {"pages": 3}, recipient="eve")
+    w.set_schedule("weekly", "0 9 * * fri", {"topic": "news", "to": "eve"})
     w.at(60).report("email", "eve@example.com", "bounced")
     found = w.export_recipient("eve")
     assert not any(word in json.dumps(found) for word in ("secret", "bob"))
@@ -82,6 +83,6 @@ def test_an_export_has_all_that_is_theirs_and_nothing_sensitive(world):
     assert [(each["topic"], each.get("body")) for each in found["notifications"]] == [("news", "text"), ("code", None)]
     assert found["notifications"][0]["attachments"][0]["content"] == "eA=="
     sizes = {name: len(value) for name, value in found.items() if isinstance(value, list)}
-    singles = dict.fromkeys(["preferences", "scheduled", "other_events", "suppressions", "tasks"], 1)
+    singles = dict.fromkeys(["preferences", "scheduled", "other_events", "suppressions", "tasks", "schedules"], 1)
     assert sizes == singles | {"notifications": 2, "messages": 4}
     assert w.export_recipient("nobody")["profile"] is None

@@ -141,7 +141,7 @@ def test_attachments_go_once_no_message_can_need_them(start):
     assert (clean(app), titles(app)) == ({"attachments": 1}, ["bill"])
 
 
-def test_described_recipients_and_live_keepersstay(start):
+def test_described_recipients_and_live_workers_stay(start):
     app = start({"*": {"keep": 0}})
     app.set_recipient("ada", name="Ada")
     for id, age in ("dead", 7200), ("alive", 1):
@@ -171,7 +171,7 @@ def test_the_database_stops_growing_under_steady_load(start, monkeypatch):
     assert app.engine.read(lambda work: work.tx.value("SELECT count(*) FROM tactful_tallies")) == 1
 
 
-async def test_of_several_keepersone_sweeps_and_the_rest_only_look(start, monkeypatch):
+async def test_of_several_workers_one_sweeps_and_the_rest_only_look(start, monkeypatch):
     app = start({"*": {"keep": "1h"}})
     app.notify("news", to="ada")
     app.advance("2h")

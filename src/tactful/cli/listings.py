@@ -7,6 +7,7 @@ from tactful.cli.output import local_time, note, say, say_table, short
 from tactful.model.results import Explanation, MessagePage, MessageReport, SuppressionPage, WaitingMessage
 
 _COLOURS = {"sent": "green", "failed": "red", "waiting": "yellow"}
+_OPTIONAL_OF_MESSAGES = {"TENANT", "PROVIDER", "DELIVERY"}
 
 
 def explanation(event: Explanation, zone: str) -> None:
@@ -42,7 +43,7 @@ def waiting(id: str, coming: list[WaitingMessage]) -> None:
 
 
 def messages(page: MessagePage, zone: str) -> None:
-    _table([_message_row(message, zone) for message in page.items], {"TENANT", "DELIVERY"}, "No messages.")
+    _table([_message_row(message, zone) for message in page.items], _OPTIONAL_OF_MESSAGES, "No messages.")
     _point_on(page.cursor)
 
 
@@ -54,6 +55,7 @@ def _message_row(message: MessageReport, zone: str) -> dict[str, str]:
         "TO": message.recipient,
         "TENANT": message.tenant or "",
         "CHANNEL": message.channel,
+        "PROVIDER": ", ".join(sorted({each.provider or "" for each in message.attempts if each.status == "sent"})),
         "STATE": message.state + (f" ({why})" if why else ""),
         "DELIVERY": ", ".join(sorted({each.status for each in message.delivery} - {"sent"})),
         "TITLE": short(message.title, 40) + (f" +{message.count - 1:,}" if message.count > 1 else ""),

@@ -83,7 +83,11 @@ def _revive(work: UnitOfWork, ids: list[int], people: set[str]) -> list[str | No
     loader.fill_whole([each for each in failed if not is_large(each)])
     for message in filter(is_large, failed):
         loader.fill_with_sample(message)
-    causes = {message: _obstacle(message, loader) for message in failed}
+    # The stored rules may be those of a worker from before a channel was renamed, so this process's own count too.
+    own = work.settings.channels
+    causes = {
+        each: _CAUSES["unknown"] if own and each.channel not in own else _obstacle(each, loader) for each in failed
+    }
     revived = [message for message, cause in causes.items() if not cause]
     for message in revived:
         event = message.items[0].event

@@ -21,6 +21,7 @@ from tactful.store.tables import profiles, suppressions
 
 _TOPIC = "tactful.test"
 _TITLE, _BODY = "Test from Tactful", "This channel works."
+_GRACE = 1.0  # so that a channel which keeps to its own timeout gives its own account of it
 
 # Gets a channel's name, the part that its findings are about, and one of its providers.
 Trial = Callable[[str, str, Channel[Any]], Awaitable[list[Finding]]]
@@ -80,7 +81,7 @@ def _try_each(engine: Engine, registry: Registry, label: str, trial: Trial) -> l
     providers = engine.settings.providers
 
     async def one(name: str, position: int) -> list[Finding]:
-        seconds = providers[name][position].timeout
+        seconds = providers[name][position].timeout + _GRACE
         part = f"{label} {name}" + (f" (failover {position})" if position else "")
         try:
             channel = channel_named(engine, registry, name, position)
