@@ -46,6 +46,7 @@ ROUTES = {
     "DELETE /v1/recipients/{id}/token": ADMIN,
     "GET /v1/recipients/{id}/inbox": READ | OWNER,
     "POST /v1/recipients/{id}/mark": ADMIN | OWNER,
+    "POST /v1/recipients/{id}/acknowledge": ADMIN | OWNER,
     "GET /v1/recipients/{id}/stream": READ | OWNER,
     "PUT /v1/recipients/{id}/tabs/{tab}": ADMIN | OWNER,
     "GET /v1/me": ANY_TOKEN,
@@ -71,6 +72,8 @@ ROUTES = {
     "POST /preferences/{token}/devices": NOBODY,
     "GET /unsubscribe/{token}": NOBODY,
     "POST /unsubscribe/{token}": NOBODY,
+    "GET /acknowledge/{token}": NOBODY,
+    "POST /acknowledge/{token}": NOBODY,
     # These three only lead on to the console.
     "GET /": EVERYONE,
     "GET /console/": EVERYONE,

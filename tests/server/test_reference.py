@@ -18,6 +18,7 @@ from tests.support.server import serving
 # No worker runs, so nothing connects to these.
 EMAIL = {"type": "smtp", "host": "127.0.0.1", "port": 9, "sender": "hello@acme.example"}
 CHANNELS = {"none": {}, "email": {"hook": {"type": "webhook"}, "mail": EMAIL}, "webhook": {"hook": {"type": "webhook"}}}
+ESCALATING = {"alert": {"escalate": [{"after": "1h", "to": "bob"}]}}
 
 
 def test_every_operation_and_field_is_described():
@@ -40,7 +41,7 @@ def test_the_page_shows_the_descriptions_and_says_where_the_key_is():
 @pytest.mark.parametrize("channels", CHANNELS)
 def test_every_example_works_as_the_page_shows_it(channels):
     with (
-        Tactful({"channels": CHANNELS[channels]}) as app,
+        Tactful({"channels": CHANNELS[channels], "topics": ESCALATING}) as app,
         serving(app, worker=False) as site,
         ExitStack() as still_open,
     ):
@@ -52,6 +53,9 @@ def test_every_example_works_as_the_page_shows_it(channels):
         variables = {"TACTFUL": site.url, "KEY": site.key, "TAB": "one"}
         sources = {"notify": ("EVENT", "id"), "submit": ("TASK", "id"), "token": ("TOKEN", "token")}
         for name, example in examples.items():
+            if "$ITEM" in example:
+                app.notify("alert", to="ada")
+                variables["ITEM"] = app.inbox("ada").items[0].id
             command = Template(html.unescape(example)).substitute(variables)
             response = still_open.enter_context(site.http.stream(**request_of(command)))
             assert response.is_success, (name, response.read())

@@ -164,7 +164,8 @@ class Tactful(Runtime):
         return int(self.perform(calls.Mark.parse({"id": id, "state": state, **fields})))
 
     def inbox(self, id: Id, **fields: Unpack[InboxKeywords]) -> InboxPage:
-        return inbox.inbox(self.engine, queries.InboxQuery.parse({"id": id, **fields}))
+        query = queries.InboxQuery.parse({"id": id, **fields})
+        return inbox.with_ack_urls(self.engine, query.id, inbox.inbox(self.engine, query))
 
     def token(self, id: Id, *, expires_in: float | str = "24h", tenant: Id | None = None) -> str:
         """A bearer token for that recipient's own inbox and settings."""

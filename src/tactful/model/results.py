@@ -92,6 +92,7 @@ class InboxItem:
     actor_name: str | None = None
     actor_avatar_url: str | None = None
     ack_url: str | None = None
+    can_acknowledge: bool = False  # it escalates, and nobody has acknowledged it yet
     archived_at: datetime | None = None
     # With `group_by="thread"`, these describe the whole thread.
     count: int = 1

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 
+from tactful.config.settings import Settings
 from tactful.engine.calls.follow_ups import FollowUp, follow_up
 from tactful.engine.calls.registry import performs
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import escalating, replanning
 from tactful.engine.planning.replanning import Addressed
 from tactful.engine.planning.wiping import wipe_spent
+from tactful.engine.tokens import Tokens
 from tactful.model.calls.events import Acknowledge
 from tactful.model.event import Event
+from tactful.model.message import Item
+from tactful.model.results import InboxItem
 from tactful.model.tenant import NO_TENANT
 from tactful.rules.escalation import escalation_of
 from tactful.store.tables import events, notifications, pending, recipients
@@ -51,9 +55,10 @@ def acknowledge(engine: Engine, call: Acknowledge) -> bool:
     return found
 
 
-def acknowledge_as(engine: Engine, recipient: str, event: int) -> None:
-    """For a link or an inbox item, which need no key. The caller has checked that the recipient has the event."""
-    replanning.review_rest(engine, engine.write(acknowledge_events, [event], recipient))
+def ack_url(settings: Settings, tokens: Tokens, recipient: str, item: Item | InboxItem) -> str:
+    """The link by which a recipient acknowledges one of their notifications. It lasts as long as that is kept."""
+    token = tokens.sign("acknowledge", [recipient, int(item.id)], None, item.tenant)
+    return f"{settings.server_url}/acknowledge/{token}"
 
 
 def acknowledge_events(work: UnitOfWork, ids: list[int], by: str | None) -> Sequence[Addressed]:

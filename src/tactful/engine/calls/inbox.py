@@ -4,17 +4,20 @@ from collections.abc import Sequence
 
 from msgspec.structs import asdict
 
+from tactful.engine.calls.acknowledge import ack_url
 from tactful.engine.calls.follow_ups import catch_up
 from tactful.engine.calls.registry import performs
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import replanning
 from tactful.engine.planning.replanning import Addressed
+from tactful.engine.tokens import Tokens
 from tactful.engine.wording import shown_items
 from tactful.model.calls.people import Mark
 from tactful.model.calls.queries import InboxQuery
 from tactful.model.recipient import Recipient
 from tactful.model.results import Actor, InboxItem, InboxPage
 from tactful.model.times import optional_time
+from tactful.rules.escalation import escalation_of
 from tactful.rules.routing import told_key
 from tactful.store.reports import inbox as stored
 from tactful.store.reports.inbox import InboxRow
@@ -28,6 +31,14 @@ def inbox(engine: Engine, query: InboxQuery) -> InboxPage:
     page, unread = engine.read(_page, query)
     if not unread.is_kept and unread.within(None) > stored.MANY_UNREAD:
         engine.write(_keep_count, query.id)
+    return page
+
+
+def with_ack_urls(engine: Engine, recipient: str, page: InboxPage) -> InboxPage:
+    """Only for a caller who may act for the recipient, since whoever has such a link can acknowledge."""
+    for item in page.items:
+        if item.can_acknowledge and engine.settings.server_url:
+            item.ack_url = ack_url(engine.settings, Tokens(engine), recipient, item)
     return page
 
 
@@ -47,6 +58,7 @@ def inbox_items(work: UnitOfWork, rows: Sequence[InboxRow]) -> list[InboxItem]:
             **asdict(item),
             read_at=optional_time(row.notification.read_at),
             pinned=row.pinned,
+            can_acknowledge=not row.event.acknowledged_at and bool(escalation_of(row.event, work.settings.topics)),
             archived_at=optional_time(row.archived_at),
             unread_count=int(row.notification.read_at is None),
         )

@@ -1,10 +1,12 @@
 """One message: its items, and its words as they were sent or would have been."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from tactful.config.settings import Settings
 from tactful.engine.calls.reports import message_reports
 from tactful.engine.console.browsing import PAGE, EventSummary, Page, summaries
 from tactful.engine.core import UnitOfWork
@@ -16,11 +18,12 @@ from tactful.model.calls.queries import Lookup
 from tactful.model.errors import ComposeError, NotFound
 from tactful.model.event import Event
 from tactful.model.input import shown
-from tactful.model.message import Message
-from tactful.model.queue import QueuedMessage
+from tactful.model.message import Item, Message
+from tactful.model.queue import Notification, QueuedMessage
 from tactful.model.results import MessageReport
 from tactful.model.times import as_datetime
 from tactful.rules.addresses import is_stand_in
+from tactful.rules.escalation import escalation_of
 from tactful.rules.facts import Facts
 from tactful.rules.routing import expiry_of
 from tactful.store.reports import message_log
@@ -70,7 +73,7 @@ def _compose_again(work: UnitOfWork, message: QueuedMessage, refs: Sequence[Item
         if not all(_may_show(event, message.channel, loader.facts) for event in found):
             raise ComposeError("its content is sensitive")
         summary.add(found, message.channel, loader.facts)
-    paged = PagedItems(work.engine.inside(work), message.recipient, pages)
+    paged = PagedItems(work.engine.inside(work), message.recipient, pages, partial(_add_dead_ack_url, work.settings))
     draft = draft_of(message, paged, summary, table, loader.facts)
     draft.time = as_datetime(message.finished_at or work.now)
     if found[0].content.has_attachments:
@@ -81,6 +84,12 @@ def _compose_again(work: UnitOfWork, message: QueuedMessage, refs: Sequence[Item
         if not any(work.settings.topics.get(topic, message.channel).mandatory for topic in summary.topics):
             draft.unsubscribe_url = f"{server_url}/unsubscribe/"
     return current_composer(work).compose(draft)
+
+
+def _add_dead_ack_url(settings: Settings, item: Item, notification: Notification) -> Item:
+    if settings.server_url and escalation_of(notification.event, settings.topics):
+        item.ack_url = f"{settings.server_url}/acknowledge/"
+    return item
 
 
 def _may_show(event: Event, channel: str, facts: Facts) -> bool:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from tactful.config.channels.base import ChannelSettings
 from tactful.content.items import item_of
+from tactful.engine.calls.acknowledge import ack_url
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning.facts import FactLoader
 from tactful.engine.sending.delivery import Delivery
@@ -15,9 +16,10 @@ from tactful.engine.tokens import Tokens
 from tactful.model.event import Event
 from tactful.model.ids import key_of
 from tactful.model.message import Draft, Item
-from tactful.model.queue import DIGESTS, QueuedItem, QueuedMessage, Skip
+from tactful.model.queue import DIGESTS, Notification, QueuedItem, QueuedMessage, Skip
 from tactful.model.times import as_datetime
 from tactful.rules.addresses import is_stand_in
+from tactful.rules.escalation import escalation_of
 from tactful.rules.facts import Facts
 from tactful.rules.routing import expiry_of, route_again, sender_of
 from tactful.store.tables import events, items, jobs
@@ -81,7 +83,7 @@ class Drafter:
         self._engine = engine
         self._settings = settings = engine.settings
         self._linked = {name for name, each in settings.channels.items() if each.style == "email"}
-        self._tokens = Tokens(engine) if self._linked and settings.server_url else None
+        self._tokens = Tokens(engine) if settings.server_url else None
         # An event's recipients share one copy, and reading takes thrice its size, so one is read at a time.
         self._files_of = lru_cache(1)(lambda event: engine.read(lambda work: events.attachments(work.tx, event)))
         self._reading_files = threading.Lock()
@@ -109,7 +111,13 @@ class Drafter:
             found.sort(key=lambda each: (each.at, each.event.id))
         summary.add([each.event for each in found], message.channel, facts)
         tenant = facts.tenants.get(message.lane.tenant)
-        return [item_of(each, self._settings, tenant, actors.get(each.event.content.actor or "")) for each in found]
+        shown = [item_of(each, self._settings, tenant, actors.get(each.event.content.actor or "")) for each in found]
+        return list(map(self._add_ack_url, shown, found)) if self._tokens else shown
+
+    def _add_ack_url(self, item: Item, notification: Notification) -> Item:
+        if self._tokens and escalation_of(notification.event, self._settings.topics):
+            item.ack_url = ack_url(self._settings, self._tokens, notification.recipient, item)
+        return item
 
     def _paged(self, delivery: Delivery, summary: Summary) -> Sequence[Item]:
         """Reviews every item, a page at a time. The record stores what dropped out."""
@@ -117,7 +125,7 @@ class Drafter:
         pages = pages_of(read(lambda work: items.refs(work.tx, jobs.MESSAGES, message.id)))
         delivery.dropped = []
         kept = [ids for page in pages if (ids := read(_review_page, delivery, page, summary))]
-        return PagedItems(self._engine, message.recipient, kept) if kept else []
+        return PagedItems(self._engine, message.recipient, kept, self._add_ack_url) if kept else []
 
 
 def _review_page(work: UnitOfWork, delivery: Delivery, ids: list[int], summary: Summary) -> list[int]:

@@ -12,7 +12,7 @@ from tactful.model.recipient import Address, Recipient
 from tactful.model.tenant import NO_TENANT
 from tactful.model.words import DigestCadence
 
-LinkPurpose = Literal["preferences", "unsubscribe"]
+LinkPurpose = Literal["preferences", "unsubscribe", "acknowledge"]
 
 _LONGEST_URL = 900  # a mail header's line holds 998 characters
 _MOST_PATTERNS = 200  # no more could fit, so signing them is not tried

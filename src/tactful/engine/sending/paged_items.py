@@ -1,7 +1,7 @@
 """The items of a message that is too large to hold in memory, or to load inside a claim that holds up others."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import overload
 
@@ -11,6 +11,9 @@ from tactful.model.message import Item
 from tactful.model.queue import Notification
 from tactful.store.tables import events, notifications, tenants
 from tactful.store.tables.items import ItemRef
+
+# Gives an item, with its notification, the `ack_url` that it should have.
+AddAckUrl = Callable[[Item, Notification], Item]
 
 _PAGE_ITEMS, _PAGE_BYTES = 500, 2 * 2**20
 
@@ -40,10 +43,11 @@ def load_page(work: UnitOfWork, recipient: str, ids: list[int]) -> list[Notifica
 class PagedItems(Sequence[Item]):
     """Reads a page from the database when it is asked for, and keeps only the last."""
 
-    def __init__(self, engine: Engine, recipient: str, pages: list[list[int]]) -> None:
+    def __init__(self, engine: Engine, recipient: str, pages: list[list[int]], add_ack_url: AddAckUrl) -> None:
         self._engine = engine
         self._recipient = recipient
         self._pages = pages
+        self._add_ack_url = add_ack_url
         self._ends = list(accumulate(map(len, pages)))
         self._last: tuple[int, list[Item]] = -1, []
 
@@ -72,4 +76,5 @@ class PagedItems(Sequence[Item]):
 
     def _read(self, work: UnitOfWork, ids: list[int]) -> list[Item]:
         page = load_page(work, self._recipient, ids)
-        return items_of(work, page, tenants.load(work.tx, {each.event.tenant for each in page if each.event.tenant}))
+        shown = items_of(work, page, tenants.load(work.tx, {each.event.tenant for each in page if each.event.tenant}))
+        return list(map(self._add_ack_url, shown, page))

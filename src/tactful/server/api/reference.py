@@ -130,5 +130,6 @@ def _curl(sample_address: dict[str, str] | None, operation: Operation) -> str | 
     credential = "$KEY" if "admin" in operation.audiences else "$TOKEN"
     lines = [f'curl {method}"$TACTFUL{path}{query}"', f'-H "Authorization: Bearer {credential}"']
     if example:
-        lines.append(f"--json {shlex.quote(json.dumps(example))}")
+        # A shell variable is expanded only outside the single quotes.
+        lines.append("--json " + re.sub(r"\$[A-Z]+", r"'\g<0>'", shlex.quote(json.dumps(example))))
     return " \\\n  ".join(lines)

@@ -1,21 +1,24 @@
 """From checked fields to a call on `Tactful`, off the loop, and the operations that only HTTP has."""
 
 import inspect
+import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import AfterValidator
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 
+from tactful.engine.calls import inbox as inboxes
 from tactful.engine.calls.perform import perform
 from tactful.engine.core import UnitOfWork
-from tactful.engine.personal import tabs
+from tactful.engine.personal import acknowledging, tabs
 from tactful.model.calls import Call, Mark, Notify, NotifyMany
-from tactful.model.calls.queries import About
+from tactful.model.calls.queries import About, InboxQuery
 from tactful.model.errors import NotFound
 from tactful.model.input import InputModel, shown
 from tactful.model.names import Name
-from tactful.model.results import Preference, Receipt
+from tactful.model.results import InboxPage, Preference, Receipt
 from tactful.server.api.access import Caller, check_not_revoked
 from tactful.server.api.backend import Visit
 from tactful.server.api.operation import Operation, Run
@@ -68,6 +71,12 @@ class Me:
     push: PushOffer | None
 
 
+def _check_item_id(id: str) -> str:
+    if not re.fullmatch("[0-9]{1,18}", id):
+        raise ValueError(f"{shown(id)} is not the id of an inbox item")
+    return id
+
+
 class Nothing(InputModel):
     """No fields."""
 
@@ -77,6 +86,13 @@ class ShowTab(About):
 
     tab: Name
     visible: bool
+
+
+class AcknowledgeItem(About):
+    """An item of a recipient's inbox."""
+
+    item: Annotated[Name, AfterValidator(_check_item_id)]
+    tenant: Name | None = None
 
 
 def run_of(operation: Operation) -> Run:
@@ -115,6 +131,20 @@ async def get_preferences(visit: Visit, query: About) -> list[Preference]:
     """Lists the rules that a recipient has set. A tenant's token gets only that tenant's."""
     rules = await run_in_threadpool(visit.backend.app.get_preferences, query.id)
     return [rule for rule in rules if visit.caller.tenant in (None, rule.tenant)]
+
+
+async def inbox(visit: Visit, query: InboxQuery) -> InboxPage:
+    """A link would let a read key change something, and would outlive a token, so only an admin key gets any."""
+    engine, key = visit.backend.app.engine, visit.caller.key
+    page = await run_in_threadpool(inboxes.inbox, engine, query)
+    if key and key.allows == "admin":
+        return await run_in_threadpool(inboxes.with_ack_urls, engine, query.id, page)
+    return page
+
+
+async def acknowledge_item(visit: Visit, call: AcknowledgeItem) -> None:
+    """Acknowledges the event behind an inbox item in the recipient's name. The event needs no key."""
+    await run_in_threadpool(acknowledging.acknowledge_item, visit.backend.app.engine, call.id, call.item, call.tenant)
 
 
 async def me(visit: Visit, _: Nothing) -> Me:

@@ -41,8 +41,9 @@ SECTIONS = {
         Operation("DELETE /recipients/{id}/token", calls.RevokeTokens),
     ],
     "Inbox": [
-        Operation("GET /recipients/{id}/inbox", queries.InboxQuery, Tactful.inbox, who="own"),
+        Operation("GET /recipients/{id}/inbox", queries.InboxQuery, runs.inbox, who="own"),
         Operation("POST /recipients/{id}/mark", calls.Mark, who="own", wrap=runs.Count),
+        Operation("POST /recipients/{id}/acknowledge", runs.AcknowledgeItem, runs.acknowledge_item, who="own"),
         Operation("GET /recipients/{id}/stream", StreamQuery, runs.stream, who="own"),
         Operation("PUT /recipients/{id}/tabs/{tab}", runs.ShowTab, runs.show_tab, who="own"),
     ],

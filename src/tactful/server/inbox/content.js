@@ -32,8 +32,8 @@ export class Content {
     showText(this.body, item.body);
     const actions = item.actions.filter((action) => safeLink(action.link));
     this.links.draw(actions);
-    showText(this.acknowledge, item.ack_url && this.words.acknowledge);
-    this.actions.hidden = !item.ack_url && !actions.length;
+    showText(this.acknowledge, item.can_acknowledge && this.words.acknowledge);
+    this.actions.hidden = !item.can_acknowledge && !actions.length;
   }
 
   // Measures all the texts before it changes any, which takes one layout and not one for each.

@@ -32,7 +32,7 @@ export interface InboxItem {
   actor_name: string | null;
   actor_avatar_url: string | null;
   /** Set while the event waits to be acknowledged. */
-  ack_url: string | null;
+  can_acknowledge: boolean;
   archived_at: string | null;
   /** This and the next three describe the whole thread, where the item stands for one. */
   count: number;

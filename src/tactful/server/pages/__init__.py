@@ -8,7 +8,7 @@ from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 
 from tactful.app.calls import Tactful
-from tactful.server.pages import language, preferences, unsubscribe
+from tactful.server.pages import acknowledge, language, preferences, unsubscribe
 from tactful.server.pages.console.routes import OPERATOR_ROUTES
 from tactful.server.pages.hosted import dead_link, hosted
 from tactful.server.pages.visit import View, endpoint
@@ -20,6 +20,8 @@ _HOSTED: dict[str, View] = {
     "POST /preferences/{token}": hosted(preferences.change),
     "GET /unsubscribe/{token}": hosted(unsubscribe.offer),
     "POST /unsubscribe/{token}": hosted(unsubscribe.confirm),
+    "GET /acknowledge/{token}": hosted(acknowledge.offer),
+    "POST /acknowledge/{token}": hosted(acknowledge.confirm),
 }
 
 
