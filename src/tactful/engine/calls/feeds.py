@@ -16,7 +16,7 @@ from tactful.store.tables import feeds
 
 P = TypeVar("P")
 
-_SIFTED_AT_ONCE = 1000
+_SIFTED_AT_ONCE = 16  # Items may be large, and these are all in memory.
 
 
 @performs(NotifyNew)
@@ -61,7 +61,7 @@ def sift(engine: Engine, call: NotifyNew, placed: Iterable[tuple[P, FeedItem]]) 
     kept: list[tuple[P, FeedItem]] = []
     while some := list(islice(placed, _SIFTED_AT_ONCE)):
         keys = {item.key for _, item in some if item.key}
-        seen = engine.read(lambda work, keys: feeds.seen_among(work.tx, *feed, keys), keys)
+        seen = engine.read(lambda work, keys: feeds.seen_among(work.tx, *feed, keys), keys) if keys else set()
         for place, item in some:
             kind, value = kind or item.position.kind, item.position.value
             if item.position.kind != kind:  # it cannot be compared, and `notify_new` says so
