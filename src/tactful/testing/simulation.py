@@ -151,14 +151,14 @@ class Simulation(Tactful):
 
     def _deliver(self, queue: ChannelQueue, delivery: Delivery) -> None:
         sender = queue.senders[delivery.provider]
-        if (message := sender.compose(delivery)) is None:
+        if not (messages := sender.compose(delivery)):
             return
         is_out = self._seconds < self._outages.get(queue.name, 0)
         for address in delivery.addresses:
             sender.note(delivery, address, Outcome("retry", "simulated outage") if is_out else Outcome("sent"))
         if not is_out:
-            message.items = list(message.items)
-            self.sent.append(message)
+            messages[0].items = list(messages[0].items)
+            self.sent.append(messages[0])
 
     def _current_queues(self) -> list[JobQueue[Any]]:
         if not self._queues:

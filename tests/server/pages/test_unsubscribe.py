@@ -205,7 +205,48 @@ def test_a_link_for_a_channel_that_is_gone_still_succeeds(site):
     assert site.http.post(site.link("unsubscribe", ["ada", "old", ["*"]])).status_code == 200
 
 
-def test_one_of_several_addresses_of_an_event_does_not_read_the_others_on_the_page(site):
-    site.app.notify("invite", to="ada", addresses={"email": ["bea@example.com", "cy@example.org"]})
-    link = site.app.settle()[0].unsubscribe_url.removeprefix(CONFIG["server_url"])
-    assert "Your address b…@example.com, c…@example.org" in text_of(site.http.get(link))
+@pytest.fixture
+def mailing(database_url):
+    """A server with a mail server behind it, and a function that notifies Ada and gives the links by mailbox."""
+    listener = listen("127.0.0.1", 0)
+    with FakeSmtp() as smtp, httpx.Client(timeout=PATIENCE, trust_env=False) as http:
+        config = {"server_url": f"http://127.0.0.1:{listener.getsockname()[1]}", "channels": {"email": smtp.table()}}
+        config["topics"] = {"*": {"batch": 0}}
+        with Tactful(config, database=database_url, inline=True) as app, serving(app, worker=False, listener=listener):
+
+            def notify(**fields):
+                smtp.received.clear()
+                app.notify("invite", to="ada", **fields)
+                found = {each.to: re.findall(r"http://\S+/(\w+)/(\S+)", each.body) for each in smtp.received}
+                return {
+                    address: {kind: f"{config['server_url']}/{kind}/{token}" for kind, token in links}
+                    for address, links in found.items()
+                }
+
+            yield app, http, notify
+
+
+def test_one_of_several_addresses_of_an_event_neither_sees_nor_stops_the_others(mailing):
+    _, http, notify = mailing
+    both = {"email": ["bea@example.com", "cy@example.org"]}
+    links = notify(addresses=both)
+    for address, other in ("bea@example.com", "example.org"), ("cy@example.org", "@example.com"):
+        shown = text_of(http.get(links[address]["unsubscribe"])).partition("Your address ")[2]
+        assert shown.startswith(address) and other not in shown
+    http.post(links["cy@example.org"]["unsubscribe"])
+    assert list(notify(addresses=both)) == ["bea@example.com"]
+
+
+def test_the_links_of_a_persons_address_end_with_that_address_alone(mailing):
+    app, http, notify = mailing
+    app.set_recipient("ada", addresses={"email": ["home@example.com", "work@example.com"]})
+    links = notify()
+    app.remove_address("ada", "email", "work@example.com")
+    assert {address: http.get(each["preferences"]).status_code for address, each in links.items()} == {
+        "home@example.com": 200,
+        "work@example.com": 403,
+    }
+    http.post(links["work@example.com"]["unsubscribe"])
+    assert list(notify()) == ["home@example.com"]
+    http.post(links["home@example.com"]["unsubscribe"])
+    assert notify() == {}

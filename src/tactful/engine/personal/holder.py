@@ -6,7 +6,7 @@ from tactful.config.settings import Settings
 from tactful.engine.calls.preferences import with_all_rules
 from tactful.engine.core import UnitOfWork
 from tactful.engine.personal.choices import Choices
-from tactful.engine.sending.links import Link, among_own, own_addresses
+from tactful.engine.sending.links import Link, is_own, own_addresses
 from tactful.engine.tokens import ended_among
 from tactful.model.ids import key_of
 from tactful.model.recipient import Address, Recipient, Rule
@@ -45,19 +45,19 @@ class Holder(NamedTuple):
         return own_addresses(self.recipient, self.channel, self.settings)
 
     @property
-    def still_theirs(self) -> list[bool]:
-        """For each address that the link went to, whether the recipient has it now."""
-        return among_own(self.link.addresses, self.recipient, self.channel, self.settings)
+    def is_still_theirs(self) -> bool:
+        """Whether the recipient has the address that the link went to, or the link names none."""
+        return self.link.address is None or is_own(self.link.address, self.recipient, self.channel, self.settings)
 
     @property
     def is_recipient(self) -> bool:
         """If not, the link may be in a stranger's hands, and speaks only for the address that it went to."""
-        return not self.link.is_stand_in and (not self.link.addresses or any(self.still_theirs))
+        return not self.link.is_stand_in and self.is_still_theirs
 
     @property
     def unsubscribes_key(self) -> int:
-        addresses = () if self.is_recipient else self.link.addresses
-        return key_of("unsubscribes", self.link.recipient, self.link.tenant, *addresses)
+        address = () if self.is_recipient else (str(self.link.address),)
+        return key_of("unsubscribes", self.link.recipient, self.link.tenant, *address)
 
     def choices(self) -> Choices:
         only = self.link.channel if self.link.purpose == "unsubscribe" else None
@@ -91,7 +91,7 @@ def save_rules(work: UnitOfWork, holder: Holder, draft: Choices) -> bool:
 def _has_lost_its_owner(work: UnitOfWork, holder: Holder) -> bool:
     link = holder.link
     if link.issued_at:
-        return link.purpose == "preferences" and not all(holder.still_theirs)
+        return link.purpose == "preferences" and not holder.is_still_theirs
     # A link of format 1 names no address, and an erasure in that format left no revocation.
     if link.purpose == "preferences":
         return not holder.own_addresses

@@ -114,29 +114,25 @@ class AddressSubscription(Subscription):
 
     def __init__(self, work: UnitOfWork, holder: Holder) -> None:
         super().__init__(work, holder)
-        addresses = holder.link.addresses if self._channel in work.settings.channels else ()
-        self._rows = [suppression(work, self._channel, each, "unsubscribed") for each in addresses]
-        stored = suppressions.load(work.tx, [row.key for row in self._rows])
-        self._stopped = [
-            {
-                each.pattern
-                for each in stored.get(row.key, ())
-                if (each.reason, each.tenant) == (row.reason, self._link.tenant)
-            }
-            for row in self._rows
-        ]
+        self._row: SuppressionRow | None = None
+        self._stopped = {"*"}  # nothing comes through a channel that has left the configuration
+        if self._link.address is not None and self._channel in work.settings.channels:
+            row = suppression(work, self._channel, self._link.address, "unsubscribed")
+            self._row = row = row._replace(tenant=self._link.tenant)
+            stored = suppressions.load(work.tx, [row.key]).get(row.key, ())
+            self._stopped = {each.pattern for each in stored if (each.reason, each.tenant) == (row.reason, row.tenant)}
 
     def to_stop(self, everything: bool) -> list[Switch]:
         wanted = ["*"] if everything else self.patterns
-        open_ones = [each for each in wanted if any(stopped.isdisjoint(patterns_of(each)) for stopped in self._stopped)]
+        open_ones = [each for each in wanted if self._stopped.isdisjoint(patterns_of(each))]
         return [Switch(pattern, False, self._channel, None, False) for pattern in open_ones]
 
     def state_of(self, switch: Switch) -> bool | None:
-        return False if any(switch.name in stopped for stopped in self._stopped) else None
+        return False if self._row and switch.name in self._stopped else None
 
     def apply(self, switches: list[Switch]) -> None:
         suppressions.add(self._work.tx, self._rows_for([each.name for each in switches if each.after is False]))
         suppressions.remove(self._work.tx, self._rows_for([each.name for each in switches if each.after is None]))
 
     def _rows_for(self, patterns: list[str]) -> list[SuppressionRow]:
-        return [row._replace(tenant=self._link.tenant, pattern=each) for row in self._rows for each in patterns]
+        return [self._row._replace(pattern=each) for each in patterns] if self._row else []

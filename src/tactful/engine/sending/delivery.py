@@ -34,7 +34,7 @@ class Delivery(Claim, kw_only=True, eq=False):
     unread: int | None = None
     size_bytes: int = 0  # what it counts for among the channel's bytes in flight
     dropped: list[tuple[int, Skip]] = []  # the notifications that a large message lost after its claim
-    message: Message | None = None
+    message: Message | None = None  # as its first address gets it
     outcomes: list[tuple[Address, Outcome]] = []
     seconds: float = 0.0
 

@@ -4,6 +4,8 @@ import threading
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from tactful.config.channels.base import ChannelSettings
 from tactful.content.items import item_of
 from tactful.engine.calls.acknowledge import ack_url
@@ -88,21 +90,27 @@ class Drafter:
         self._files_of = lru_cache(1)(lambda event: engine.read(lambda work: events.attachments(work.tx, event)))
         self._reading_files = threading.Lock()
 
-    def draft(self, delivery: Delivery, table: ChannelSettings, with_files: bool) -> Draft | None:
-        """Blocks to read attachments, or the rest of a partial delivery. `None` if nothing is left of that."""
+    def drafts(self, delivery: Delivery, table: ChannelSettings, with_files: bool) -> list[Draft]:
+        """One for all its addresses, or one for each if it has links, since those name the address.
+
+        Blocks to read attachments, or the rest of a partial delivery. There is none if nothing is left of that.
+        """
         message, facts, summary = delivery.job, delivery.context.facts, Summary()
         shown = self._paged(delivery, summary) if delivery.is_partial else self._in_memory(delivery, summary)
         if not shown:
-            return None
+            return []
         draft = draft_of(message, shown, summary, table, facts)
         draft.unread = delivery.unread
         if with_files and delivery.has_files:
             with self._reading_files:
                 draft.attachments = [*self._files_of(message.items[0].event.id)]
-        if self._tokens and draft.channel in self._linked:
-            stands_in = any(is_stand_in(item.event, draft.recipient, draft.channel) for item in message.items[:1])
-            add_links(draft, summary.topics, delivery.addresses, stands_in, self._settings, self._tokens)
-        return draft
+        if not self._tokens or draft.channel not in self._linked:
+            return [draft]
+        stands_in = any(is_stand_in(item.event, draft.recipient, draft.channel) for item in message.items[:1])
+        drafts = [draft, *(replace(draft) for _ in delivery.addresses[1:])]
+        for each, address in zip(drafts, delivery.addresses, strict=True):
+            add_links(each, summary.topics, address, stands_in, self._settings, self._tokens)
+        return drafts
 
     def _in_memory(self, delivery: Delivery, summary: Summary) -> Sequence[Item]:
         message, facts, actors = delivery.job, delivery.context.facts, delivery.context.actors

@@ -27,7 +27,7 @@ class Link(NamedTuple):
     recipient: str
     channel: str = ""
     patterns: Sequence[str] = ()  # what the email held: rows, and topics that have no label
-    addresses: Sequence[str] = ()  # where it went
+    address: Address | None = None  # where it went
     sender: str | None = None  # if not the tenant's or the channel's
     digest: DigestCadence | None = None
     is_stand_in: bool = False  # the event brought the address
@@ -35,7 +35,7 @@ class Link(NamedTuple):
     @property
     def is_everything(self) -> bool:
         """Format 1 says so with "*", which otherwise is only the row for everything else."""
-        return not self.digest and (not self.patterns or ("*" in self.patterns and not self.addresses))
+        return not self.digest and (not self.patterns or ("*" in self.patterns and self.address is None))
 
 
 def read_link(tokens: Tokens, purpose: LinkPurpose, token: str) -> Link | None:
@@ -47,7 +47,7 @@ def read_link(tokens: Tokens, purpose: LinkPurpose, token: str) -> Link | None:
 
 
 def add_links(
-    draft: Draft, topics: set[str], addresses: list[Address], is_stand_in: bool, settings: Settings, tokens: Tokens
+    draft: Draft, topics: set[str], address: Address, is_stand_in: bool, settings: Settings, tokens: Tokens
 ) -> None:
     """The preferences link and, unless the email is mandatory, the one that unsubscribes. It reads nothing stored."""
     id, channel, tenant = draft.recipient.id, draft.channel, draft.tenant
@@ -56,11 +56,11 @@ def add_links(
     sender = None if draft.sender == usual_sender else draft.sender
 
     def url(purpose: LinkPurpose, life: float | None, patterns: list[str], *more: object) -> str:
-        token = tokens.sign(purpose, [id, channel, patterns, addresses, sender, *more], life, tenant_id)
+        token = tokens.sign(purpose, [id, channel, patterns, address, sender, *more], life, tenant_id)
         return f"{settings.server_url}/{purpose}/{token}"
 
     # An event's stand-in address may be a stranger's, as when one that is to be confirmed was mistyped.
-    is_theirs = not is_stand_in or all(among_own(addresses, draft.recipient, channel, settings))
+    is_theirs = not is_stand_in or is_own(address, draft.recipient, channel, settings)
     if is_theirs and settings.channels[channel].shared_address() is None:
         draft.preferences_url = url("preferences", PREFERENCES_LINK_LIFE, [])
     if any(settings.topics.get(topic, channel).mandatory for topic in topics):
@@ -78,11 +78,11 @@ def own_addresses(recipient: Recipient, channel: str, settings: Settings) -> lis
     return recipient.addresses.get(channel, []) + configured
 
 
-def among_own(addresses: Sequence[Address], recipient: Recipient, channel: str, settings: Settings) -> list[bool]:
-    """For each address, whether the recipient has it, in any spelling."""
+def is_own(address: Address, recipient: Recipient, channel: str, settings: Settings) -> bool:
+    """Whether the recipient has it, in any spelling."""
     own = own_addresses(recipient, channel, settings)
     identify = table.identify if (table := settings.channels.get(channel)) else str
-    return [each in own or identify(each) in map(identify, own) for each in addresses]
+    return address in own or identify(address) in map(identify, own)
 
 
 def _ever_wider(topics: set[str], settings: Topics, is_stand_in: bool) -> Iterator[list[str]]:

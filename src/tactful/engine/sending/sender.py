@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 import msgspec
@@ -41,29 +42,32 @@ class Sender:
 
     async def carry_out(self, delivery: Delivery) -> None:
         if self._is_slow_to_compose(delivery):
-            message = await self._composing[delivery.job.is_urgent].run(partial(self.compose, delivery))
+            messages = await self._composing[delivery.job.is_urgent].run(partial(self.compose, delivery))
         else:
-            message = self.compose(delivery)
-        if message is None:
+            messages = self.compose(delivery)
+        if not messages:
             return
         start = time.monotonic()
         try:
             if len(delivery.addresses) == 1:
-                await self._send(delivery, message, delivery.addresses[0])
+                await self._send(delivery, messages[0], delivery.addresses[0])
             else:
-                await asyncio.gather(*(self._send(delivery, message, address) for address in delivery.addresses))
+                await asyncio.gather(*map(partial(self._send, delivery), cycle(messages), delivery.addresses))
         finally:
             delivery.seconds = time.monotonic() - start
 
-    def compose(self, delivery: Delivery) -> Message | None:
-        """One that cannot be built fails by itself."""
+    def compose(self, delivery: Delivery) -> list[Message]:
+        """One message for all its addresses, or one for each. A delivery that cannot be built fails by itself."""
         try:
-            if draft := self._drafter.draft(delivery, self.table, self.channel.sends_attachments):
+            drafts, messages = self._drafter.drafts(delivery, self.table, self.channel.sends_attachments), []
+            for draft in drafts:
                 if self.table.type == "webhook":  # its body holds every item, and is made on the event loop
                     draft.items = list(draft.items)
                 if not isinstance(fitted := self.channel.fit(delivery.context.composer.compose(draft)), Message):
                     raise ComposeError(f"the channel's fit returned {type(fitted).__name__}, not a Message")
-                delivery.message = fitted
+                messages.append(fitted)
+            delivery.message = messages[0] if messages else None
+            return messages
         except StorageError as error:
             delivery.attempts.append(Attempt(delivery.at, "retry", str(error)))
         except Exception as error:
@@ -73,7 +77,7 @@ class Sender:
             )
             cause = error if is_quotable else frames_of(error)
             log.error("message %s cannot be built: %s", delivery.job.public_id, cause, extra=_ids(delivery))
-        return delivery.message
+        return []
 
     def note(self, delivery: Delivery, address: Address, outcome: Outcome) -> None:
         detail = outcome.detail and _storable(outcome.detail)

@@ -50,9 +50,9 @@ class HostedVisit(Visit):
         holder = self.app.engine.read(holder_of, link)
         self.locale, self.brand = holder.recipient.locale, Brand.of(holder.tenant, holder.sender)
         self.sender = holder.sender and _bare(holder.sender)
-        # Addresses are shown whole only if they are known to be the reader's.
-        is_certain = len(link.addresses) == 1 or (link.addresses and holder.is_recipient)
-        self.addresses = tuple(map(_bare if is_certain else _masked, map(str, link.addresses or holder.own_addresses)))
+        # Only the address that the link went to is known to be the reader's, so no other is shown whole.
+        masked = (_masked(str(each)) for each in holder.own_addresses)
+        self.addresses = tuple(masked) if link.address is None else (_bare(str(link.address)),)
         return holder
 
     def page(self, template: str, status: int = 200, /, **values: object) -> Response:
