@@ -138,6 +138,14 @@ async def test_throttling_is_waited_out(kind, fake, attempt):
     assert (outcome.status, outcome.retry_after) == ("paused" if limits_the_account else "retry", pause)
 
 
+@pytest.mark.parametrize("kind", ["twilio", *EMAIL_APIS])
+@pytest.mark.parametrize("headers", [{}, {"Retry-After": "0"}])
+async def test_a_rate_limit_that_names_no_wait_is_a_short_pause(fake, attempt, headers):
+    fake.trouble(Answer(429, "Too Many Requests", headers))
+    outcome = await attempt()
+    assert outcome.status == "paused" and 1 <= outcome.retry_after <= 2
+
+
 @every_type(but=["smtp"])
 @pytest.mark.parametrize("body", ["<html>Bad gateway</html>", b"\xff\xfe", [1], {"code": [], "error": 1}])
 async def test_a_reply_from_a_proxy_is_retried(fake, attempt, body):

@@ -20,6 +20,7 @@ H = TypeVar("H", bound=HttpSettings)
 JSON = {"Content-Type": "application/json"}
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 LOGIN_PAUSE = 60.0  # the least seconds between tries of a refused login, which could lock the account
+RATE_PAUSE = 2.0  # after a 429 that names no time; such limits mostly count by the second
 to_json = msgspec.json.Encoder().encode
 
 
@@ -72,6 +73,8 @@ class HttpChannel(Channel[H]):
         pause = reply.pause(stated) if status in ("retry", "paused") else None
         if status == "paused" and reply.status in (401, 403):
             pause = max(pause or 0, LOGIN_PAUSE)
+        elif status == "paused" and reply.status == 429:
+            pause = pause or RATE_PAUSE
         return Outcome(status, detail, pause, concerns=concerns if status == "retry" else None, gone_since=gone_since)
 
     async def check(self) -> str | None:
