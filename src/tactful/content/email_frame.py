@@ -27,7 +27,7 @@ class Frame:
         self.wording = wording
         color = safe_color(color)
         self.button_color = color or _DEFAULT_COLOR
-        self.label_color = "#000" if _luminance(self.button_color) > _LIGHT else "#fff"
+        self.label_color = text_color_on(self.button_color)
         # A reader of Persian who gets English phrases still gets their events' text in Persian.
         language = locale if is_right_to_left(locale) and not is_right_to_left(wording.locale) else wording.locale
         direction, side = ("rtl", "right") if is_right_to_left(language) else ("ltr", "left")
@@ -36,7 +36,7 @@ class Frame:
             "$slot"
         )
         stripe = f'<div style="border-top:5px solid {color}"></div>' if color else ""
-        self._before_content = top + _brand(name or _sender_name(sender), logo) + before_stripe + stripe + inside
+        self._before_content = top + _brand(name or sender_name(sender), logo) + before_stripe + stripe + inside
 
     def around(self, content: str, message: Message, footer: list[Action]) -> str:
         links = [
@@ -63,7 +63,7 @@ def _document() -> str:
     return Path(__file__).with_name("email.html").read_text("utf-8")
 
 
-def _sender_name(sender: str | None) -> str:
+def sender_name(sender: str | None) -> str:
     mailbox = parse_mailbox(sender) if sender else None
     return mailbox.display_name or mailbox.domain if mailbox else ""
 
@@ -75,6 +75,10 @@ def _brand(name: str, logo: str | None) -> str:
     # The white behind it keeps a dark logo visible in dark mode.
     style = "max-width:200px;object-fit:contain;vertical-align:middle;background:#fff;border-radius:6px"
     return f'<img src="{source}" alt="" height="32" style="{style}"> &nbsp;{label}'
+
+
+def text_color_on(color: str) -> str:
+    return "#000" if _luminance(color) > _LIGHT else "#fff"
 
 
 def _luminance(color: str) -> float:

@@ -119,7 +119,7 @@ def people(ids: Iterable[Any], shown: int = 1) -> str:
     names = [actors.get(id) or id for id in map(str, ids)]
     if len(names) > shown + 1:
         return wording.say(AND_OTHERS, len(names) - shown, names=", ".join(names[:shown]))
-    return wording.spell(format_list(["{}"] * len(names), locale=_known_locale(wording.locale))).format(*names)
+    return wording.spell(format_list(["{}"] * len(names), locale=known_locale(wording.locale))).format(*names)
 
 
 def line_breaks(text: Any) -> Markup:
@@ -142,11 +142,12 @@ FILTERS: dict[str, Callable[..., Any]] = {
 
 
 def _locale() -> Locale:
-    return _known_locale(reader.get().locale)
+    return known_locale(reader.get().locale)
 
 
 @lru_cache(maxsize=1024)
-def _known_locale(name: str) -> Locale:
+def known_locale(name: str) -> Locale:
+    """The closest that Babel has data for."""
     for each in widening(name):
         with suppress(UnknownLocaleError, ValueError):
             return Locale.parse(each, sep="-")

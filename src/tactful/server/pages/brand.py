@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from tactful.content.email_frame import _LIGHT, _luminance, _sender_name
+from tactful.content.email_frame import sender_name, text_color_on
 from tactful.content.markup import safe_color
 from tactful.model.mailbox import ascii_domain
 from tactful.model.tenant import Tenant
@@ -23,16 +23,16 @@ class Brand(NamedTuple):
     @classmethod
     def of(cls, tenant: Tenant | None, sender: str | None) -> "Brand":
         if tenant is None:
-            return cls(_sender_name(sender))
+            return cls(sender_name(sender))
         logo_url = tenant.logo_url if tenant.logo_url and _origin(tenant.logo_url) else None
-        return cls(tenant.name or _sender_name(sender), logo_url, safe_color(tenant.color))
+        return cls(tenant.name or sender_name(sender), logo_url, safe_color(tenant.color))
 
     @property
     def style(self) -> str:
         """The page's one inline style sheet."""
         if not self.color:
             return ""
-        return f":root{{--brand:{self.color};--on-brand:{'#000' if _luminance(self.color) > _LIGHT else '#fff'}}}"
+        return f":root{{--brand:{self.color};--on-brand:{text_color_on(self.color)}}}"
 
     def sources(self) -> dict[str, str]:
         """What the content security policy must allow for it: that very style sheet, and the logo's origin."""

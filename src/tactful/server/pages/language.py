@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 
 from tactful.config.settings import Settings
 from tactful.content.locale_matching import best_match, is_right_to_left
-from tactful.content.templates.filters import _known_locale
+from tactful.content.templates.filters import known_locale
 from tactful.content.wording import Wording, Wordings
 from tactful.model.hours import Span
 from tactful.model.words import parse_locale
@@ -31,7 +31,7 @@ class Language:
 
     def __init__(self, wording: Wording) -> None:
         self._wording = wording
-        self._locale = _known_locale(wording.locale)
+        self._locale = known_locale(wording.locale)
         self.tag = wording.locale
         self.direction = "rtl" if is_right_to_left(self.tag) else "ltr"
 
