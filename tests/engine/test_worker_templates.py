@@ -77,3 +77,12 @@ def test_a_failing_template_falls_back_or_fails_until_it_is_mended(write, databa
         push(app.engine)
         assert app.retry() == 1
         assert [(each.recipient, each.title) for each in app.settle()] == [("bob", "Mended")]
+
+
+@pytest.mark.parametrize("topics", [{}, {"report": {"template": "cafe\u0301@1"}}], ids=["by topic", "by name"])
+def test_a_folder_whose_name_is_decomposed_as_on_macos_is_the_same_name(tmp_path, write, topics):
+    write("Coffee")
+    (tmp_path / "templates/report").rename(tmp_path / "templates/cafe\u0301")
+    with Simulation(HOOK | {"topics": topics}) as app:
+        app.notify("report" if topics else "caf\u00e9", to="ada")
+        assert [(each.title, each.template) for each in app.settle()] == [("Coffee", "caf\u00e9@1")]

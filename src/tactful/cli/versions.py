@@ -13,6 +13,7 @@ from tactful.engine.core import Engine
 from tactful.model.errors import ComposeError, InvalidInput, NotFound
 from tactful.model.input import InputModel, shown
 from tactful.model.message import Message, TemplateVersion
+from tactful.model.names import normal_name
 from tactful.model.recipient import Recipient
 from tactful.model.words import AnyCase, DigestCadence, Locale
 
@@ -30,7 +31,7 @@ def split(named: str) -> tuple[str, int | None]:
     name, at, number = named.partition("@")
     if at and not (number.isdecimal() and len(number) < 10):
         raise InvalidInput(f"{shown(named)} should be a name, or a name and a version such as welcome@3")
-    return name, int(number) if at else None
+    return normal_name(name), int(number) if at else None
 
 
 def differences(engine: Engine, old: str | None, new: str | None) -> dict[str, list[str]]:

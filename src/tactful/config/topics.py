@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from tactful.model.hours import Hours
 from tactful.model.input import InputModel, shown
 from tactful.model.mailbox import Mailbox
-from tactful.model.names import Audience, Name, Names, patterns_of
+from tactful.model.names import Audience, Name, Names, normal_name, patterns_of
 from tactful.model.times import Duration, parse_duration
 from tactful.model.words import AnyCase, Cadence
 
@@ -57,7 +57,7 @@ def _check_group_by(value: str) -> str:
 def _check_template(value: str) -> str:
     if not re.fullmatch(r"[^@/\\]+(@[1-9][0-9]{0,8})?", value):
         raise ValueError(f'{shown(value)} should be "name" or "name@3"')
-    return value
+    return normal_name(value)
 
 
 def _presence_delay(value: object) -> object:

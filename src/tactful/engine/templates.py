@@ -5,6 +5,7 @@ from tactful.engine.core import Engine, UnitOfWork
 from tactful.model.errors import InvalidInput, NotFound
 from tactful.model.input import shown, suggestion
 from tactful.model.message import TemplateVersion
+from tactful.model.names import normal_name
 from tactful.store.tables import templates
 
 
@@ -18,7 +19,7 @@ def history(work: UnitOfWork) -> dict[str, list[TemplateVersion]]:
 
 def find(work: UnitOfWork, name: str, number: int | None = None) -> TemplateVersion:
     """By default, its newest version."""
-    stored = history(work)
+    name, stored = normal_name(name), history(work)
     if name not in stored:
         raise NotFound(f"no template is named {shown(name)}{suggestion(name, stored)}")
     if number is not None and not 1 <= number <= len(stored[name]):
@@ -53,7 +54,7 @@ def roll_back(work: UnitOfWork, name: str, number: int | None) -> tuple[Template
     if number is None and current.version == 1:
         raise InvalidInput(f"{name} has only one version")
     old = find(work, name, current.version - 1 if number is None else number)
-    return old, next(iter(store_versions(work, {name: old.files})), current)
+    return old, next(iter(store_versions(work, {old.name: old.files})), current)
 
 
 def unpushed(engine: Engine) -> dict[str, dict[str, str]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from tactful.content.templates.files import DEFAULT, INBOX, FileName, is_shared, parse_file_name
 from tactful.model.errors import InvalidInput
 from tactful.model.input import shown, suggestion
+from tactful.model.names import normal_name
 
 FILE_BYTES = 256 * 1024
 
@@ -30,7 +31,7 @@ def read_folder(folder: Path, channels: Collection[str] | None = None) -> dict[s
     taken: dict[tuple[str, FileName], str] = {}
     for path in sources:
         if not is_shared(path):
-            name, file_name = path.partition("/")[0], _check_name(path, channels)
+            name, file_name = normal_name(path.partition("/")[0]), _check_name(path, channels)
             if (rival := taken.setdefault((name, file_name), path)) != path:
                 raise InvalidInput(f"words the same messages as {rival}; keep one of them", path)
             templates.setdefault(name, {}).update({each: sources[each] for each in checker.check(path)})
