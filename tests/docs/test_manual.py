@@ -16,7 +16,8 @@ from tactful.config import load_settings
 from tactful.config.channels import TYPES, settings_class
 from tactful.config.settings import AmqpSettings, TopLevel
 from tactful.config.topics import TopicTable
-from tactful.model.calls import CALLS
+from tactful.model import results
+from tactful.model.calls import CALLS, queries
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("*/README.md")]
@@ -102,4 +103,9 @@ def test_every_command_and_option_is_in_the_reference():
 
 def test_every_public_call_and_field_is_in_the_reference():
     calls = {name for kind in (Tactful, AsyncTactful) for name in dir(kind) if not name.startswith("_")}
-    assert absent_from("python.md", calls | {field for call in CALLS.values() for field in call.model_fields}) == []
+    questions = [each for each in vars(queries).values() if hasattr(each, "model_fields")]
+    fields = {field for call in (*CALLS.values(), *questions) for field in call.model_fields}
+    answers = results.Profile, results.InboxItem, results.Fate, results.WaitingMessage, results.ScheduleReport
+    assert (
+        absent_from("python.md", calls | fields | {field for each in answers for field in each.__annotations__}) == []
+    )
