@@ -240,6 +240,9 @@ def test_the_nearest_lang_or_dir_sets_the_direction_and_every_language_has_every
     ]:
         tab.locator("tactful-inbox").evaluate(describe, [page, own])
         expect(tab.locator(".panel")).to_have_css("direction", direction)
+    for lang, label in ("zh-TW", "全部標示為已讀"), ("zh-CN", "全部标为已读"), ("iw", "סימון הכול כנקרא"):
+        tab.locator("tactful-inbox").evaluate(describe, [{"lang": lang}, {}])
+        expect(tab.locator(".panel")).to_contain_text(label)
     words = tab.evaluate("async url => (await import(url)).WORDS", f"{site.url}/inbox/words.js")
     assert [language for language, each in words.items() if each.keys() != words["en"].keys()] == []
 

@@ -9,7 +9,7 @@ const UNITS = { year: 31_536_000, month: 2_592_000, week: 604_800, day: 86_400, 
 // The words for `element`, with their `locale` and `dir`. `own` replaces any of them, or brings another language.
 export function wordsFor(element, own) {
   const locale = parsed(closest(element, "[lang]")?.lang);
-  const known = WORDS[locale.language];
+  const known = WORDS[`${locale.language}-${locale.maximize().script}`] ?? WORDS[locale.language];
   // A `dir` that is as near as the `lang` is the page's own choice, which the inbox inherits.
   const isDirected = closest(element, "[lang], [dir]")?.hasAttribute("dir") ?? true;
   const dir = isDirected ? null : RIGHT_TO_LEFT.includes(locale.maximize().script) ? "rtl" : "ltr";
