@@ -80,11 +80,12 @@ def check(engine: Engine, call: Notify) -> None:
 
 def prepare(engine: Engine, calls: Sequence[Notify], from_feed: bool = False) -> Prepared:
     """Checks and encodes events, outside any transaction where it can."""
-    rules, now, prepared = _rules(engine), engine.now(), Prepared([], [])
+    rules, prepared = _rules(engine), Prepared([], [])
     tiers = engine.demand.tiers([Demand(call.tenant or NO_TENANT, call.to) for call in calls])
     for call, id, tier in zip(calls, new_event_numbers(len(calls)), tiers, strict=True):
         try:
-            row, content = _row(rules, call, id, tier, now, from_feed)
+            # Each has its own time, by which claims keep a person's order when several workers fan out.
+            row, content = _row(rules, call, id, tier, engine.now(), from_feed)
         except InvalidInput as error:
             raise error.at(len(prepared.rows)) from None
         if content.escalation:
