@@ -227,3 +227,25 @@ def test_upkeep_passes_over_what_a_callers_open_transaction_holds(postgres_url):
             app.cancel("news", "held", connection=connection)
             assert clean_up(app.engine.impatient())["events"] == 1
         assert clean_up(app.engine)["events"] == 1
+
+
+def test_a_feed_forgets_its_keys_after_a_year_and_announces_nothing_twice(start):
+    app, listed, announced = start({"*": {"channels": ["inbox"]}}), {}, []
+
+    def poll(**positions):
+        listed.update(positions)
+        items = [{"position": position, "key": key, "title": key} for key, position in listed.items()]
+        announced.extend(app.explain(id).title for id in app.notify_new("f", items, to="ada").announced)
+
+    def kept():
+        return sorted(app.engine.read(lambda work: work.tx.column("SELECT key FROM tactful_feed_keys")))
+
+    poll(a=10)
+    poll(b=20, edited=30)
+    app.advance("200d")
+    poll(edited=40, c=50)
+    app.advance("200d")
+    poll(d=60)
+    assert kept() == ["c", "d", "edited"]
+    poll(late=35, too_late=25)
+    assert announced == ["b", "edited", "edited", "c", "d", "late"]

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from tactful.engine.calls import intake
 from tactful.engine.calls.registry import performs
 from tactful.engine.core import Engine, UnitOfWork
@@ -17,6 +19,8 @@ from tactful.store.tables import feeds
 P = TypeVar("P")
 
 _SIFTED_AT_ONCE = 16  # Items may be large, and these are all in memory.
+_KEYS_KEPT = 366 * 86400.0
+_MORE_FORGOTTEN = 1000  # in one poll, than it notes
 
 
 @performs(NotifyNew)
@@ -34,9 +38,15 @@ def _poll(work: UnitOfWork, call: NotifyNew) -> list[str]:
     news, watermark, keys = advance(stored, call.items, seen, work.now)
     if call.manual and stored is not None:
         return []
+    moved = {item.key for item in call.items if item.key in seen and item.position.value > seen[item.key]}
+    if noted := (keys - seen.keys()) | moved:
+        feeds.note_seen(work.tx, *feed, noted, watermark, work.now)
+        # The start moves past the keys that are forgotten, so that their items never pass for late arrivals.
+        forgotten = feeds.forget_seen(work.tx, *feed, work.now - _KEYS_KEPT, len(noted) + _MORE_FORGOTTEN)
+        if watermark.start is not None and forgotten > watermark.start:
+            watermark = replace(watermark, start=forgotten)
     if watermark != stored:
         feeds.save(work.tx, *feed, watermark)
-    feeds.note_seen(work.tx, *feed, keys - seen)
     try:
         prepared = intake.prepare(work.engine.inside(work), [_event(call, item) for item in news], from_feed=True)
     except InvalidInput as error:

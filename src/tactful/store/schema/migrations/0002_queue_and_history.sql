@@ -290,13 +290,16 @@ CREATE TABLE tactful_feeds (
     PRIMARY KEY (tenant, name)
 );
 
--- The keys that each feed has seen beyond where it started.
+-- The keys that each feed has seen in the last year.
 CREATE TABLE tactful_feed_keys (
-    tenant ${name} NOT NULL,
-    feed   ${name} NOT NULL,
-    key    ${name} NOT NULL,
+    tenant  ${name} NOT NULL,
+    feed    ${name} NOT NULL,
+    key     ${name} NOT NULL,
+    at      ${time} NOT NULL,
+    reached TEXT NOT NULL, -- the feed's position at that time
     PRIMARY KEY (tenant, feed, key)
 ) ${clustered};
+CREATE INDEX tactful_feed_keys_age ON tactful_feed_keys (tenant, feed, at);
 
 -- The events that carry a thread's escalation, with the time and the id of the event that started it.
 CREATE TABLE tactful_escalations (
