@@ -11,6 +11,7 @@ from tactful.config import load_settings
 from tactful.engine.doctor import installation
 from tactful.engine.doctor.topic_keys import idle_keys
 from tactful.model.priority import SET_ASIDE
+from tactful.store.drivers import sqlite
 from tactful.store.tables import pending, workers
 from tests.support.fakes.smtp import FakeSmtp
 
@@ -106,6 +107,30 @@ def test_cleanup(run, configure):
     assert foretold["notifications"] == 1
     assert run("cleanup", "--json").json["notifications"] == 1
     assert re.search("notifications +0", run("cleanup").out)
+
+
+def test_doctor_names_an_owed_rewrite_until_a_sweep_or_cleanup_does_it(run, hook, monkeypatch):
+    def is_owed_after(*command):
+        with Tactful() as app:
+            app.delete_recipient("ada")
+        run(*command)
+        return "erasure" in findings(run("doctor", "--json"), "warning")
+
+    monkeypatch.setattr(sqlite, "_LARGEST_REWRITE", 0)
+    assert not is_owed_after("send", "Hi")
+    assert is_owed_after("cleanup", "--dry-run")
+    assert not is_owed_after("cleanup")
+
+
+@pytest.mark.parametrize("is_off", [False, True])
+def test_send_alone_cleans_up(run, configure, hook, is_off):
+    if is_off:
+        Path("tactful.toml").unlink()
+    with Tactful(clock=lambda: time.time() - 400 * 86400) as app:
+        app.expects_worker = False
+        old = app.notify("news", to="ada").id
+    run("send", "Hi")
+    assert "no event has" in run("explain", old, status=1).err
 
 
 def test_a_paused_provider_and_the_failover_that_stood_in_are_named(run, configure):

@@ -1,13 +1,12 @@
 """Erasure and export. Every table is searched, so a table that is added later and forgotten fails these tests."""
 
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 from tactful import NotFound
 from tactful.engine.calls import erasure
+from tests.support.databases import dump
 from tests.support.world import moment
 
 CONFIG = """
@@ -26,17 +25,6 @@ limit = "5/1d"
 @pytest.fixture(autouse=True)
 def _small_steps(monkeypatch):
     monkeypatch.setattr(erasure, "STEP", 2)
-
-
-def dump(url):
-    if url.startswith("sqlite"):
-        connection, tables = sqlite3.connect(url[10:]), "SELECT name FROM sqlite_master WHERE type = 'table'"
-    else:
-        connection = pytest.importorskip("psycopg").connect(url)
-        tables = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema"
-    with closing(connection):
-        names = [name for (name,) in connection.execute(tables)]
-        return {name: connection.execute(f"SELECT * FROM {name}").fetchall() for name in names}
 
 
 def tables_with(marker, url):

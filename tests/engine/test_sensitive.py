@@ -3,7 +3,7 @@
 from tactful import Outcome
 from tactful.engine.planning.wiping import wipe_spent
 from tests.support.turns import HandWorker, tell
-from tests.support.world import moment
+from tests.support.world import World, moment
 
 CODE = "[topics.code]\nsensitive = true\n"
 SECRET = "481516"
@@ -69,3 +69,13 @@ def test_behind_a_paused_provider_it_is_wiped_when_it_expires(make, clock):
     assert not is_stored(app)
     clock.now += 3600
     assert (worker.claim(), app.explain(receipt.id).fates[0].reason) == ([], "expired")
+
+
+def test_on_sqlite_it_lies_beyond_its_rows_own_page_also_after_an_update(sqlite_url):
+    """Only there does SQLite never leave a copy behind when it moves the row."""
+    sql = "SELECT instr(content, ?) - page_size FROM tactful_events, pragma_page_size"
+    with World(CODE, sqlite_url) as w:
+        w.tell(SECRET, topic="code", key="k", send_at=moment(100))
+        assert w.engine.read(lambda work: work.tx.value(sql, SECRET)) > 0
+        w.update("code", "k", body="more")
+        assert w.engine.read(lambda work: work.tx.value(sql, SECRET)) > 0

@@ -3,6 +3,7 @@
 import pytest
 
 from tactful import Tactful
+from tactful.engine.housekeeping.upkeep import clean_up
 from tactful.store.drivers.postgres_sql import PostgresTransaction
 from tactful.store.drivers.sqlite_sql import SQLiteTransaction
 from tests.support.turns import Clock, HandWorker
@@ -84,3 +85,17 @@ def test_no_step_reads_the_backlog(database_url, analyzed):
         large = costs(app, "large")
     assert small["claim"] > 0
     assert {step: (small[step], cost) for step, cost in large.items() if cost > 2 * small[step] + 200} == {}
+
+
+def test_clean_up_costs_the_same_under_any_number_of_patterns(database_url):
+    clock, spent = Clock(), []
+    for patterns in 1, 500:
+        topics = {f"t{number}.*": {"keep": f"{number + 1}m"} for number in range(patterns)}
+        with Tactful({"topics": {"*": {"keep": "1m"}, **topics}}, database=database_url, clock=clock) as app:
+            app.expects_worker = False
+            app.notify_many({"topic": f"t{number}.x", "to": "ada"} for number in range(100))
+            assert app.inbox("ada").unread == 100
+            clock.now += 86400
+            spent.append(cost_of(app, lambda app=app: clean_up(app.engine)))
+            assert app.inbox("ada").unread == 0
+    assert 2 * spent[1] < 3 * spent[0]

@@ -31,6 +31,13 @@ def plant(tx, count=3):
     tx.insert("tactful_meta", "name, value", rows)
 
 
+def plant_many(tx):
+    """In long keys, whose deletion makes SQLite move rows between the pages of an index."""
+    rng = random.Random(1)
+    rows = [(f"{rng.random()} {word * rng.randint(1, 40)}", word) for word in [MARKER, "other"] * 2000]
+    tx.insert("tactful_meta", "name, value", rows)
+
+
 def erase(tx):
     assert tx.run("DELETE FROM tactful_meta WHERE value LIKE ?", f"{MARKER}%")
 
@@ -49,10 +56,23 @@ def test_deleted_text_leaves_the_files(database):
 
 
 def test_a_rewrite_removes_the_copies_of_rows_that_moved_between_pages(database):
-    database.run("write", lambda tx: plant(tx, 1000))
+    database.run("write", plant_many)
     database.run("write", erase)
+    database.scrub()
+    assert lingers()
     database.scrub(rewrite=True)
     assert not lingers()
+
+
+def test_a_large_file_is_rewritten_later_by_any_process(database, sqlite_url, monkeypatch):
+    monkeypatch.setattr(sqlite, "_LARGEST_REWRITE", 1000)
+    database.run("write", plant_many)
+    database.run("write", erase)
+    database.scrub(rewrite=True)
+    with closing(open_database(sqlite_url, 30)) as other:
+        assert (other.rewrite_if_owed(1000), lingers()) == (False, True)
+        assert (other.rewrite_if_owed(10**9), lingers()) == (True, False)
+    assert not database.rewrite_if_owed(10**9)
 
 
 def test_deleted_text_leaves_once_a_reader_has_ended(database):

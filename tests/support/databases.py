@@ -1,8 +1,9 @@
 """Databases of the tests' own. TACTFUL_TEST_POSTGRES names a server on which they may create some."""
 
 import os
+import sqlite3
 import uuid
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
 import pytest
@@ -35,3 +36,15 @@ def postgres_schema(url):
     with psycopg.connect(url, autocommit=True) as admin:
         admin.execute(f"CREATE SCHEMA {name}")
     yield f"{url}{'&' if '?' in url else '?'}options=-csearch_path%3D{name}"
+
+
+def dump(url):
+    """The rows of every table, by its name."""
+    if url.startswith("sqlite"):
+        connection, tables = sqlite3.connect(url[10:]), "SELECT name FROM sqlite_master WHERE type = 'table'"
+    else:
+        connection = pytest.importorskip("psycopg").connect(url)
+        tables = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema"
+    with closing(connection):
+        names = [name for (name,) in connection.execute(tables)]
+        return {name: connection.execute(f"SELECT * FROM {name}").fetchall() for name in names}

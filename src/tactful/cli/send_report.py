@@ -32,6 +32,8 @@ def follow_up(app: Tactful, receipts: Spool[Receipt], queue: bool, quiet: bool) 
             "Nothing was sent: Tactful is off, and only fills the inbox. To set up a channel, run `tactful init`, "
             "or set NOTIFY_WEBHOOK_URL, NTFY_TOPIC or SMTP_HOST"
         )
+        if not (queue or app.has_worker()):
+            app.send_due()  # which has nothing to send, but is all that ever cleans up here
     if app.is_off or queue:
         return
     result = send_unless_a_worker_does(app)

@@ -49,7 +49,10 @@ def doctor(
 
 @commands.command(epilog=examples("tactful cleanup --dry-run"))
 def cleanup(dry_run: DryRun = False, as_json: Json = False, config: Config = None) -> None:
-    """Delete what is past keeping, as workers do."""
+    """Delete what is past keeping, as workers do.
+
+    After an erasure it also rewrites a SQLite file, and other processes wait for that.
+    """
     from tactful.cli.opening import open_app
     from tactful.engine.housekeeping.upkeep import clean_up
 

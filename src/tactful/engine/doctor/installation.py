@@ -14,6 +14,7 @@ from tactful.engine.sending.provider_health import provider_name
 from tactful.engine.templates import find, newest, unpushed
 from tactful.model.errors import ConfigError, InvalidInput, NotFound
 from tactful.store.drivers.sqlite import has_wal_reset_bug
+from tactful.store.tables import meta
 
 
 def configuration(settings: Settings) -> Iterator[Finding]:
@@ -42,6 +43,9 @@ def database(engine: Engine) -> Iterator[Finding]:
         text = f"{sqlite3.sqlite_version} has the WAL-reset bug, which can corrupt a file that several processes write"
         remedy = "use SQLite 3.51.3 or later (or 3.50.7, or 3.44.6), unless your system's build has the fix"
         yield Finding("sqlite", "warning", text, remedy)
+    if is_file and engine.read(lambda work: meta.get(work.tx, meta.REWRITE_OWED)):
+        text = "the file has not been rewritten since the last erasure, so its unused bytes may hold erased text"
+        yield Finding("erasure", "warning", text, "run `tactful cleanup` in a quiet hour, since writers wait for it")
 
 
 def links(settings: Settings) -> Iterator[Finding]:

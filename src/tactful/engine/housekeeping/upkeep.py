@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from tactful.engine.housekeeping.sweep import COUNTED, Position, Sweep
 from tactful.engine.isolation import SET_ASIDE_FOR
 from tactful.engine.personal.tabs import expire_tabs
 from tactful.engine.planning.wiping import wipe_spent
+from tactful.model.errors import StorageError
 from tactful.store.drivers.transaction import to_json
 from tactful.store.maintenance import upkeep
 from tactful.store.tables import events, pending
@@ -29,6 +31,7 @@ _LONGEST_PAUSE = 3600.0
 _REST_AFTER_DELETING, _REST_AFTER_LOOKING, _REST_AFTER_SWEEP = 0.5, 2, 300
 # What a program with no worker does of a sweep in one call.
 _STEPS_IN_PASSING, _DELETED_IN_PASSING = 60, 2000
+_LARGEST_REWRITE = 256 * 2**20  # unasked, since every writer waits for it
 
 
 def clean_up(engine: Engine, dry_run: bool = False) -> dict[str, int]:
@@ -40,6 +43,7 @@ def clean_up(engine: Engine, dry_run: bool = False) -> dict[str, int]:
         engine.write(wipe_spent)
         while engine.write(_tidy):
             pass
+        engine.database.rewrite_if_owed(math.inf)
     return {what: deleted[what] for what in COUNTED}
 
 
@@ -75,7 +79,7 @@ def keep_up_in_passing(engine: Engine) -> None:
         ):
             engine.write(_put_off, 0.0, position)
             return
-    engine.write(_put_off, _pause_after(sweep) if is_tidy else 0.0, Position())
+    _end_sweep(engine, _pause_after(sweep) if is_tidy else 0.0)
 
 
 def _has_passed(engine: Engine, name: str, seconds: float) -> bool:
@@ -115,9 +119,17 @@ def _sweep_gently(engine: Engine, position: Position) -> Iterator[float]:
             engine.write(_put_off, _TURN_LEASE, reached)
             renewed = time.monotonic()
         start = time.monotonic()
-    engine.write(_put_off, max(_pause_after(sweep), in_vain * _REST_AFTER_SWEEP), Position())
+    _end_sweep(engine, max(_pause_after(sweep), in_vain * _REST_AFTER_SWEEP))
     if counts := [f"{what}: {deleted[what]:,}" for what in COUNTED if deleted[what]]:
         log.info("upkeep deleted %s", ", ".join(counts))
+
+
+def _end_sweep(engine: Engine, pause: float) -> None:
+    engine.write(_put_off, pause, Position())
+    try:
+        engine.database.rewrite_if_owed(_LARGEST_REWRITE)
+    except StorageError as error:  # such as a disk with no room for the copy, which must stop nothing else
+        log.warning("the file could not be rewritten after an erasure: %s", error)
 
 
 def _pause_after(sweep: Sweep) -> float:

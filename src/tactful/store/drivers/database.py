@@ -64,8 +64,12 @@ class Database(ABC):
 
         It is called after the transaction that deleted, or after `borrow`, and never from inside `run`.
         A row that SQLite once moved between pages may have left a copy in the unused part of the old one.
-        `rewrite` removes those too, from a file of up to 32 MiB, and costs a write of the whole file.
+        `rewrite` removes those too, at once from a file of up to 32 MiB. For a larger one the rewrite stays owed.
         """
+
+    def rewrite_if_owed(self, most_bytes: float) -> bool:
+        """Writes the file anew if `scrub` left that owed and it is no larger, while writers wait. Says if it did."""
+        return False
 
     @abstractmethod
     def close(self) -> None: ...

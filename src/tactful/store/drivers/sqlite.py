@@ -4,6 +4,7 @@ import random
 import sqlite3
 import threading
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,13 +17,14 @@ from tactful.store.drivers.pool import PATIENCE, FairSemaphore, Pool
 from tactful.store.drivers.sqlite_sql import CACHED_STATEMENTS, SQLiteTransaction
 from tactful.store.drivers.transaction import Transaction
 from tactful.store.schema.sqlite_file import upgrade_if_old
+from tactful.store.tables import meta
 
 T = TypeVar("T")
 
 _BEGIN = {"read": "BEGIN", "write": SQLiteTransaction.begin}
 _WATCH_PAUSE = 0.025
 _SCRUB_PAUSE = 0.1
-_LARGEST_REWRITE = 32 * 2**20  # VACUUM holds the write lock, and a copy of the file in memory
+_LARGEST_REWRITE = 32 * 2**20  # in the erasing call itself, since VACUUM holds the write lock
 # SQLite keeps no queue for its write lock, so a process that writes without a break leaves a gap for others.
 _LONGEST_STREAK = 0.04
 _GAP = 0.001
@@ -53,7 +55,6 @@ class SQLite(Database):
         # Kept while another process has the lock. The connection is given back meanwhile, so that a fork can go on.
         self._write_turn = FairSemaphore(1)
         self._streak_start = self._last_write_end = 0.0
-        self._needs_rewrite = False
         self._scrub_timer: threading.Timer | None = None
 
     def _connect(self) -> sqlite3.Connection:
@@ -172,13 +173,36 @@ class SQLite(Database):
                 on_change()
 
     def scrub(self, *, rewrite: bool = False) -> None:
-        self._needs_rewrite |= rewrite
+        if rewrite:
+            self._run("statement", lambda tx: meta.put(tx, meta.REWRITE_OWED, uuid.uuid4().hex))
+            self.rewrite_if_owed(_LARGEST_REWRITE)
         # `secure_delete` has blanked the pages, but their older versions are in the WAL and in the file.
         if not self._empty_wal():
             timer = threading.Timer(_SCRUB_PAUSE, self._scrub_again)
             timer.daemon = True
             self._scrub_timer = timer  # an earlier timer sees that it was replaced
             timer.start()
+
+    def rewrite_if_owed(self, most_bytes: float) -> bool:
+        def rewrite(tx: Transaction) -> bool:
+            owed = meta.get(tx, meta.REWRITE_OWED)
+            if (
+                not owed
+                or tx.value("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size") > most_bytes
+            ):
+                return False
+            tx.run("PRAGMA temp_store = FILE")  # or the copy would be held in memory
+            try:
+                tx.run("VACUUM")
+            finally:
+                tx.run("PRAGMA temp_store = MEMORY")
+            # Another process may have erased someone since, and then another rewrite is owed.
+            tx.run("DELETE FROM tactful_meta WHERE name = ? AND value = ?", meta.REWRITE_OWED, owed)
+            return True
+
+        if is_rewritten := self.run("statement", rewrite):
+            self.scrub()
+        return is_rewritten
 
     def _scrub_again(self) -> None:
         if self._scrub_timer is threading.current_thread():
@@ -188,12 +212,7 @@ class SQLite(Database):
         def checkpoint(tx: Transaction) -> bool:
             tx.run("PRAGMA busy_timeout = 10")  # for short reads to end, while no write can start
             try:
-                if tx.value("PRAGMA wal_checkpoint(TRUNCATE)"):  # another transaction is still open
-                    return False
-                if self._needs_rewrite and self._path.stat().st_size <= _LARGEST_REWRITE:
-                    tx.run("VACUUM")
-                self._needs_rewrite = False
-                return not tx.value("PRAGMA wal_checkpoint(TRUNCATE)")
+                return not tx.value("PRAGMA wal_checkpoint(TRUNCATE)")  # 1 while another transaction is open
             finally:
                 tx.run("PRAGMA busy_timeout = 0")
 

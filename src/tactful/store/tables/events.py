@@ -204,7 +204,7 @@ def lock(tx: Transaction, ids: list[int]) -> list[Event]:
 def revise(tx: Transaction, event: Event, content: str, at: float, growth: int, expires_at: float | None) -> None:
     """Sensitive content is wiped at its new expiry, or else as long after its time as before."""
     sql = "UPDATE tactful_events SET content = ?, at = ?, size_bytes = size_bytes + ? WHERE id = ?"
-    tx.run(sql, content, at, growth, event.id)
+    tx.run(sql, padded(tx, content) if event.content.sensitive else content, at, growth, event.id)
     if event.content.sensitive:
         wipe_at, value = ("?", expires_at) if expires_at else ("wipe_at + ?", at - event.at)
         tx.run(f"UPDATE tactful_events SET wipe_at = {wipe_at} WHERE id = ?", value, event.id)

@@ -3,6 +3,7 @@
 from tactful.store.drivers.transaction import Transaction
 
 HASHING_SECRET = "secret hashing"
+REWRITE_OWED = "rewrite owed"  # there from an erasure until the SQLite file has been written anew
 
 
 def get(tx: Transaction, name: str) -> str | None:
