@@ -1,0 +1,238 @@
+"""Each recipe, taken from its page, does what the page says of it."""
+
+import sqlite3
+import tomllib
+from contextlib import ExitStack, closing
+from datetime import timedelta
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from tactful.testing import Simulation
+from tests.examples.pages import blocks_of, code_in
+from tests.examples.programs import shell
+
+PHONE = "+12025550123"
+
+
+def merged(base, added):
+    both = {key: merged(base[key], added[key]) for key in base.keys() & added.keys() if isinstance(base[key], dict)}
+    return base | added | both
+
+
+@pytest.fixture
+def recipe(monkeypatch, sqlite_url):
+    """Gives a simulation with a recipe's configuration, and the recipe's functions, which call that simulation."""
+    for name in ("TWILIO_AUTH_TOKEN", "ALERTS_TOKEN", "HOME_TOKEN"):
+        monkeypatch.setenv(name, f"a-sample-value-for-{name}")
+    monkeypatch.setenv("TWILIO_ACCOUNT_SID", "AC" + "0" * 32)
+
+    def load(heading, page="recipes.md", stands_alone=False):
+        blocks = blocks_of(page, heading)
+        [start] = code_in(blocks_of("recipes.md", "What the recipes start from"), "toml")
+        config = {} if stands_alone else tomllib.loads(start)
+        for added in code_in(blocks, "toml"):
+            config = merged(config, tomllib.loads(added))
+        app = simulations.enter_context(Simulation(config, database=sqlite_url))
+        names = {}
+        exec("\n".join(code_in(blocks, "python")), names)
+        names["app"] = app
+        return app, SimpleNamespace(**names)
+
+    with ExitStack() as simulations:
+        yield load
+
+
+def describe(app, *people):
+    for person in people:
+        app.set_recipient(person, addresses={"email": f"{person}@example.com"})
+
+
+def timeline(messages):
+    return [(f"{each.time:%a %H:%M}", each.recipient, each.channel, len(each.items)) for each in messages]
+
+
+def stored_text():
+    with closing(sqlite3.connect("tactful.db")) as connection:
+        return "\n".join(connection.iterdump())
+
+
+def test_a_login_code_passes_mutes_and_quiet_hours_goes_by_sms_alone_and_is_wiped(recipe):
+    app, code = recipe("Login codes")
+    app.set_recipient("ada", addresses={"email": "ada@example.com", "sms": PHONE}, quiet_hours="08:00-12:00")
+    app.set_preference("ada", enabled=False)
+    code.send_code("ada", "QX-7731")
+    assert "QX-7731" in stored_text()
+    assert [(each.channel, each.title) for each in app.advance()] == [("sms", "Your Acme code is QX-7731")]
+    assert app.settle() == app.inbox("ada").items == []
+    assert "QX-7731" not in stored_text()
+
+
+def test_a_login_code_falls_back_to_email_and_expires(recipe):
+    app, code = recipe("Login codes")
+    describe(app, "ada", "bob")
+    app.add_address("ada", "sms", PHONE)
+    app.outage("sms", until=app.now + timedelta(hours=1))
+    for user in ("ada", "bob"):
+        code.send_code(user, "1")
+    assert [(f"{each.time:%M:%S}", each.recipient, each.channel) for each in app.advance("1m")] == [
+        ("00:00", "bob", "email"),
+        ("00:30", "ada", "email"),
+    ]
+    app.outage("email", until=app.now + timedelta(minutes=11))
+    code.send_code("ada", "2")
+    assert app.settle() == []
+
+
+def test_an_unverified_address_gets_the_link_and_nothing_else(recipe):
+    app, code = recipe("Verifying an address")
+    app.set_recipient("ada", addresses={"email": "old@example.com"})
+
+    def addresses_reached():
+        [message] = app.settle()
+        [logged] = [each for each in app.messages().items if each.id == message.id]
+        return [attempt.address for attempt in logged.attempts]
+
+    code.ask_to_verify("ada", "new@example.com", "abc")
+    assert addresses_reached() == ["new@example.com"]
+    assert (app.sent[0].link, app.inbox("ada").items) == ("https://acme.example/verify?token=abc", [])
+    app.notify("news", to="ada")
+    assert addresses_reached() == ["old@example.com"]
+    code.on_verified("ada", "new@example.com")
+    app.notify("news", to="ada")
+    assert addresses_reached() == ["new@example.com"]
+
+
+def test_workspaces_keep_their_members_looks_mutes_and_leavers_apart(recipe):
+    app, code = recipe("Workspaces")
+    describe(app, "ada", "bob")
+    for workspace, name, color in [("red", "Redwood", "#aa1100"), ("blue", "Bluebell", "#0011aa")]:
+        code.create_workspace(workspace, name, color)
+        code.add_member(workspace, "ada")
+    code.add_member("red", "bob")
+
+    def announce_in_both():
+        for workspace in ("red", "blue"):
+            code.announce(workspace, "Hello", "/news")
+
+    def reached():
+        return sorted((each.recipient, each.tenant) for each in app.settle())
+
+    announce_in_both()
+    assert reached() == [("ada", "blue"), ("ada", "red"), ("bob", "red")]
+    [blue] = [each for each in app.sent if each.tenant == "blue"]
+    assert blue.link == "https://blue.acme.example/news"
+    assert "Bluebell" in blue.html and "#0011aa" in blue.html
+
+    code.mute("red", "ada")
+    announce_in_both()
+    assert reached() == [("ada", "blue"), ("bob", "red")]
+
+    announce_in_both()
+    app.advance("1s")
+    code.remove_member("red", "bob")
+    announce_in_both()
+    assert reached() == [("ada", "blue")]
+    assert app.inbox("bob").items == []
+
+
+def test_watchers_get_one_email_until_they_look_or_are_mentioned(recipe):
+    app, code = recipe("Watchers of an issue")
+    describe(app, "ada", "bob", "eve", "kim")
+    for user in ("ada", "bob", "eve"):
+        code.watch(7, user)
+
+    def emailed():
+        return sorted(each.recipient for each in app.advance("1h"))
+
+    code.on_comment(7, 1, "bob", "Teh cache")
+    assert app.advance("9m") == []
+    code.on_edit(1, "The cache")
+    assert [[item.body for item in app.inbox(user).items] for user in ("ada", "bob")] == [["The cache"], []]
+    code.on_view(7, "eve")
+    assert emailed() == ["ada"]
+    assert app.sent[0].items[0].body == "The cache"
+
+    code.unwatch(7, "eve")
+    code.on_comment(7, 2, "bob", "More")
+    assert emailed() == []
+    code.on_comment(7, 3, "bob", "Help", mentioned=["ada", "kim"])
+    assert emailed() == ["ada", "kim"]
+    code.on_view(7, "ada")
+    code.on_comment(7, 4, "bob", "After a look")
+    assert emailed() == ["ada"]
+    app.advance("1d")
+    code.on_comment(7, 5, "bob", "After a day")
+    assert emailed() == ["ada"]
+
+
+def test_a_carts_reminders_follow_its_last_change_and_end_with_a_purchase_that_commits(recipe):
+    app, code = recipe("A cart's reminders")
+    describe(app, "ada", "bob")
+    app.set_recipient("ada", timezone="Asia/Tokyo")  # It is 18:00 there.
+    with closing(sqlite3.connect("tactful.db")) as connection:
+        for pause in ("45m", "20m", "10m"):
+            with connection:
+                code.on_cart_changed(connection, 1, "ada")
+                code.on_cart_changed(connection, 2, "bob")
+            app.advance(pause)
+        with pytest.raises(RuntimeError), connection:
+            code.on_purchase(connection, 1)
+            raise RuntimeError("card declined")
+        app.advance("1h")
+        with connection:
+            code.on_purchase(connection, 2)
+    app.settle()
+    assert timeline(app.sent) == [
+        ("Mon 11:05", "bob", "email", 1),
+        ("Tue 00:00", "ada", "email", 1),
+        ("Wed 10:05", "ada", "email", 1),
+    ]
+
+
+@pytest.mark.parametrize("is_staging", [True, False])
+def test_staging_reaches_only_the_listed_addresses(recipe, monkeypatch, is_staging):
+    if is_staging:
+        [export] = code_in(blocks_of("recipes.md", "Staging"), "sh")
+        monkeypatch.setenv(*export.removeprefix("export ").strip().split("="))
+    app, _ = recipe("Staging")
+    app.set_recipient("staff", addresses={"email": "kim@acme.example", "sms": PHONE})
+    describe(app, "customer")
+    app.notify("news", to=["staff", "customer"], severity="critical")
+    app.notify("invite", to="guest", addresses={"email": "guest@example.com"})
+    held_back = [("customer", "email"), ("guest", "email"), ("staff", "sms")]
+    reached = {(each.recipient, each.channel) for each in app.settle()}
+    assert reached == {("staff", "email"), *([] if is_staging else held_back)}
+
+
+def test_a_workflow_from_novu_or_knock_batches_by_document_drops_what_is_read_and_keeps_the_excess(recipe):
+    app, code = recipe("A workflow", "moving.md", stands_alone=True)
+    describe(app, "ada", "bob", "eve")
+    for comment, document in enumerate("aab"):
+        code.on_comment(comment, document, "bob", ["ada", "bob", "eve"], "Hello")
+    app.advance("14m")
+    app.mark("eve", "read")
+    assert sorted(timeline(app.advance("46m"))) == [("Mon 09:15", "ada", "email", count) for count in (1, 2)]
+    for comment in (3, 4, 5):
+        code.on_comment(comment, "a", "bob", ["ada"], "More")
+        app.advance("1h")
+    app.settle()
+    assert timeline(app.sent[2:]) == [("Mon 10:15", "ada", "email", 1), ("Tue 09:15", "ada", "email", 2)]
+
+
+def test_people_and_their_opt_outs_come_over_from_novu_and_knock(recipe):
+    [config] = code_in(blocks_of("moving.md", "A workflow"), "toml")
+    Path("tactful.toml").write_text(config)
+    blocks = blocks_of("moving.md", "Your people")
+    for file, command in zip(blocks[::2], blocks[1::2], strict=True):
+        Path(command.code.split()[2]).write_text(file.code)
+        shell(command.code)
+
+    app, code = recipe("A workflow", "moving.md", stands_alone=True)
+    ada, bob = app.get_recipient("ada"), app.get_recipient("bob")
+    assert (ada.name, ada.timezone, ada.addresses) == ("Ada Lovelace", "Europe/London", {"email": ["ada@example.com"]})
+    assert (bob.name, bob.avatar_url) == ("Bob Moog", "https://acme.example/bob.png")
+    code.on_comment(1, "a", "eve", ["ada", "bob"], "Hello")
+    app.notify("other", to=["ada", "bob"])
+    assert [(each.recipient, each.title) for each in app.settle()] == [("ada", "other")]
