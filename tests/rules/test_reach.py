@@ -16,6 +16,7 @@ def test_after_counts_as_accepted_later_and_joins_only_its_own_batch(world):
         event = w.at(second).tell(title, "eve")
     fate = w.at(101).fate(event, "eve", "email")
     assert (fate.reason, fate.time, fate.rule) == ("after", moment(705), 'topics."news".via.email')
+    assert [each.hold for each in w.waiting("eve") if each.channel == "email"] == ["after"] * 3
     assert w.got("eve", "email") == [(605, "A B"), (610, "C"), (705, "D")]
     assert [each.state for each in w.messages(channel="email").items] == ["sent"] * 3
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from tactful.engine.calls.reports import delivery_of, message_attempts, pauses, public_state
 from tactful.engine.core import UnitOfWork
-from tactful.engine.explain.load_forecast import Forecast, foresee
+from tactful.engine.explain.load_forecast import Forecast, foresee, hold_to_name
 from tactful.engine.explain.wording import Narrator
 from tactful.engine.planning.facts import FactLoader
 from tactful.model.event import Event
@@ -136,12 +136,8 @@ class Fates:
             fate = self._due(channel, time)
         else:
             topic = self._facts.topic(self._event, channel)
-            # Of an `after` and the short window behind it, the first is what a reader wants to know.
-            if present_hold == "thread" or (
-                topic.after and hold in (None, "batch") and self._at + topic.after > self._work.now
-            ):
-                hold = "thread" if present_hold == "thread" else "after"
-            fate = self._fate(channel, time, hold or "scheduled")
+            hold = "thread" if present_hold == "thread" else hold_to_name(hold, topic, self._at, self._work.now)
+            fate = self._fate(channel, time, hold)
             fate.rule = self._rule_behind(hold, channel)
         self._with_message(fate, message)
         if self._at > self._work.now:  # the text tells of the later wait too
