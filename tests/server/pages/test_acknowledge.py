@@ -2,14 +2,18 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from html import unescape
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
+from tactful import Tactful
 from tactful.engine.calls import keys
 from tests.server.pages.visitor import CONFIG, fields_of, running_site, text_of
 from tests.support.browser import accessibility_faults, chromium
+from tests.support.fakes.http import Answer
+from tests.support.fakes.ntfy import FakeNtfy
 from tests.support.server import bearer
 from tests.support.streams import following
 
@@ -120,12 +124,24 @@ def test_a_read_key_finds_no_signed_link_in_any_route_or_page(site):
         answer = site.http.get(path, headers=bearer(key), follow_redirects=True)
         assert answer.status_code == 200 or path.startswith("/console/"), path
         shown += answer.text
-        found = {answer.url.join(each).path for each in re.findall(r'(?:href|src)="(\.[^"]*)"', answer.text)}
+        links = re.findall(r'(?:href|src)="(\.[^"]*)"', answer.text)
+        found = {answer.url.join(unescape(each)).raw_path.decode() for each in links}
         paths += sorted(each for each in found - set(paths) if each.startswith("/console"))
     with following(site.http, headers=bearer(key), cursor="0") as frames:
         shown += (arrival := str(next(frames)))
     assert "Disk full" in arrival and "notify.acme.example/acknowledge/" in shown
     assert signed_links(shown) == []
+
+
+def test_a_reply_that_quotes_the_message_is_stored_without_its_link():
+    with FakeNtfy() as ntfy:
+        ntfy.answer = lambda request: Answer(400, {"error": f"cannot take {request.json['actions'][0]['url']} today"})
+        channels = {"phone": ntfy.table() | {"to": ntfy.address}}
+        topics = {"alert": TOPICS["alert"] | {"batch": 0}}
+        with Tactful({"server_url": CONFIG["server_url"], "channels": channels, "topics": topics}, inline=True) as app:
+            app.notify("alert", to="owner")
+            [message] = app.messages().items
+    assert message.attempts[0].detail == "HTTP 400: cannot take https://notify.acme.example/acknowledge/*** today"
 
 
 def test_a_double_click_and_a_second_tab_in_a_browser(site):

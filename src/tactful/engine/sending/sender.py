@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 from collections.abc import Callable
 from functools import partial
@@ -23,6 +24,7 @@ from tactful.rules.delivery import logged_address
 
 log = logging.getLogger("tactful")
 
+_SIGNED_LINK = re.compile(r"(/(?:acknowledge|preferences|unsubscribe)\\?/)[\w.-]+")
 _DETAIL_LENGTH = 500
 
 
@@ -141,7 +143,8 @@ def _checked(outcome: Outcome) -> Outcome:
 
 
 def _storable(text: str) -> str:
-    return text[:_DETAIL_LENGTH].encode(errors="replace").decode().replace("\0", "")
+    text = _SIGNED_LINK.sub(r"\1***", text[:_DETAIL_LENGTH])  # a reply may quote one, and a read key sees replies
+    return text.encode(errors="replace").decode().replace("\0", "")
 
 
 def _without_content(detail: str, delivery: Delivery) -> str:
