@@ -18,7 +18,7 @@ READ = ADMIN | {"read key"}
 OWNER = {"token", "tenant's token"}
 ANY_TOKEN = OWNER | {"another's token"}
 INVALID = {"none", "wrong key", "revoked key", "expired token", "revoked token", "erased token", "expired link"}
-EVERYONE = SEND | READ | ANY_TOKEN | INVALID
+EVERYONE = SEND | READ | ANY_TOKEN | INVALID | {"another source's token"}
 NOBODY = set()  # of these: the route has a credential of its own, which the tests of its page offer
 ROUTES = {
     "POST /v1/events": SEND,
@@ -61,6 +61,9 @@ ROUTES = {
     "POST /v1/tasks": ADMIN,
     "GET /v1/tasks/{id}": READ,
     "POST /feedback/{channel}": NOBODY,
+    **{f"{verb} /sources/{{name}}{rest}": NOBODY for verb in ("POST", "PUT") for rest in ("", "/", "/{topic}")},
+    **{f"GET /sources/{{name}}/{{topic}}/{verb}": NOBODY for verb in ("publish", "send", "trigger")},
+    **{f"{verb} {path}": NOBODY for verb in ("POST", "PUT") for path in ("/", "/{topic}")},
     "GET /healthz": EVERYONE,
     "GET /openapi.json": EVERYONE,
     "GET /docs": EVERYONE,
@@ -99,6 +102,7 @@ def credential_of(kind, site, clock):
         "none": None,
         "own key": site.key,
         "wrong key": site.key[:-1],
+        "another source's token": "for-alerts",
         "tenant's token": app.token("ada", tenant="acme"),
         "another's token": app.token("bob"),
         "expired token": app.token("ada", expires_in=60),
@@ -124,7 +128,8 @@ def walk(site, credential):
     headers = {"Cookie": f"tactful_console={credential}"} if credential else {}
     with client(site.url, credential) as http:
         for route in routes_of(site.api):
-            method, path = re.sub(r"{(\w+)}", lambda found: values.get(found[1], "ada"), route).split()
+            named = route.replace("/sources/{name}", "/sources/home")
+            method, path = re.sub(r"{(\w+)}", lambda found: values.get(found[1], "ada"), named).split()
             form = {"key": credential or ""} if method == "POST" and not path.startswith("/v1") else None
             with http.stream(method, path, headers=headers, data=form) as response:
                 if not path.endswith("/stream"):
@@ -134,7 +139,8 @@ def walk(site, credential):
 
 @pytest.fixture
 def tables(tables):
-    """With a channel that takes callbacks, and that no event uses."""
+    """With sources, and a channel that takes callbacks and that no event uses."""
+    tables["sources"] = {"home": {"type": "ntfy", "token": "t"}, "am": {"type": "alertmanager", "token": "for-alerts"}}
     api = {"type": "postmark", "api_key": "k", "feedback_secret": "s" * 32, "url": "http://127.0.0.1:9"}
     tables["channels"]["api"] = api | {"sender": "hello@acme.example"}
     return tables

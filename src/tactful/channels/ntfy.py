@@ -110,14 +110,21 @@ def _further_lines(message: Message) -> str:
     return "".join(f"\n{line}" for line in action_lines(each for each in message.actions if each not in buttons))
 
 
+def _own_actions(message: Message) -> list[Any]:
+    """The buttons that are no links, as an ntfy source keeps them. A batch has none, since they act on one thing."""
+    given = message.items[0].data.get("ntfy_actions") if len(message.items) == 1 else None
+    return given if isinstance(given, list) and len(to_json(given)) <= _REQUEST_BYTES // 2 else []
+
+
 def _fields(message: Message) -> dict[str, Any]:
+    views = [{"action": "view", "label": each.label, "url": each.link} for each in _buttons(message)]
     fields = {
         "title": message.title,
         # An empty message would show as "triggered".
         "message": (message.body if message.body.strip() else message.title) + _further_lines(message),
         "sequence_id": (message.collapse_key or message.id)[:64],
         "click": message.link,
-        "actions": [{"action": "view", "label": each.label, "url": each.link} for each in _buttons(message)],
+        "actions": [*views, *_own_actions(message)][:_MOST_BUTTONS],
     }
     return {name: value for name, value in fields.items() if value}
 

@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import Field, SecretStr
 
 from tactful.config.channels.base import ChannelSettings
+from tactful.config.sources import SourceSettings
 from tactful.config.topics import Topics
 from tactful.model.input import InputModel
 from tactful.model.names import Audience
@@ -38,6 +39,7 @@ class TopLevel(InputModel):
     locales: str = "locales"
     channels: dict[str, dict[str, object]] = Field(default_factory=dict)
     topics: dict[str, dict[str, object]] = Field(default_factory=dict)
+    sources: dict[str, dict[str, object]] = Field(default_factory=dict)
     amqp: dict[str, object] | None = None
 
 
@@ -62,6 +64,7 @@ class Settings:
     providers: dict[str, list[ChannelSettings]]  # each channel's own table, then its failover
     owner_addresses: dict[str, list[Address]]
     topics: Topics
+    sources: dict[str, SourceSettings]
     amqp: AmqpSettings | None
     routed_channels: frozenset[str]  # those that its rules were written for
     file: Path | None = None

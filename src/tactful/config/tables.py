@@ -9,6 +9,7 @@ from pathlib import Path
 from tactful.config.channels import TYPES, settings_class
 from tactful.config.channels.base import ChannelSettings
 from tactful.config.settings import AmqpSettings, Settings, TopLevel
+from tactful.config.sources import SourceSettings, source_from_table
 from tactful.config.topics import EVERY_TOPIC, Topics, TopicTable, ViaTable
 from tactful.model.errors import InvalidInput
 from tactful.model.input import shown, suggestion
@@ -49,6 +50,7 @@ def build_settings(tables: Mapping[str, object], folder: Path) -> Settings:
         providers=providers,
         owner_addresses={name: _own(name, each) for name, each in channels.items() if each.to is not None},
         topics=topics,
+        sources={name: _source(name, table) for name, table in top.sources.items()},
         amqp=amqp,
         routed_channels=frozenset(channels),
     )
@@ -109,6 +111,11 @@ def _failover(own: ChannelSettings, position: int, table: dict[str, object], fol
         if not (is_alike or "custom" in (own.type, provider.type)) or own.shared_address() != provider.shared_address():
             raise InvalidInput(f"{provider.type} does not take the addresses of this {own.type} channel", "type")
         return provider
+
+
+def _source(name: str, table: dict[str, object]) -> SourceSettings:
+    with _inside(f"sources.{name}"):
+        return source_from_table(name, table)
 
 
 def _own(name: str, channel: ChannelSettings) -> list[Address]:

@@ -14,6 +14,7 @@ from tactful.server.lifecycle import Lifecycle
 from tactful.server.pages import add_pages
 from tactful.server.problems import add_problem_handlers, problem_response
 from tactful.server.public import public_routes
+from tactful.server.sources.routes import Sources
 
 _BUSIEST_PATH = "/v1/events"
 
@@ -37,6 +38,7 @@ class Application(Starlette):
         self.state.backend = backend
         add_problem_handlers(self)
         add_pages(self, app, key)
+        self.routes.extend(Sources(backend).routes())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

@@ -158,6 +158,18 @@ def standing(tx: Transaction, pattern: str, tenant: str, key: str | None, thread
     return sorted(tx.column(sql, *values, tenant))
 
 
+def keyed_in_threads(tx: Transaction, topic: str, threads: list[str]) -> dict[str, list[tuple[str, int, float]]]:
+    """In each of these threads of no tenant, the key, id and time of the events that hold a key in the topic."""
+    sql = (
+        "SELECT thread, key, id, created_at FROM tactful_events "
+        "WHERE thread IN ? AND thread IS NOT NULL AND tenant = '' AND topic || '' = ? AND holds_key + 0 = 1"
+    )
+    found: dict[str, list[tuple[str, int, float]]] = {thread: [] for thread in threads}
+    for thread, key, id, time in tx.rows(sql, threads, topic) if threads else ():
+        found[thread].append((key, id, time))
+    return found
+
+
 def audiences(tx: Transaction, ids: list[int]) -> dict[int, Audience]:
     rows = tx.rows("SELECT id, audience, copies, fingerprint FROM tactful_events WHERE id IN ?", ids)
     decode = msgspec.json.decode

@@ -1,0 +1,175 @@
+"""What a publisher sends to an ntfy server, in headers, the query or JSON, and what that server answers."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+from email.errors import HeaderParseError
+from email.header import decode_header
+from http import HTTPStatus
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from tactful.config.sources import SourceSettings
+from tactful.model import limits
+from tactful.model.calls import Notify
+from tactful.model.errors import InvalidInput, TactfulError
+from tactful.model.input import InputModel, shown
+from tactful.server.bodies import decode_json
+from tactful.server.problems import problem_response
+from tactful.server.sources.ntfy_actions import NtfyAction, parse_actions
+from tactful.server.sources.ntfy_delay import delayed_until
+
+LARGEST_JSON = limits.CONTENT_BYTES
+LARGEST_FILE = limits.ATTACHMENT_BYTES
+
+_LONGEST_TEXT = 32 * 1024  # in bytes; a longer body is a file
+# Each field's names in headers and in the query, in the order in which ntfy looks.
+_NAMES = {
+    "message": "x-message message m",
+    "title": "x-title title t",
+    "priority": "x-priority priority prio p",
+    "tags": "x-tags tags tag ta",
+    "click": "x-click click",
+    "actions": "x-actions actions action",
+    "delay": "x-delay delay x-at at x-in in",
+    "attach": "x-attach attach a",
+    "filename": "x-filename filename file f",
+    "icon": "x-icon icon",
+    "sequence_id": "x-sequence-id sequence-id sid",
+    "template": "x-template template tpl",
+}
+_PRIORITIES = {"min": 1, "low": 2, "default": 3, "high": 4, "max": 5, "urgent": 5} | {str(n): n for n in range(1, 6)}
+_SEVERITIES = {4: "warning", 5: "critical"}
+_ERROR_CODES = {"delay": 40004, "priority": 40007, "topic": 40009, "actions": 40018, "sequence_id": 40049}
+_HTTP_PRIORITY = re.compile(r"u=\d(,\s*(i|\d))?")  # RFC 9218, which browsers and proxies put in the same header
+_ENCODED_WORD = r"=\?[\w-]+\?[bq]\?[^?]*\?="
+
+
+def _parse_priority(value: object) -> int:
+    if (priority := _PRIORITIES.get(str(value).strip().lower())) is None:
+        raise ValueError(f"{shown(value)} should be 1 to 5, or min, low, default, high, max or urgent")
+    return priority
+
+
+def _parse_tags(value: object) -> object:
+    listed = [value] if isinstance(value, str) else value
+    if not isinstance(listed, list) or not all(isinstance(each, str) for each in listed):
+        raise ValueError("should be a list of texts")
+    return [tag for each in ",".join(listed).split(",") if (tag := each.strip())]
+
+
+def _check_name(name: str) -> str:
+    if not re.fullmatch("[A-Za-z0-9_-]{1,64}", name):
+        raise ValueError("should be 1 to 64 letters, digits, '-' and '_'")
+    return name
+
+
+class Publication(InputModel):
+    """One message, with the fields of ntfy's JSON form. Those that only an ntfy server could use are passed over."""
+
+    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
+
+    topic: Annotated[str, AfterValidator(_check_name)]
+    message: str | None = None
+    title: str | None = None
+    priority: Annotated[int, BeforeValidator(_parse_priority)] | None = None
+    tags: Annotated[list[str], BeforeValidator(_parse_tags)] | None = None
+    click: str | None = None
+    actions: Annotated[list[NtfyAction], Field(max_length=limits.ACTIONS), BeforeValidator(parse_actions)] | None = None
+    delay: str | None = None
+    attach: str | None = None
+    filename: str | None = None
+    icon: str | None = None
+    sequence_id: Annotated[str, AfterValidator(_check_name)] | None = None
+
+
+def read_publication(request: Request, body: bytes) -> tuple[Publication, bytes | None]:
+    """The message, and its file if the body is one. With no topic in the path, the body is JSON."""
+    fields: dict[str, Any] = {field: value for field in _NAMES if (value := _parameter(request, field))}
+    if fields.get("template", "no").lower() not in ("no", "0", "false"):
+        raise InvalidInput("ntfy's templates are not supported; send the finished text", "template")
+    if "message" in fields:
+        fields["message"] = fields["message"].replace("\\n", "\n")
+    if "topic" not in request.path_params:
+        if not isinstance(given := decode_json(body), dict):
+            raise InvalidInput("the body should be a JSON object, or else the path should end with a topic")
+        return Publication.parse(fields | {name: value for name, value in given.items() if value}), None
+    fields["topic"] = request.path_params["topic"]
+    if len(body) <= _LONGEST_TEXT and ("attach" in fields or "filename" not in fields):
+        with suppress(UnicodeError):
+            return Publication.parse(fields | ({"message": text} if (text := body.decode().strip()) else {})), None
+    return Publication.parse(fields), body or None
+
+
+def event_of(published: Publication, file: bytes | None, name: str, source: SourceSettings, now: datetime) -> Notify:
+    actions, filename = published.actions or [], published.filename or "attachment"
+    data = published.model_dump(include={"tags", "priority", "icon", "attach"}, exclude_none=True)
+    if others := [each.model_dump(exclude_none=True) for each in actions if each.action != "view"]:
+        data["ntfy_actions"] = others  # which are no links, so only an ntfy channel can offer them
+    thread = published.sequence_id and f"{name}:{published.topic}:{published.sequence_id}"
+    return Notify.parse(
+        {
+            "topic": f"{source.topic}.{published.topic}",
+            "to": source.to,
+            "title": published.title,
+            "body": "\n".join(filter(None, [_message(published, file), published.attach])),
+            "link": published.click,
+            "severity": _SEVERITIES.get(published.priority or 0, "info"),
+            "actions": [{"label": each.label, "link": each.url} for each in actions if each.action == "view"],
+            "data": data,
+            "thread": thread,
+            "send_at": delayed_until(published.delay, now) if published.delay else None,
+            "attachments": file and [{"filename": filename, "content": file}],
+        }
+    )
+
+
+def receipt(published: Publication, file: bytes | None, id: str, time: datetime) -> Response:
+    shared = published.model_dump(exclude={"delay", "attach", "filename"}, exclude_none=True)
+    head = {"id": id, "time": int(time.timestamp()), "event": "message"}
+    return JSONResponse(head | shared | {"message": _message(published, file)})
+
+
+def refusal(error: TactfulError) -> Response:
+    """The problem that the API would give, in ntfy's form. There a code starts with the status."""
+    problem = problem_response(error)
+    status = HTTPStatus.BAD_REQUEST if problem.status_code == 422 else problem.status_code
+    code = status * 100 + (status != HTTPStatus.BAD_REQUEST)
+    if isinstance(error, InvalidInput) and error.field:
+        code = _ERROR_CODES.get(re.split(r"\W", error.field)[0], code)
+    detail = decode_json(bytes(problem.body))["detail"]  # type: ignore[index]
+    headers = {name: value for name, value in problem.headers.items() if not name.startswith("content-")}
+    return JSONResponse({"code": code, "http": status, "error": detail}, status, headers)
+
+
+def _message(published: Publication, file: bytes | None) -> str:
+    has_file = file or published.attach
+    return published.message or (
+        f"You received a file: {published.filename or 'attachment'}" if has_file else "triggered"
+    )
+
+
+def _parameter(request: Request, field: str) -> str | None:
+    names = _NAMES[field].split()
+    headers = [_decoded(request.headers.get(name, "")) for name in names]
+    values = [each for each in headers if not (field == "priority" and _HTTP_PRIORITY.fullmatch(each))]
+    values += [request.query_params.get(name, "").strip() for name in names]
+    return next(filter(None, values), None)
+
+
+def _decoded(header: str) -> str:
+    """A header may hold raw UTF-8, and RFC 2047 words. Space between two such words is not part of the text."""
+    with suppress(UnicodeError):
+        header = header.encode("latin-1").decode()
+    return re.sub(rf"({_ENCODED_WORD})(?:\s+(?={_ENCODED_WORD}))?", _decoded_word, header, flags=re.I).strip()
+
+
+def _decoded_word(found: re.Match[str]) -> str:
+    try:
+        [(content, charset)] = decode_header(found[1])
+        return str(content.decode(charset or "ascii").encode().decode())
+    except (ValueError, LookupError, HeaderParseError):
+        return found[0]

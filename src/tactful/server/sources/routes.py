@@ -1,0 +1,79 @@
+"""The routes of all sources."""
+
+from zoneinfo import ZoneInfo
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Match, Route
+from starlette.types import Scope
+
+from tactful.config.sources import SourceSettings
+from tactful.engine.calls.alerts import report_alerts
+from tactful.model.errors import NotFound, TactfulError
+from tactful.model.times import as_datetime
+from tactful.server.api.backend import Backend
+from tactful.server.bodies import read_body
+from tactful.server.sources import alertmanager, ntfy
+from tactful.server.sources.access import admit
+
+_POSTS = ["POST", "PUT"]
+
+
+class Sources:
+    """Takes the posts of all sources, and answers one only when its events are stored."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._sources = backend.app.settings.sources
+
+    def routes(self) -> list[Route]:
+        """They come after the server's others, since the last ones match any short path."""
+        routes = [
+            *(Route(f"/sources/{{name}}{rest}", self._answer, methods=_POSTS) for rest in ("", "/", "/{topic}")),
+            *(
+                Route(f"/sources/{{name}}/{{topic}}/{verb}", self._answer, methods=["GET"])
+                for verb in ("publish", "send", "trigger")
+            ),
+        ]
+        if any(each.type == "ntfy" for each in self._sources.values()):
+            # Some publishers, such as Apprise, take a host and no path. There the token says which source is meant.
+            routes += [_OnlyForItsMethods(path, self._publish, methods=_POSTS) for path in ("/", "/{topic}")]
+        return routes
+
+    async def _answer(self, request: Request) -> Response:
+        named = {name: each for name, each in self._sources.items() if name == request.path_params["name"]}
+        if any(each.type == "ntfy" for each in named.values()):
+            return await self._publish(request)
+        name, source = admit(request, named)
+        if "topic" in request.path_params:
+            raise NotFound(f"an Alertmanager posts to /sources/{name}, with nothing after it")
+        body = await read_body(request, alertmanager.LARGEST_POST)
+        return JSONResponse({"announced": await run_in_threadpool(self._report, name, source, body)})
+
+    def _report(self, name: str, source: SourceSettings, body: bytes) -> int:
+        return report_alerts(self._backend.app.engine, name, source, alertmanager.read_alerts(body))
+
+    async def _publish(self, request: Request) -> Response:
+        app, path = self._backend.app, request.path_params
+        meant = {name: each for name, each in self._sources.items() if path.get("name", name) == name}
+        try:
+            name, source = admit(request, {name: each for name, each in meant.items() if each.type == "ntfy"})
+            if request.method == "HEAD":  # which a link's preview sends, and which must not publish
+                return Response()
+            body = await read_body(request, ntfy.LARGEST_FILE if "topic" in path else ntfy.LARGEST_JSON)
+            published, file = ntfy.read_publication(request, body)
+            now = as_datetime(await run_in_threadpool(app.engine.now)).astimezone(ZoneInfo(app.settings.timezone))
+            event = ntfy.event_of(published, file, name, source, now)
+            receipt = await self._backend.posts.store(event)
+        except TactfulError as error:
+            return ntfy.refusal(error)
+        return ntfy.receipt(published, file, receipt.id, event.send_at or now)
+
+
+class _OnlyForItsMethods(Route):
+    """A route that leaves other methods their 404, where Starlette would answer 405."""
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        match, found = super().matches(scope)
+        return (match, found) if match == Match.FULL else (Match.NONE, {})
