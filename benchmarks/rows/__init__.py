@@ -17,6 +17,7 @@ SETS = {
     "latency": ["idle", "calls", "commands"],
     "server": ["posts", "inbox-page", "streams"],
     "callbacks": ["callbacks"],
+    "search": ["search"],
     "large-inputs": ["large-inputs"],
 }
 ROWS = {row: module for module, rows in SETS.items() for row in rows}
