@@ -131,6 +131,7 @@ def test_a_message_shows_its_items_and_the_version_that_was_sent(site_on_each_da
     site.app.mark("ada", "read")
     site.app.settle()
     [dropped] = site.app.messages(state="skipped").items
+    assert "skipped its items dropped out" in look(site, "messages")
     assert "dropped out before it left. See why" in look(site, "message", id=dropped.id)
 
 

@@ -79,5 +79,7 @@ def test_among_many_a_search_is_bounded_and_says_what_it_left_out(site_on_each_d
     site.sign_in()
     assert len(found(site, "u")) == 50 and "There are more" in look(site, "find", q="u")
     assert found(site, "bob smith") == "recipient u29"
-    assert found(site, "59") == [] and "Look inside words too" in look(site, "find", q="59")
+    assert found(site, "59") == [] and "Search through everyone" in look(site, "find", q="59")
     assert found(site, "59", thorough=1) == "recipient u59"
+    assert found(site, "bo smi") == [] and "Search through everyone" in look(site, "find", q="bo smi")
+    assert found(site, "bo smi", thorough=1) == "recipient u29"

@@ -13,6 +13,7 @@ from tactful.model.errors import InvalidInput
 from tactful.model.input import shown
 from tactful.model.limits import NAME_LENGTH
 from tactful.model.names import GROUP_PREFIX, INVISIBLE, OWNER
+from tactful.model.recipient import Recipient
 from tactful.store.reports import message_log, search
 from tactful.store.tables import events, profiles, tasks
 from tactful.store.tables.suppressions import SuppressionRow
@@ -23,6 +24,7 @@ _COUNTED = 30_000
 _TERMS_READ = 50_000
 _IDS_READ = 2000
 _MOST_WORDS = 6
+_ALL = 2**62
 
 _WORD = re.compile(r"[^\W_]+")
 _EMAIL = re.compile(r"[^\s<>:,;\"]+@[^\s<>,;\"]+")
@@ -45,7 +47,7 @@ class Found:
     has_more: bool = False
     events: list[EventSummary] = field(default_factory=list)
     suppressions: list[SuppressionRow] = field(default_factory=list)
-    is_cut_short: bool = False  # there were too many people to look inside every word
+    is_cut_short: bool = False  # there were too many people to look at each
 
 
 def find(work: UnitOfWork, typed: str, thorough: bool = False) -> Found:
@@ -65,8 +67,8 @@ def find(work: UnitOfWork, typed: str, thorough: bool = False) -> Found:
         is_cut_short=is_cut_short,
     )
     places = [Place("recipient", id) for id in ids] + [Place("event", each.id) for each in found.events]
-    # Someone whose address only resembles the one given must not pass for its owner.
-    is_certain = not address or ids == search.with_term(work.tx, address, 2)
+    # Someone whose address only resembles the one given must not pass for its owner, nor the first found for all.
+    is_certain = ids == search.with_term(work.tx, address, 2) if address else not (ids and is_cut_short)
     found.only = places[0] if len(places) == 1 and is_certain else None
     return found
 
@@ -117,28 +119,38 @@ def _people_like(work: UnitOfWork, text: str, thorough: bool, is_address: bool) 
     tx, term = work.tx, unicodedata.normalize("NFC", text).casefold()
     ids = [id for id in browsing.ids_from(work, text, PAGE + 1) if id.startswith(text)]
     ids = [text] * is_known(work, text) + search.starting_with(tx, term, [], 3 * PAGE) + ids
+    has_left_out = False
     if not is_address and (words := _WORD.findall(term)[:_MOST_WORDS]) and words != [term]:
-        ids += _with_words(work, words)
-    if (ids or " " in term) and not thorough:  # no word has a space inside
-        return list(dict.fromkeys(ids)), False
-    notified = browsing.ids_from(work, "", 2**62 if thorough else _IDS_READ)
-    ids += search.containing(tx, term, 2**62 if thorough else _TERMS_READ, 3 * PAGE)
+        matching, has_left_out = _with_words(work, words, thorough)
+        ids += matching
+    if " " in term or (ids and not thorough):  # no word has a space inside
+        return list(dict.fromkeys(ids)), has_left_out
+    notified = browsing.ids_from(work, "", _ALL if thorough else _IDS_READ)
+    ids += search.containing(tx, term, _ALL if thorough else _TERMS_READ, 3 * PAGE)
     ids += [id for id in notified if term in id.casefold()]
     is_cut_short = not thorough and (len(notified) == _IDS_READ or search.has_more_terms_than(tx, _TERMS_READ))
     return list(dict.fromkeys(ids)), is_cut_short
 
 
-def _with_words(work: UnitOfWork, words: list[str]) -> list[str]:
-    """Starts from the rarest word. The others may be cut short too, if that leaves few enough people to look at."""
-    counts = {word: search.count_starting_with(work.tx, word, _COUNTED) for word in words}
+def _with_words(work: UnitOfWork, words: list[str], thorough: bool) -> tuple[list[str], bool]:
+    """Those who have words that begin so, and whether it left out some who have the rarest, from which it starts."""
+    tx = work.tx
+    counts = {word: search.count_starting_with(tx, word, _COUNTED) for word in words}
     rarest, *others = sorted(counts, key=counts.__getitem__)
-    whole = search.starting_with(work.tx, rarest, others, 3 * PAGE)
-    if whole and counts[rarest] > _CANDIDATES:
-        return whole
-    candidates = profiles.described(work.tx, search.starting_with(work.tx, rarest, [], _CANDIDATES)).values()
-    return whole + sorted(
-        person.id
-        for person in candidates
-        if (terms := profiles.terms_of([person]))
-        and all(any(term.startswith(word) for term, _ in terms) for word in others)
-    )
+    are_whole = all(search.with_term(tx, word, 1) for word in others)
+    whole = search.starting_with(tx, rarest, others, 3 * PAGE) if are_whole else []
+    has_too_many = counts[rarest] > _CANDIDATES and not thorough
+    if whole and has_too_many:
+        return whole, False
+    candidates, found = search.starting_with(tx, rarest, [], _ALL if thorough else _CANDIDATES), set[str]()
+    for start in range(0, len(candidates), _CANDIDATES):
+        people = profiles.described(tx, candidates[start : start + _CANDIDATES]).values()
+        found |= {person.id for person in people if _has_beginnings(person, others)}
+        if len(found) > PAGE:
+            break
+    return whole + sorted(found), has_too_many
+
+
+def _has_beginnings(person: Recipient, words: list[str]) -> bool:
+    terms = profiles.terms_of([person])
+    return all(any(term.startswith(word) for term, _ in terms) for word in words)

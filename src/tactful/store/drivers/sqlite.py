@@ -175,7 +175,8 @@ class SQLite(Database):
     def scrub(self, *, rewrite: bool = False) -> None:
         if rewrite:
             self._run("statement", lambda tx: meta.put(tx, meta.REWRITE_OWED, uuid.uuid4().hex))
-            self.rewrite_if_owed(_LARGEST_REWRITE)
+            with suppress(StorageError):  # it then stays owed, and the deletion stands
+                self.rewrite_if_owed(_LARGEST_REWRITE)
         # `secure_delete` has blanked the pages, but their older versions are in the WAL and in the file.
         if not self._empty_wal():
             timer = threading.Timer(_SCRUB_PAUSE, self._scrub_again)
