@@ -57,6 +57,16 @@ def test_the_first_channel_gives_up_what_falls_back(world):
     assert w.fate(event, "eve").reason == "fell_back"
 
 
+def test_a_fallback_is_foreseen_once_the_next_retry_lies_beyond_its_deadline(world):
+    w = world(FALLBACK, CHANNELS.replace('"ntfy"', '"ntfy"\nretry = [300]'))
+    w.outage("phone", moment(100))
+    event = w.tell("A", "eve")
+    sentence = "waits until 09:00:40 UTC as a fallback, unless the channel before it gets through"
+    assert [each.text for each in w.at(20).waiting("eve")] == [sentence]
+    assert w.fate(event, "eve", "email").text == f'{sentence} (topics."news".via.email)'
+    assert w.fate(event, "eve").text == "will be skipped, it falls back at 09:00:35 UTC (to email)"
+
+
 def test_the_first_channel_keeps_trying_if_the_fallback_cannot_go(world):
     w = world(FALLBACK)
     w.outage("phone", moment(100))
@@ -91,6 +101,43 @@ def test_a_loss_reported_within_the_span_falls_back(world, second, status, expec
     assert w.got("eve", "email") == expected
 
 
+def test_a_loss_that_names_no_message_means_the_last_one_to_that_address(world):
+    w = world(FALLBACK)
+    w.tell("A", "eve")
+    w.at(10).tell("B", "eve")
+    w.at(20).report("phone", "ada", "undelivered")
+    w.at(22).report("phone", "eve", "undelivered")
+    assert w.got("eve", "email") == [(27, "B")]
+
+
+@pytest.mark.parametrize(("patience", "expected"), [(30, {"email", "pager"}), (31, {"email"}), (29, {"pager"})])
+def test_of_two_fallbacks_for_one_channel_the_quicker_goes(world, patience, expected):
+    w = world(FALLBACK + f'via.pager = {{ fallback_for = "phone", fallback_after = {patience} }}', WITH_PAGER)
+    w.add_address("eve", "pager", "eve")
+    w.outage("phone", moment(HOUR))
+    w.tell("A", "eve")
+    assert {each.channel for each in w.settle()} == expected
+
+
+def test_time_in_a_digest_does_not_count_once_a_preference_releases_it(world):
+    w = world(FALLBACK)
+    w.set_preference("eve", channel="phone", digest="daily")
+    w.tell("A", "eve")
+    w.at(HOUR).outage("phone", moment(HOUR + 1))
+    w.set_preference("eve", channel="phone", digest="off")
+    assert (len(w.got("eve")), w.got("eve", "email")) == (1, [])
+
+
+def test_a_fallback_obeys_its_own_holds_and_the_event_s_expiry(world):
+    w = world('[topics.news]\nexpires = 200\nvia.email = { fallback_for = "phone", fallback_after = 30, after = 100 }')
+    w.outage("phone", moment(HOUR))
+    w.tell("A", "eve")
+    w.at(20).tell("read meanwhile", "eve", thread="x")
+    w.at(60).mark("eve", "read", thread="x")
+    w.tell("too late", "eve", expires_at=moment(190))
+    assert (w.got("eve"), w.got("eve", "email")) == ([], [(140, "A")])
+
+
 def test_the_key_has_no_effect_where_the_named_channel_is_left_out(world):
     w = world(FALLBACK)
     w.tell("confined", "eve", addresses={"email": "new@example.com"})
@@ -103,7 +150,7 @@ def test_the_key_has_no_effect_where_the_named_channel_is_left_out(world):
         ("phone email pager", "", [("phone", 5)]),
         ("phone pager", "", [("phone", 5)]),
         ("pager", "", [("pager", 5)]),
-        ("phone pager", "phone", [("pager", 50)]),
+        ("phone pager", "phone", [("pager", 40)]),
         ("phone email pager", "phone", [("email", 40)]),
         ("phone email pager", "phone email", [("pager", 85)]),
     ],

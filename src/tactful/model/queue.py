@@ -29,7 +29,7 @@ class Lane(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     """How an item waits. Items for one recipient and channel share a message if their lanes merge and are equal.
 
     "alone" never merges, "single" does only in a catch-up, and "delayed" and "fallback" hold an item until it counts
-    as accepted on the channel.
+    as accepted on the channel. A "batch" has no `hours` or `limit`, since its items may differ in them.
     """
 
     kind: Literal["alone", "single", "batch", "catch_up", "delayed", "fallback"] | DigestCadence
@@ -56,9 +56,6 @@ class Lane(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     def catches_up(self) -> bool:
         """Whether quiet hours, `hours` and `limit` move its items into a catch-up."""
         return self.kind in ("single", "batch")
-
-    def catch_up(self) -> "Lane":
-        return Lane("catch_up", self.tenant, sender=self.sender, hours=self.hours, limit=self.limit)
 
 
 SkipReason = Literal[

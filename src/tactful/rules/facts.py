@@ -54,6 +54,15 @@ class Facts:
     suppressions: dict[tuple[str, str], list[Suppression]] = field(default_factory=dict)
     # By id, for the events that were accepted under newer rules than `settings`.
     newer_settings: dict[int, Settings] = field(default_factory=dict)
+    # Whether any topic may have `hours` or a `limit`. Where none does, nothing looks for them.
+    has_constraints: bool = False
+
+    def __post_init__(self) -> None:
+        self.has_constraints = not self.settings.topics.keys.isdisjoint(("hours", "limit"))
+
+    def note_newer(self, settings: Mapping[int, Settings]) -> None:
+        self.newer_settings |= settings
+        self.has_constraints |= bool(settings)
 
     def settings_of(self, event: Event) -> Settings:
         return self.newer_settings.get(event.id, self.settings)

@@ -34,28 +34,39 @@ def first_channels(item: QueuedItem, facts: Facts) -> list[str]:
     return chain[1:]
 
 
+def given_up_to(channel: str) -> Skip:
+    return Skip("fell_back", f"to {channel}")
+
+
 def decide(item: QueuedItem, standing_on: Callable[[str], Standing], facts: Facts) -> Needed | Undecided | Skip:
-    """A channel with no usable address is passed over, so that the fallback answers for the one before it."""
-    topic, since = facts.topic(item.event, item.channel), item.notification.at
-    not_needed = Skip("not_needed", topic.sources.get("fallback_for"))
-    for channel in first_channels(item, facts):
+    """A channel with no usable address is passed over, and the fallback is then needed when that one would be."""
+    event, since, chain = item.event, item.notification.at, first_channels(item, facts)
+    not_needed = Skip("not_needed", facts.topic(event, item.channel).sources.get("fallback_for"), facts.now)
+    for channel, next_channel in zip(chain, [item.channel, *chain], strict=False):
+        patience = facts.topic(event, next_channel).fallback_after
         match standing := standing_on(channel):
             case QueuedMessage():
-                return _beside_waiting(standing, topic.fallback_after, facts)
+                return _beside_waiting(standing, patience, facts)
             case Ending(state="failed"):
                 return Needed(max(since, standing.at))
             case Ending(state="sent"):
-                deadline, route = standing.at + topic.fallback_after, item.notification.routes[channel]
+                deadline, route = standing.at + patience, item.notification.routes[channel]
                 if standing.lost_at is not None and standing.lost_at <= deadline:
                     return Needed(max(standing.at, standing.lost_at))
                 return not_needed if facts.now >= deadline else Undecided(deadline, _awaited(route))
-            case Skip(reason="fell_back"):
+            case Skip(reason="fell_back") if not _went_to_a_quicker(standing, item, patience, facts):
                 return Needed(standing.at or facts.now)
             case Skip() if standing.reason in _UNREACHABLE:
                 since = max(since, standing.at or since)
             case _:
                 return not_needed
     return Needed(since)
+
+
+def _went_to_a_quicker(skip: Skip, item: QueuedItem, patience: float, facts: Facts) -> bool:
+    """Of several fallbacks for one channel, those with the shortest `fallback_after` go."""
+    takers = (each for each in item.notification.routes if given_up_to(each).rule == skip.rule)
+    return any(facts.topic(item.event, each).fallback_after < patience for each in takers)
 
 
 def _beside_waiting(first: QueuedMessage, patience: float, facts: Facts) -> Needed | Undecided:

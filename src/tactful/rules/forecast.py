@@ -18,7 +18,7 @@ def run_ahead(planner: Planner, waiting: list[QueuedMessage], coming: list[Notif
     departures: Departures = {}
     arrivals = deque(sorted(coming, key=lambda each: (each.at, each.event.id)))
     live = dict.fromkeys(waiting)
-    holds_before: dict[QueuedItem, Hold] = {}  # by item, for one that goes on in a message which never waits
+    last_holds: dict[QueuedItem, Hold | None] = {}  # by item, since one may pass through several messages
     while True:
         _wake_those_awaiting(list(live), planner)
         live = {each: None for each in (*live, *packer.changed) if each.state not in ENDED and each.items}
@@ -34,14 +34,20 @@ def run_ahead(planner: Planner, waiting: list[QueuedMessage], coming: list[Notif
             facts.now = max(facts.now, next_due)
             horizon = min(facts.now, arrivals[0].at) if arrivals else facts.now
             holds = {each: each.hold for each in live if (each.due or 0.0) <= horizon}
-            holds_before |= {item: hold for each, hold in holds.items() if hold for item in each.items}
+            for message, hold in holds.items():
+                last_holds |= {item: _more_telling(hold, last_holds.get(item)) for item in message.items}
             for message in planner.release(list(holds)):
                 if planner.seal(message):
-                    departures[message] = facts.now, holds[message] or holds_before.get(message.items[0])
+                    departures[message] = facts.now, last_holds.get(message.items[0])
                     message.state, message.finished_at = "sent", facts.now
                     packer.awaited[message] = None
         else:
             return departures
+
+
+def _more_telling(hold: Hold | None, earlier: Hold | None) -> Hold | None:
+    """Of `after` or a fallback and the short window behind it, the first is what a reader wants to know."""
+    return earlier if hold is None or (hold == "batch" and earlier in ("after", "fallback")) else hold
 
 
 def _wake_those_awaiting(live: list[QueuedMessage], planner: Planner) -> None:

@@ -1,11 +1,15 @@
 """When a message is due, and why. Every wait that one message can tell by itself is decided here."""
 
+from operator import itemgetter
+
 from tactful.model.ids import key_of
-from tactful.model.queue import QueuedMessage
+from tactful.model.queue import Limit, QueuedMessage
 from tactful.model.recipient import Recipient
 from tactful.model.times import DAY_NAMES
 from tactful.model.words import Hold
+from tactful.rules.budgets import room_at
 from tactful.rules.calendar import end_of_spans, first_inside, next_full_hour, next_occurrence
+from tactful.rules.constraints import constraints_in
 from tactful.rules.facts import Facts
 
 Wait = tuple[float, Hold | None]
@@ -25,13 +29,23 @@ def hold_of(message: QueuedMessage, facts: Facts) -> Wait:
         due, hold = message.not_before, "rate_limit"
     if due > now:
         return due, hold
-    if recipient.quiet_hours or recipient.quiet_until or message.lane.hours:
-        time, cause = _polite_time(message, recipient, facts)
-        if time > now:
+    if message.attempts and (constraints := constraints_in(message, facts)):
+        wait = max((held_back(message, *each, facts) for each in constraints), key=itemgetter(0))
+    elif recipient.quiet_hours or recipient.quiet_until or message.lane.hours or message.lane.limit:
+        wait = held_back(message, message.lane.hours, message.lane.limit, facts)
+    else:
+        return due, hold
+    return wait if wait[0] > now else (due, hold)
+
+
+def held_back(message: QueuedMessage, hours: str | None, limit: Limit | None, facts: Facts) -> Wait:
+    """The wait of a message that is due: for quiet hours, for these `hours`, or for room in this `limit`."""
+    recipient = facts.recipients[message.recipient]
+    if recipient.quiet_hours or recipient.quiet_until or hours:
+        time, cause = _polite_time(message, hours, recipient, facts)
+        if time > facts.now:
             return time, cause
-    if message.lane.limit and not message.attempts and (room_at := _room_in_budget(message, facts)) > now:
-        return room_at, "limit"
-    return due, hold
+    return (room_at(message, limit, facts), "limit") if limit else (0.0, None)
 
 
 def own_hold(message: QueuedMessage, recipient: Recipient, facts: Facts) -> Wait:
@@ -80,37 +94,17 @@ def _presence_end(message: QueuedMessage, recipient: Recipient) -> float:
             return message.oldest
 
 
-def recent_key(message: QueuedMessage) -> int | None:
-    """Where its budget is kept, or the time of the last such digest."""
-    lane = message.lane
-    if lane.limit:
-        return key_of("limit", message.recipient, message.channel, lane.limit.source, lane.limit.thread or "")
-    return key_of(lane.kind, message.recipient, message.channel, lane.tenant) if lane.is_digest else None
+def digest_key(message: QueuedMessage) -> int:
+    """Where the time of the last such digest is kept."""
+    return key_of(message.lane.kind, message.recipient, message.channel, message.lane.tenant)
 
 
-def note_leaving(message: QueuedMessage, facts: Facts) -> None:
-    """Counts a first attempt in its budget, or as the last digest."""
-    if (key := recent_key(message)) is None:
-        return
-    if limit := message.lane.limit:
-        times = [*facts.recent.get(key), facts.now][-limit.messages :]
-        facts.recent.put(key, message.recipient, times, facts.now + limit.seconds)
-    else:
-        facts.recent.put(key, message.recipient, [facts.now], facts.now + _WEEK)
-
-
-def _recent_times(message: QueuedMessage, facts: Facts) -> list[float]:
-    key = recent_key(message)
-    return [] if key is None else facts.recent.get(key)
-
-
-def _room_in_budget(message: QueuedMessage, facts: Facts) -> float:
-    limit, times = message.lane.limit, _recent_times(message, facts)
-    return times[-limit.messages] + limit.seconds if limit and len(times) >= limit.messages else 0.0
+def note_digest(message: QueuedMessage, facts: Facts) -> None:
+    facts.recent.put(digest_key(message), message.recipient, [facts.now], facts.now + _WEEK)
 
 
 def _digest_time(message: QueuedMessage, recipient: Recipient, facts: Facts) -> float:
-    after, zone = max([message.oldest, *_recent_times(message, facts)]), facts.zone_of(recipient)
+    after, zone = max([message.oldest, *facts.recent.get(digest_key(message))]), facts.zone_of(recipient)
     wall_time = recipient.digest_at or facts.settings.digest_at
     match message.lane.kind:
         case "hourly":
@@ -126,22 +120,23 @@ def _digest_time(message: QueuedMessage, recipient: Recipient, facts: Facts) -> 
     return next_occurrence(after, wall_time, zone)
 
 
-def _polite_time(message: QueuedMessage, recipient: Recipient, facts: Facts) -> Wait:
+def _polite_time(message: QueuedMessage, hours: str | None, recipient: Recipient, facts: Facts) -> Wait:
     """The first moment from now on that quiet hours and the topic's `hours` allow."""
     lane, now, zone = message.lane, facts.now, facts.zone_of(recipient)
     if message.is_urgent or lane.kind == "delayed" or (lane.is_digest and not _minds_quiet(message, recipient, facts)):
         return now, None
     after_quiet = quiet_end(recipient, zone, now) or now
-    if not lane.hours:
+    if not hours:
         return after_quiet, "quiet_hours"
     moment = after_quiet
     while moment < after_quiet + _WEEK + 86400:
-        moment = first_inside(moment, lane.hours, zone)
+        moment = first_inside(moment, hours, zone)
         if not (end := quiet_end(recipient, zone, moment)):
             return moment, "quiet_hours" if moment == after_quiet else "hours"
         moment = end
-    # All of `hours` lies in quiet hours. It waits for the first of them since it came due, and then for their end.
-    first = first_inside(message.oldest, lane.hours, zone)
+    # All of `hours` lies in quiet hours. It waits for the end of those that it came in, or that cover its next `hours`.
+    since = message.oldest
+    first = since if quiet_end(recipient, zone, since) else first_inside(since, hours, zone)
     return max(quiet_end(recipient, zone, first) or first, after_quiet), "hours"
 
 

@@ -3,37 +3,41 @@
 from collections import defaultdict
 
 from tactful.model.ids import key_of
-from tactful.model.queue import QueuedItem, QueuedMessage, Skip
+from tactful.model.queue import Lane, QueuedItem, QueuedMessage, Skip
+from tactful.rules.constraints import constraint_on
 from tactful.rules.holds import own_hold
-from tactful.rules.packing import Packer
+from tactful.rules.packing import Arrival, Packer
+from tactful.rules.routing import route_again
 
 _LATEST_FOR = 7 * 86400.0
 
 
-def supersede(packer: Packer, arriving: list[QueuedItem]) -> dict[QueuedItem, float]:
-    """Applies `latest_only`. Returns, for each newest item, the time that the older ones were due."""
+def supersede(packer: Packer, arriving: list[Arrival]) -> dict[QueuedItem, Arrival]:
+    """Returns a new arrival for each item that must now be due no later than the ones that it has dropped."""
     facts = packer.facts
-    newest: dict[int, QueuedItem] = {}
-    for item in sorted(arriving, key=_order):
-        if facts.topic(item.event, item.channel).latest_only and item.thread_key is not None:
-            newest[item.thread_key] = item
+    newest: dict[int, Arrival] = {}
+    for arrival in sorted(arriving, key=lambda each: _order(each.item)):
+        item = arrival.item
+        if facts.topic(item.event, item.channel).latest_only and (key := item.thread_key) is not None:
+            newest[key] = arrival
     if not newest:
         return {}
     facts.recent.prefetch(map(_latest_key, newest))
     by_thread = defaultdict(list)
-    for item in dict.fromkeys([*arriving, *packer.threaded, *packer.stored.items_in(newest)]):
+    for item in dict.fromkeys([*(each.item for each in arriving), *packer.threaded, *packer.stored.items_in(newest)]):
         by_thread[item.thread_key].append(item)
-    deadlines = {}
-    for key, item in newest.items():
-        skip = Skip("superseded", facts.topic(item.event, item.channel).sources["latest_only"])
+    hastened = {}
+    for key, arrival in newest.items():
+        item = arrival.item
+        skip = Skip("superseded", facts.topic(item.event, item.channel).sources["latest_only"], facts.now)
         if list(_order(item)) < facts.recent.get(_latest_key(key)):  # a newer one was fanned out first
             packer.skip(item, skip)
         else:
             facts.recent.put(_latest_key(key), item.notification.recipient, [*_order(item)], facts.now + _LATEST_FOR)
         older = [each for each in by_thread[key] if _gives_way(packer, each, item)]
-        if times := [time for each in older if (time := _hand_over(packer, each, item, skip)) is not None]:
-            deadlines[item] = min(times)
-    return deadlines
+        if times := [time for each in older if (time := _hand_over(packer, each, arrival, skip)) is not None]:
+            hastened[item] = _due_by(packer, arrival, min(times))
+    return hastened
 
 
 def _gives_way(packer: Packer, older: QueuedItem, newer: QueuedItem) -> bool:
@@ -47,20 +51,47 @@ def _gives_way(packer: Packer, older: QueuedItem, newer: QueuedItem) -> bool:
     )
 
 
-def _hand_over(packer: Packer, older: QueuedItem, newer: QueuedItem, skip: Skip) -> float | None:
-    """Drops the older item, and lets the newer take over its wait. Returns when the older was due."""
-    message, due = packer.standing(older.notification, older.channel), None
-    if not isinstance(message, QueuedMessage):
-        if message is None:  # it has only just arrived itself
-            newer.at = min(newer.at, older.at)
-            packer.skip(older, skip)
+def _hand_over(packer: Packer, older: QueuedItem, newer: Arrival, skip: Skip) -> float | None:
+    """Drops the older item, and lets the newer take over its wait. Returns when the older was due, if that binds."""
+    message = packer.standing(older.notification, older.channel)
+    if message is None:  # it has only just arrived itself
+        due, since = _due_once_accepted(packer, older, newer.lane), older.at
+        packer.skip(older, skip)
+    elif isinstance(message, QueuedMessage):
+        due = _due_in(packer, older, message, newer.lane)
+        since = (due or newer.item.at) if message.attempts or message.lane.kind == "fallback" else older.at
+        packer.withdraw(older.notification, message, skip)
+    else:
         return None
-    if message.lane.kind not in ("fallback", "delayed") and message.state != "sending":
-        due = max(own_hold(message, packer.facts.recipients[message.recipient], packer.facts)[0], packer.facts.now)
-    if message.lane.kind != "fallback":
-        newer.at = min(newer.at, (due or newer.at) if message.attempts else older.at)
-    packer.withdraw(older.notification, message, skip)
+    newer.item.at = min(newer.item.at, since)
     return due
+
+
+def _due_in(packer: Packer, older: QueuedItem, message: QueuedMessage, newer_lane: Lane) -> float | None:
+    facts, lane = packer.facts, message.lane
+    if lane.kind == "delayed":
+        return min(filter(None, [message.due_by, _due_once_accepted(packer, older, newer_lane)]), default=None)
+    if lane.kind == "fallback" or message.state == "sending" or (lane.is_digest and newer_lane.is_digest):
+        return None
+    return max(own_hold(message, facts.recipients[message.recipient], facts)[0], facts.now)
+
+
+def _due_once_accepted(packer: Packer, older: QueuedItem, newer_lane: Lane) -> float | None:
+    """For an item that is not in its lane yet. In the same lane, the newer one comes to the same time by itself."""
+    facts, at, recipient = packer.facts, older.at, older.notification.recipient
+    lane = route_again(older, facts)
+    if not isinstance(lane, Lane) or lane == newer_lane or lane.is_digest:
+        return None
+    alone = QueuedMessage(None, at, recipient=recipient, lane=lane, oldest=at, newest=at, open=lane.merges)
+    return own_hold(alone, facts.recipients[recipient], facts)[0]
+
+
+def _due_by(packer: Packer, arrival: Arrival, time: float) -> Arrival:
+    """A digest keeps its time, so an item that must be due sooner leaves by itself."""
+    if not arrival.lane.is_digest:
+        return arrival._replace(due_by=time)
+    hours, limit = constraint_on(arrival.item, packer.facts)
+    return arrival._replace(lane=Lane("single", arrival.lane.tenant, hours=hours, limit=limit), due_by=time)
 
 
 def _order(item: QueuedItem) -> tuple[float, float]:

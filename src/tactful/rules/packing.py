@@ -1,11 +1,13 @@
 """Putting items into messages and taking them out, once the planner has said where they belong."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from tactful.model.job import ENDED
 from tactful.model.priority import TIERS, priority_of
 from tactful.model.queue import Lane, Notification, QueuedItem, QueuedMessage, Skip, lane_key
+from tactful.rules import budgets
 from tactful.rules.facts import Facts
 from tactful.rules.stored import Ending, Standing, StoredQueue
 
@@ -16,6 +18,7 @@ class Arrival(NamedTuple):
     item: QueuedItem
     lane: Lane
     tier: int
+    due_by: float | None = None
 
 
 class _Assignment(NamedTuple):
@@ -23,6 +26,7 @@ class _Assignment(NamedTuple):
     lane: Lane
     priority: int
     due_by: float | None
+    ready_at: float = 0.0  # the earliest at which a message made for it can be said to be kept waiting
 
 
 class Packer:
@@ -62,7 +66,8 @@ class Packer:
         if item not in self._leaving[message]:
             self.take_out(item, message)
             priority = priority_of(is_urgent or lane.urgent, message.priority % TIERS)
-            self._assigned.append(_Assignment(item, lane, priority, message.due_by))
+            ready_at = min(message.ready_at, self.facts.now)
+            self._assigned.append(_Assignment(item, lane, priority, message.due_by, ready_at))
 
     def take_out(self, item: QueuedItem, message: QueuedMessage) -> None:
         self._leaving[message][item] = None
@@ -99,6 +104,21 @@ class Packer:
             if item.notification is notification:
                 self.drop(item, message, skip)
 
+    def merge(self, other: QueuedMessage, into: QueuedMessage) -> None:
+        """For two messages that are whole, and about to leave."""
+        items = dict.fromkeys(other.items)
+        self._remove(other, items)
+        for item in items:
+            self._add(item, into)
+        self.measure(into)
+
+    def give_back_places(self, message: QueuedMessage, items: Iterable[QueuedItem] = ()) -> None:
+        """For one that was tried and has ended. If it reached nobody, what waits for its limits may go sooner."""
+        if limits := budgets.limits_of(message, self.facts, items):
+            budgets.give_back_places(message, limits, self.facts)
+            waiting = [*self.stored.held_by("limit", [message.recipient]), *self.made]
+            self.touched.update(dict.fromkeys(each for each in waiting if each.recipient == message.recipient))
+
     def close(self, message: QueuedMessage) -> None:
         """From now on, the message gains no items."""
         self.changed[message] = None
@@ -124,8 +144,8 @@ class Packer:
         self._find_open(assigned)
         for message, items in leaving.items():
             self._remove(message, items)
-        for item, lane, priority, due_by in assigned:
-            message = self._join(item, lane, priority)
+        for item, lane, priority, due_by, ready_at in assigned:
+            message = self._join(item, lane, priority, ready_at)
             if due_by:
                 message.due_by = min(due_by, message.due_by or due_by)
 
@@ -139,28 +159,32 @@ class Packer:
                 if message.open:
                     self._open[message.recipient, message.channel, message.lane] = message
 
-    def _join(self, item: QueuedItem, lane: Lane, priority: int) -> QueuedMessage:
+    def _join(self, item: QueuedItem, lane: Lane, priority: int, ready_at: float) -> QueuedMessage:
         notification, at = item.notification, item.at
         place = (notification.recipient, item.channel, lane)
         if not lane.merges or (message := self._open[place]) is None:
-            self.made.append(message := self._new_message(item, lane, priority))
+            self.made.append(message := self._new_message(item, lane, priority, ready_at))
             if lane.merges:
                 message.open, self._open[place] = True, message
         else:
             message.oldest, message.newest = min(message.oldest, at), max(message.newest, at)
             message.priority = min(message.priority, priority)
+        self._add(item, message)
+        return message
+
+    def _add(self, item: QueuedItem, message: QueuedMessage) -> None:
+        notification = item.notification
         notification.routes[item.channel] = message
         message.items.append(item)
         message.count += 1
         message.size_bytes += item.event.size_bytes
-        if message.count == lane.max_items:
+        if message.count == message.lane.max_items:
             self.close(message)
         if item.event.thread:
             self.threaded.append(item)
         self.changed[message] = self.touched[message] = self.moved[item] = self.rerouted[notification] = None
-        return message
 
-    def _new_message(self, item: QueuedItem, lane: Lane, priority: int) -> QueuedMessage:
+    def _new_message(self, item: QueuedItem, lane: Lane, priority: int, ready_at: float) -> QueuedMessage:
         event = item.event
         return QueuedMessage(
             None,
@@ -169,6 +193,7 @@ class Packer:
             channel=item.channel,
             lane=lane,
             priority=priority,
+            ready_at=ready_at,
             oldest=item.at,
             newest=item.at,
             sensitive_event=event.id if event.content.sensitive else None,
@@ -187,6 +212,8 @@ class Packer:
             # An earlier attempt may have reached one of several devices.
             message.state = "sent" if message.has_reached_someone else "skipped"
             self.end(message)
+            if message.attempts:
+                self.give_back_places(message, leaving)
             # The log shows a message whose items were skipped, and not one whose items went on in others.
             if message.lane.kind != "fallback":
                 message.first = next((item.notification.id for item in leaving if item.is_skipped), None)

@@ -1,18 +1,17 @@
 """The one planner. Fan-out, the claim, replanning and `explain` each hand it some messages, and act on its word."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from tactful.model.job import ENDED
 from tactful.model.names import BUILT_IN_CHANNELS
-from tactful.model.priority import TIERS
 from tactful.model.queue import Lane, Notification, QueuedItem, QueuedMessage, Skip
-from tactful.rules import fallback, threads
+from tactful.rules import budgets, fallback, once, threads
 from tactful.rules.facts import Facts
-from tactful.rules.holds import note_leaving, recent_key
+from tactful.rules.holds import digest_key, note_digest
 from tactful.rules.latest_only import supersede
 from tactful.rules.packing import Arrival, Packer
-from tactful.rules.review import review_item
-from tactful.rules.routing import TOLD_FOR, already_told, channels_of, once_key, route_built_in, route_outbound
+from tactful.rules.review import review_message
+from tactful.rules.routing import channels_of, route_built_in, route_outbound
 from tactful.rules.standby import decide_fallbacks
 from tactful.rules.stored import StoredQueue
 from tactful.rules.timing import must_wait, release_with_presence, set_time
@@ -26,6 +25,7 @@ class Planner:
         self.packer = Packer(facts, stored)
         self._arrivals: list[Arrival] = []
         self._standing_by: dict[QueuedMessage, None] = {}
+        self._joining: dict[QueuedMessage, list[QueuedMessage]] = {}  # by the catch-up that takes them along
 
     def route(self, notification: Notification, tier: int) -> None:
         """Gives a new notification its route on each channel. `plan` then puts its items into messages."""
@@ -48,16 +48,11 @@ class Planner:
         """Drops the items that should no longer go, and moves those that now belong in another lane."""
         messages = list(messages)
         if "once" in self.facts.settings.topics.keys:
-            self.facts.recent.prefetch(once_key(item, self.facts) for each in messages for item in each.items)
+            self.facts.recent.prefetch(once.once_key(item, self.facts) for each in messages for item in each.items)
         for message in messages:
-            is_urgent = False
-            for item in message.items:
-                is_urgent |= review_item(self.packer, item, message)
-            self.packer.measure(message)
+            review_message(self.packer, message)
             if message.lane.kind == "fallback":
                 self._standing_by[message] = None
-            elif message.lane.kind == "catch_up" and message.is_urgent and message.is_whole and not is_urgent:
-                message.priority += TIERS  # the urgent items that were in it have dropped out
 
     def plan(self, *messages: QueuedMessage) -> None:
         """Packs what has arrived or moved, and gives every message that changed, and these, their time."""
@@ -67,7 +62,7 @@ class Planner:
             self._take_arrivals()
             packer.pack()
             touched, packer.touched = packer.touched, {}
-            self.facts.recent.prefetch(map(recent_key, touched))
+            self.facts.recent.prefetch(_recent_keys(touched))
             for message in touched:
                 if message.count and message.lane.kind == "fallback":
                     self._standing_by[message] = None
@@ -84,13 +79,16 @@ class Planner:
         due = [each for each in due if each.lane.kind != "delayed" or each.oldest < now] or due
         self.review(due)
         self.plan()
-        self.facts.recent.prefetch(map(recent_key, due))
+        self.facts.recent.prefetch(_recent_keys(due))
+        if self.facts.has_constraints:
+            keys = (budgets.budget_key(each, limit) for each in due for limit in budgets.limits_of(each, self.facts))
+            self.facts.recent.prefetch(keys)
         ready = [
             each for each in due if each.count and each.lane.kind != "fallback" and not must_wait(self.packer, each)
         ]
         ready = release_with_presence(self.packer, sorted(ready, key=leaving_order))
         self.plan()
-        return ready
+        return self._pair_catch_ups(ready) if self.facts.has_constraints else ready
 
     def keep_thread_order(self, ready: list[QueuedMessage]) -> list[QueuedMessage]:
         return threads.keep_order(self.packer, ready)
@@ -98,17 +96,11 @@ class Planner:
     def seal(self, message: QueuedMessage) -> bool:
         """Closes a message for its attempt, unless one sealed just before has used up its `limit` or its `once`."""
         facts = self.facts
-        if not message.attempts:
-            told = [key for item in message.items if item.event.thread and (key := once_key(item, facts)) is not None]
-            if told and not message.lane.is_digest:
-                self.review([message])
-                self.plan()
-            if not message.count or (message.lane.limit and must_wait(self.packer, message)):
-                self.plan()
-                return False
-            note_leaving(message, facts)
-            for key in () if message.lane.is_digest else told:
-                facts.recent.put(key, message.recipient, [facts.now], facts.now + TOLD_FOR)
+        if message.lane.is_digest:
+            if not message.attempts:
+                note_digest(message, facts)
+        elif (facts.has_constraints or once.threads_in(message, facts)) and not self._count_as_leaving(message):
+            return False
         self.packer.close(message)
         message.awaits = message.following_since = message.hurried = message.fault = None
         return True
@@ -119,21 +111,70 @@ class Planner:
             message.released = True
             self.packer.touch(message)
 
+    def note_unsent(self, message: QueuedMessage) -> None:
+        """An attempt that reached nobody has told of no thread. If it was the last, it counts in no limit."""
+        once.take_back(message, self.facts)
+        if message.state in ENDED:
+            self.packer.give_back_places(message)
+
+    def _pair_catch_ups(self, ready: list[QueuedMessage]) -> list[QueuedMessage]:
+        """Catch-ups that waited apart, for other `hours` or limits, leave as one if their waits end together."""
+        firsts: dict[object, QueuedMessage] = {}
+        for each in ready:
+            if each.lane.kind == "catch_up" and each.is_whole and not (each.attempts or each.is_urgent):
+                first = firsts.setdefault((each.recipient, each.channel, each.lane.tenant, each.lane.sender), each)
+                self._joining[each] = []
+                if first is not each:
+                    self._joining[first].append(each)
+        joining = {other for first in firsts.values() for other in self._joining[first]}
+        return [each for each in ready if each not in joining]
+
+    def _count_as_leaving(self, message: QueuedMessage) -> bool:
+        """Returns whether it may still leave. Those that were to join it stay due, if it may not."""
+        facts = self.facts
+        if not self._may_still_leave(message):
+            return False
+        for other in self._joining.pop(message, ()):
+            if self._may_still_leave(other):
+                self.packer.merge(other, message)
+                self.plan()
+        limits, told = budgets.limits_of(message, facts), once.threads_in(message, facts)
+        budgets.take_places(message, limits, facts)
+        once.note_told(message, told, facts)
+        if limits or told:
+            message.tried_at = facts.now  # by which it knows its own entries, even if this worker dies
+        return True
+
+    def _may_still_leave(self, message: QueuedMessage) -> bool:
+        if once.threads_in(message, self.facts):
+            self.review([message])
+            self.plan()
+        may_leave = bool(message.count) and not must_wait(self.packer, message)
+        self.plan()
+        return may_leave
+
     def _take_arrivals(self) -> None:
         facts, arrivals, self._arrivals = self.facts, self._arrivals, []
-        deadlines: dict[QueuedItem, float] = {}
         if threaded := [each for each in arrivals if each.item.event.thread]:
-            facts.recent.prefetch(once_key(each.item, facts) for each in threaded)
-            for item, lane, _ in threaded:
-                if skip := already_told(item, lane, facts):
+            facts.recent.prefetch(once.once_key(each.item, facts) for each in threaded)
+            for item, lane, _, _ in threaded:
+                if skip := once.already_told(item, lane, facts):
                     self.packer.skip(item, skip)
-            deadlines = supersede(self.packer, [each.item for each in threaded if not each.item.is_skipped])
-        for item, lane, tier in arrivals:
-            if item.event.thread and item.is_skipped:
-                continue
-            if item.at > facts.now and facts.topic(item.event, item.channel).after:
+            hastened = supersede(self.packer, [each for each in threaded if not each.item.is_skipped])
+            arrivals = [hastened.get(each.item, each) for each in arrivals if not each.item.is_skipped]
+        for item, lane, tier, due_by in arrivals:
+            if item.at > facts.now and once.is_delayed(item, facts):
                 lane = Lane("delayed", lane.tenant, lane.urgent)
-            self.packer.assign(item, lane, tier, deadlines.get(item))
+            self.packer.assign(item, lane, tier, due_by)
+
+
+def _recent_keys(messages: Iterable[QueuedMessage]) -> Iterator[int]:
+    """What the times of these messages turn on, as far as their lanes tell."""
+    for message in messages:
+        if message.lane.limit:
+            yield budgets.budget_key(message, message.lane.limit)
+        elif message.lane.is_digest:
+            yield digest_key(message)
 
 
 def leaving_order(message: QueuedMessage) -> tuple[bool, tuple[float, int]]:

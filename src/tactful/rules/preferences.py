@@ -77,11 +77,14 @@ def _muted_by(rules: list[Applying], naming_channel: bool, configured: SwitchedO
         if each.names_channel == naming_channel and each.rule.enabled is not None:
             strongest.setdefault(each.owner, each)
     consent: int | None = None  # the breadth of the most specific yes so far
+    has_refused = False  # and been overruled by a yes of their own, which a tenant's yes must not complete
     for each in strongest.values():
-        if each.rule.enabled:
+        if each.rule.enabled and not (has_refused and each.owner == "tenant"):
             consent = each.breadth if consent is None else min(consent, each.breadth)
-        elif consent is None or (each.owner == "tenant" and consent > each.breadth):
-            return each.source
+        elif not each.rule.enabled:
+            if consent is None or (each.owner == "tenant" and consent > each.breadth):
+                return each.source
+            has_refused = True
     return configured.source if configured and (consent is None or consent > configured.breadth) else None
 
 

@@ -1,31 +1,65 @@
-"""Looking again at an item that waits, since its event, its recipient or the rules may have changed."""
+"""Looking again at the items that wait, since their events, their recipient or the rules may have changed."""
 
 from msgspec.structs import replace
 
+from tactful.model.priority import TIERS
 from tactful.model.queue import Lane, QueuedItem, QueuedMessage, Skip
+from tactful.rules.constraints import catch_up_for
+from tactful.rules.facts import Facts
+from tactful.rules.once import already_told
 from tactful.rules.packing import Packer
-from tactful.rules.routing import already_told, route_again
+from tactful.rules.routing import route_again
 
 
-def review_item(packer: Packer, item: QueuedItem, message: QueuedMessage) -> bool:
-    """Returns whether the item is urgent, and stays."""
-    route, lane = route_again(item, packer.facts), message.lane
-    if isinstance(route, Lane) and not message.attempts and lane.kind != "fallback":
-        route = already_told(item, route, packer.facts) or route
-    if isinstance(route, Skip):
-        packer.drop(item, message, route)
-        return False
-    if route is None or message.attempts or lane.kind == "fallback":
-        return message.is_urgent
-    if item.event.is_trimmed and lane.kind == route.kind:  # its `group_by` value is not in memory
-        route = replace(route, group=lane.group)
+def review_message(packer: Packer, message: QueuedMessage) -> None:
+    """Drops the items that should no longer go, and moves those that now belong in another lane."""
+    facts, lane = packer.facts, message.lane
+    is_urgent, strays = False, []
+    for item in message.items:
+        route = route_again(item, facts)
+        if item.notification.event.thread and isinstance(route, Lane) and _may_be_told(message):
+            route = already_told(item, route, facts, message.tried_at) or route
+        if isinstance(route, Skip):
+            packer.drop(item, message, route)
+        elif route is None or message.attempts or lane.kind == "fallback":
+            is_urgent |= message.is_urgent
+        else:
+            is_urgent |= route.urgent
+            if route != lane and not _stays(item, message, route, facts):
+                strays.append((item, route))
+    if strays:
+        _move(packer, message, strays)
+    packer.measure(message)
+    if lane.kind == "catch_up" and message.is_urgent and message.is_whole and not is_urgent:
+        message.priority += TIERS  # the urgent items that were in it have dropped out
+
+
+def _may_be_told(message: QueuedMessage) -> bool:
+    return message.lane.kind != "fallback" and not message.has_reached_someone
+
+
+def _stays(item: QueuedItem, message: QueuedMessage, route: Lane, facts: Facts) -> bool:
+    """Whether an item belongs in its message, although a new one like it would be given another lane."""
+    lane = message.lane
     if lane.kind == "delayed":
-        route = lane if item.at > packer.facts.now else route
-    elif lane.is_digest and route.catches_up and (route.group or item.at + route.window <= packer.facts.now):
-        # What a changed preference releases leaves as one message. An open window merges by itself.
-        route = replace(route.catch_up(), sender=None)
-    elif lane.kind == "catch_up" and route.catches_up and replace(route.catch_up(), sender=lane.sender) == lane:
-        return route.urgent
-    if route != lane:
+        return item.at > facts.now
+    if lane.kind == "catch_up":
+        return route.catches_up and replace(catch_up_for(item, route, facts), sender=lane.sender) == lane
+    if lane.kind == "single" and route.is_digest:  # it has taken the place of one that was due sooner
+        return message.due_by is not None
+    # A trimmed event's `group_by` value is not in memory.
+    return item.event.is_trimmed and replace(route, group=lane.group) == lane
+
+
+def _move(packer: Packer, message: QueuedMessage, strays: list[tuple[QueuedItem, Lane]]) -> None:
+    """What a changed preference releases from a digest leaves as one message. Open windows merge by themselves."""
+    facts = packer.facts
+    is_released = message.lane.is_digest and any(
+        route.catches_up and (route.group or item.at + route.window <= facts.now) for item, route in strays
+    )
+    for item, route in strays:
+        if is_released and route.catches_up:
+            route = replace(catch_up_for(item, route, facts), sender=None)
+        elif item.event.is_trimmed and message.lane.kind == route.kind:
+            route = replace(route, group=message.lane.group)
         packer.move(item, message, route)
-    return route.urgent

@@ -5,18 +5,18 @@ from typing import Any
 from msgspec import json
 
 from tactful.config.channels.base import ChannelSettings
-from tactful.config.topics import EVERY_TOPIC, TopicSettings, budget_of
+from tactful.config.topics import TopicSettings
 from tactful.model.event import Event
 from tactful.model.ids import key_of
 from tactful.model.names import BUILT_IN_CHANNELS
-from tactful.model.queue import Lane, Limit, Notification, QueuedItem, Skip
+from tactful.model.queue import Lane, Notification, QueuedItem, Skip
 from tactful.model.recipient import Recipient
 from tactful.rules.addresses import addresses_of, suppression_of, usable_addresses
+from tactful.rules.constraints import constraint_of, is_urgent
 from tactful.rules.facts import Facts
 from tactful.rules.holds import quiet_end
 from tactful.rules.preferences import Applying, look_up, refusal, rules_for
 
-TOLD_FOR = 86400.0  # how long `once` holds a thread back, if nobody looks
 _ABSENT = {"offline": Skip("offline"), "busy": Skip("busy")}
 
 
@@ -102,28 +102,6 @@ def sender_of(event: Event, topic: TopicSettings, facts: Facts) -> str | None:
     return event.content.sender or (tenant and tenant.sender) or topic.sender
 
 
-def told_key(recipient: str, channel: str, tenant: str, thread: str) -> int:
-    """Where the time is kept at which a message about the thread left, for `once`."""
-    return key_of("once", recipient, channel, tenant, thread)
-
-
-def once_key(item: QueuedItem, facts: Facts) -> int | None:
-    event = item.event
-    if event.thread is None or not facts.topic(event, item.channel).once:
-        return None
-    return told_key(item.notification.recipient, item.channel, event.tenant, event.thread)
-
-
-def already_told(item: QueuedItem, lane: Lane, facts: Facts) -> Skip | None:
-    """What `once` makes of an item that would otherwise wait in this lane."""
-    if lane.urgent or lane.is_digest or (key := once_key(item, facts)) is None:
-        return None
-    if item.notification.recipient in item.event.content.mentions:
-        return None
-    is_told = any(facts.now < told_at + TOLD_FOR for told_at in facts.recent.get(key))
-    return Skip("already_told", facts.topic(item.event, item.channel).sources["once"]) if is_told else None
-
-
 def _unreachable(recipient: Recipient, channel: str, event: Event, facts: Facts) -> Skip:
     for address in addresses_of(recipient, channel, event, facts.settings_of(event)):
         if suppression := suppression_of(address, recipient, channel, event, facts):
@@ -139,37 +117,29 @@ def _expired(event: Event, topic: TopicSettings, now: float) -> Skip | None:
 
 def _lane(event: Event, channel: str, topic: TopicSettings, rules: list[Applying], facts: Facts) -> Lane:
     content, tenant = event.content, event.tenant
-    urgent = topic.mandatory or content.severity == "critical"
-    limit = _limit(event, topic, urgent) if topic.limit else None
+    urgent, (hours, limit) = is_urgent(event, topic), constraint_of(event, topic)
     if content.stands_alone and urgent:
         return Lane("alone", tenant, True, limit=limit)
     if content.stands_alone:
-        return Lane("alone", tenant, presence=topic.presence, hours=topic.hours, limit=limit)
+        return Lane("alone", tenant, presence=topic.presence, hours=hours, limit=limit)
     sender = sender_of(event, topic, facts)
-    if sender and not _tells_senders_apart(facts.settings_of(event).channels[channel], sender):
+    if sender and not _keeps_apart(facts.settings_of(event).channels[channel], sender, event):
         sender = None
     if urgent:
         return Lane("single", tenant, True, sender, limit=limit)
     if (cadence := look_up("digest", rules, topic)[0]) != "off":
         return Lane(cadence, tenant)
     if content.from_feed or not topic.batch:
-        return Lane("single", tenant, False, sender, presence=topic.presence, hours=topic.hours, limit=limit)
+        return Lane("single", tenant, False, sender, presence=topic.presence, hours=hours, limit=limit)
     group = _group(event, topic.group_by) if topic.group_by else None
     window = topic.batch, topic.batch_max_wait, topic.batch_max_items
-    return Lane("batch", tenant, False, sender, *window, topic.presence, group, topic.hours, limit)
+    return Lane("batch", tenant, False, sender, *window, topic.presence, group)
 
 
-def _tells_senders_apart(table: ChannelSettings, sender: str) -> bool:
-    """Only an email, or a user's own channel, shows a sender."""
-    return (table.style == "email" or table.type == "custom") and sender != vars(table).get("sender")
-
-
-def _limit(event: Event, topic: TopicSettings, urgent: bool) -> Limit | None:
-    budget, source = budget_of(topic.limit or ""), topic.sources["limit"]
-    if (urgent and source.startswith(EVERY_TOPIC)) or (budget.per_thread and event.thread is None):
-        return None
-    thread = f"{event.tenant}\t{event.thread}" if budget.per_thread else None
-    return Limit(budget.messages, budget.seconds, source, thread)
+def _keeps_apart(table: ChannelSettings, sender: str, event: Event) -> bool:
+    """An event's own sender counts on every channel, and a topic's or tenant's only on those that show a sender."""
+    counts = event.content.sender is not None or table.style == "email" or table.type == "custom"
+    return counts and sender != vars(table).get("sender")
 
 
 def _group(event: Event, group_by: str) -> str | None:

@@ -6,8 +6,9 @@ from functools import partial
 from tactful.model.priority import TIERS
 from tactful.model.queue import Lane, QueuedItem, QueuedMessage, Skip
 from tactful.rules import fallback
+from tactful.rules.once import already_told
 from tactful.rules.packing import Arrival, Packer
-from tactful.rules.routing import already_told, route_again
+from tactful.rules.routing import route_again
 
 
 def decide_fallbacks(packer: Packer, messages: Iterable[QueuedMessage]) -> list[Arrival]:
@@ -34,14 +35,14 @@ def _fall_back(packer: Packer, standby: QueuedMessage, item: QueuedItem, at: flo
     """If the item can go on its channel, the channels before that one give it up."""
     facts, notification = packer.facts, item.notification
     route = route_again(item, facts) or Skip("no_address")
+    item.at = at + facts.topic(item.event, item.channel).after
     if isinstance(route, Lane):
         route = already_told(item, route, facts) or route
     if isinstance(route, Skip):
         packer.drop(item, standby, route)
         return []
-    item.at = at + facts.topic(item.event, item.channel).after
     packer.take_out(item, standby)
     for channel in fallback.first_channels(item, facts):
         if isinstance(first := packer.standing(notification, channel), QueuedMessage):
-            packer.withdraw(notification, first, Skip("fell_back", f"to {item.channel}"))
+            packer.withdraw(notification, first, fallback.given_up_to(item.channel))
     return [Arrival(item, route, standby.priority % TIERS)]

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple, Protocol
 
 from tactful.model.queue import Notification, QueuedItem, QueuedMessage, Skip
+from tactful.model.words import Hold
 
 
 class Ending(NamedTuple):
@@ -27,7 +28,7 @@ class StoredQueue(Protocol):
 
     def open_in(self, lane_keys: Collection[int]) -> list[QueuedMessage]: ...
 
-    def held_by_presence(self, recipients: Collection[str]) -> list[QueuedMessage]: ...
+    def held_by(self, hold: Hold, recipients: Collection[str]) -> list[QueuedMessage]: ...
 
     def messages_in(self, thread_keys: Collection[int], until: float) -> list[tuple[int, QueuedMessage]]:
         """The unfinished messages with an item in one of these threads from before `until`, each with that key."""

@@ -1,15 +1,16 @@
 """Giving messages the times that their holds ask for, and finding whether one that is due may leave."""
 
 from tactful.model.job import ENDED
-from tactful.model.queue import QueuedMessage
-from tactful.rules.holds import UNPLANNED, hold_of, waits_for_presence, window_end
+from tactful.model.queue import QueuedItem, QueuedMessage
+from tactful.rules.constraints import catch_up_for, constraint_on, constraints_in
+from tactful.rules.holds import UNPLANNED, held_back, hold_of, waits_for_presence, window_end
 from tactful.rules.packing import Packer
 
 
 def set_time(packer: Packer, message: QueuedMessage) -> None:
     now = packer.facts.now
     due, hold = hold_of(message, packer.facts)
-    ready_at = message.ready_at if hold in UNPLANNED else max(due, min(message.ready_at, now))
+    ready_at = min(message.ready_at, max(due, now)) if hold in UNPLANNED else max(due, min(message.ready_at, now))
     if _catches_up(message, hold):
         due = now  # `release` moves it, with all its items in hand
     elif due <= now and message.state == "queued":
@@ -26,14 +27,32 @@ def set_time(packer: Packer, message: QueuedMessage) -> None:
 
 
 def must_wait(packer: Packer, message: QueuedMessage) -> bool:
-    due, hold = hold_of(message, packer.facts)
-    if due <= packer.facts.now:
-        return False
+    """For a message with its items in hand. Those that are held back move into their catch-ups."""
+    facts = packer.facts
+    due, hold = hold_of(message, facts)
+    if due <= facts.now:
+        is_new_batch = facts.has_constraints and message.lane.kind == "batch" and not message.attempts
+        return is_new_batch and _hold_back_items(packer, message)
     if _catches_up(message, hold):
-        for item in message.items:
-            packer.move(item, message, message.lane.catch_up(), message.is_urgent)
+        _catch_up(packer, message, message.items)
     packer.touched[message] = None
     return True
+
+
+def _hold_back_items(packer: Packer, batch: QueuedMessage) -> bool:
+    """Takes out the items that their `hours` or `limit` hold back. Returns whether that is all of them."""
+    facts = packer.facts
+    if not (closed := {each for each in constraints_in(batch, facts) if held_back(batch, *each, facts)[0] > facts.now}):
+        return False
+    held = [item for item in batch.items if constraint_on(item, facts) in closed]
+    _catch_up(packer, batch, held)
+    batch.released = True  # the rest has had its window
+    return len(held) == batch.count
+
+
+def _catch_up(packer: Packer, message: QueuedMessage, items: list[QueuedItem]) -> None:
+    for item in items:
+        packer.move(item, message, catch_up_for(item, message.lane, packer.facts), message.is_urgent)
 
 
 def release_with_presence(packer: Packer, ready: list[QueuedMessage]) -> list[QueuedMessage]:
@@ -42,7 +61,7 @@ def release_with_presence(packer: Packer, ready: list[QueuedMessage]) -> list[Qu
     if not lines:
         return ready
     leaving = set(ready)
-    held = [*packer.stored.held_by_presence({recipient for recipient, _ in lines}), *packer.made]
+    held = [*packer.stored.held_by("presence", {recipient for recipient, _ in lines}), *packer.made]
     others = [
         each
         for each in held

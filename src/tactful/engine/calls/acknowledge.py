@@ -11,11 +11,9 @@ from tactful.engine.planning.replanning import Addressed
 from tactful.engine.planning.wiping import wipe_spent
 from tactful.engine.tokens import Tokens
 from tactful.model.calls.events import Acknowledge
-from tactful.model.event import Event
 from tactful.model.message import Item
 from tactful.model.results import InboxItem
 from tactful.model.tenant import NO_TENANT
-from tactful.rules.escalation import escalation_of
 from tactful.store.tables import events, notifications, pending, recipients
 
 
@@ -63,16 +61,6 @@ def ack_url(settings: Settings, tokens: Tokens, recipient: str, item: Item | Inb
 
 def acknowledge_events(work: UnitOfWork, ids: list[int], by: str | None) -> Sequence[Addressed]:
     """A repeat changes nothing, so it cannot end an escalation that has begun in the thread since."""
-    fresh = [event for event in events.load_trimmed(work.tx, ids).values() if not event.acknowledged_at]
-    threads = {(event.tenant, event.thread) for event in fresh if event.thread}
-    meant = {event.id for event in (*fresh, *(each for thread in threads for each in _sharing(work, *thread)))}
-    if not (changed := events.acknowledge(work.tx, sorted(meant), work.now, by)):
+    if not (changed := events.acknowledge(work.tx, sorted(ids), work.now, by)):
         return ()
     return follow_up(work, Silence(changed))
-
-
-def _sharing(work: UnitOfWork, tenant: str, thread: str) -> list[Event]:
-    """The events that have carried the thread's present escalation."""
-    topics = work.engine.configurations.current(work.tx).settings.topics
-    found = events.load_trimmed(work.tx, events.unacknowledged_in(work.tx, tenant, thread, work.now)).values()
-    return [event for event in found if (escalation := escalation_of(event, topics)) and escalation.is_shared]

@@ -17,13 +17,14 @@ from tactful.model.recipient import Address
 from tactful.model.results import SuppressionPage, SuppressionReport
 from tactful.model.times import as_datetime
 from tactful.model.words import SuppressionReason
-from tactful.rules.delivery import logged_address, report_key
+from tactful.rules.delivery import deliveries_of, logged_address, report_key
 from tactful.store.reports import message_log
-from tactful.store.tables import delivery_reports, queue, recipients, suppressions
+from tactful.store.tables import delivery_reports, history, profiles, queue, recipients, suppressions
 from tactful.store.tables.delivery_reports import STATUSES, ReportRow
 from tactful.store.tables.suppressions import SuppressionRow
 
 _DETAIL_LENGTH = 500
+_MOST_AWAITED = 2000
 _LOST = ("bounced", "undelivered")
 
 
@@ -66,13 +67,17 @@ def suppression(
 
 def _store(work: UnitOfWork, reports: list[_Checked]) -> None:
     messages = message_log.with_public_ids(work.tx, {each.call.message for each in reports if each.call.message})
-    latest = delivery_reports.load(work.tx, [each.id for each in messages.values()])
+    is_untied = any(not each.call.message and each.call.status in (*_LOST, "stopped") for each in reports)
+    doubtful = _awaited_by_fallbacks(work) if is_untied else {}
+    latest = delivery_reports.load(work.tx, [each.id for each in (*messages.values(), *doubtful.values())])
     advanced: dict[tuple[int, str], ReportRow] = {}
     suppressed: list[SuppressionRow] = []
     lost: list[QueuedMessage] = []
     for call, table, address, detail in reports:
         message, status = messages.get(call.message or ""), "undelivered" if call.status == "stopped" else call.status
         is_repeat = False
+        if not call.message and status in _LOST:
+            message = doubtful.get((call.channel, table.identify(address)))
         if message and message.channel == call.channel and status in STATUSES:
             place = message.id, report_key(table, logged_address(table, address))
             is_repeat = place in latest and latest[place].status == call.status
@@ -97,6 +102,24 @@ def _store(work: UnitOfWork, reports: list[_Checked]) -> None:
         work.wakes |= bool(queue.wake_awaiting(work.tx, awaited, work.now))
     delivery_reports.save(work.tx, advanced.values())
     suppressions.add(work.tx, suppressed)
+
+
+def _awaited_by_fallbacks(work: UnitOfWork) -> dict[tuple[str, str], QueuedMessage]:
+    """By channel and address, the last message sent whose loss would make a fallback go.
+
+    A report of a loss that names no message is taken to mean that one.
+    """
+    sent = history.with_ids(work.tx, queue.awaited_by_fallbacks(work.tx, _MOST_AWAITED))
+    people = profiles.load(work.tx, {each.recipient for each in sent})
+    found: dict[tuple[str, str], QueuedMessage] = {}
+    for message in sorted(sent, key=lambda each: (each.finished_at or 0.0, each.id)):
+        if table := work.settings.channels.get(message.channel):
+            reached = {report_key(table, each.address) for each, _ in deliveries_of(message, {}, work.settings)}
+            # The log shortens an address that is a credential, so such a one is known again from the profile.
+            own = people[message.recipient].addresses.get(message.channel, [])
+            whole = {table.identify(each) for each in own if report_key(table, logged_address(table, each)) in reached}
+            found |= {(message.channel, identity): message for identity in reached | whole}
+    return found
 
 
 @performs(Unsuppress)

@@ -18,7 +18,7 @@ from tactful.model.recipient import Recipient
 from tactful.model.results import Actor, InboxItem, InboxPage
 from tactful.model.times import optional_time
 from tactful.rules.escalation import escalation_of
-from tactful.rules.routing import told_key
+from tactful.rules.once import told_key
 from tactful.store.reports import inbox as stored
 from tactful.store.reports.inbox import InboxRow
 from tactful.store.tables import notifications, profiles, recent, recipients

@@ -122,7 +122,7 @@ def _set(work: UnitOfWork, checked: list[tuple[SetSchedule, Notify | Submit]]) -
     stored, zone = schedules.lock(work.tx, [given.name for given, _ in checked]), _default_zone(work)
     saved, named = [], []
     for given, call in checked:
-        until, tenant = given.until and given.until.timestamp(), getattr(call, "tenant", None) or NO_TENANT
+        until, tenant = given.until.timestamp() if given.until else None, getattr(call, "tenant", None) or NO_TENANT
         schedule = Schedule(given.name, given.cron, given.timezone, until, tenant, _document(call), None)
         old = stored.get(given.name, schedule)
         # An application sets its schedules each time it starts, which must not lose a time that it has missed.

@@ -4,8 +4,8 @@ from functools import cached_property
 
 from tactful.engine.calls.reports import delivery_of, message_attempts, pauses, public_state
 from tactful.engine.core import UnitOfWork
-from tactful.engine.explain.load_forecast import Forecast, foresee, hold_to_name
-from tactful.engine.explain.wording import Narrator
+from tactful.engine.explain.load_forecast import Forecast, foresee
+from tactful.engine.explain.wording import Narrator, Start
 from tactful.engine.planning.facts import FactLoader
 from tactful.model.event import Event
 from tactful.model.job import ENDED
@@ -43,7 +43,7 @@ class Fates:
         self._recipient = loader.facts.recipients[recipient]
         self._narrator = Narrator(self._facts.zone_of(self._recipient), work.now)
         self._stored: Row | None = None
-        self._at = event.at
+        self._start = Start(event.at)
 
     def of(self, stored: Row | None, fault: str | None) -> list[Fate]:
         """`stored` is their notification, if fan-out has made it, and `fault` why fan-out has set it aside."""
@@ -60,7 +60,7 @@ class Fates:
             return [self._skipped(channel, Skip("actor")) for channel in channels]
         if (coming := self._forecast.notification) is None:
             return []
-        self._at = coming.at
+        self._start = Start.of(coming)
         return [self._before_fan_out(channel, coming) for channel in channels]
 
     @cached_property
@@ -70,14 +70,14 @@ class Fates:
     def _before_fan_out(self, channel: str, coming: Notification) -> Fate:
         if coming.routes.get(channel) is not None:
             return self._foretold(channel)
-        if self._at > self._work.now:
-            return self._narrator.tell(self._fate(channel, self._at, "scheduled"))
+        if self._start.at > self._work.now:
+            return self._narrator.tell(self._fate(channel, self._start.at, "scheduled"), start=self._start)
         if channel == "inbox":  # a look at the inbox does not wait for a worker
             return self._shown(channel)
-        return self._narrator.tell(self._fate(channel, self._at, None))
+        return self._narrator.tell(self._fate(channel, self._start.at, None))
 
     def _after_fan_out(self, notification: Notification) -> list[Fate]:
-        self._at, routes = notification.at, notification.routes
+        self._start, routes = Start.of(notification), notification.routes
         ids = [
             id
             for route in routes.values()
@@ -135,12 +135,11 @@ class Fates:
         if time <= self._work.now:
             fate = self._due(channel, time)
         else:
-            topic = self._facts.topic(self._event, channel)
-            hold = "thread" if present_hold == "thread" else hold_to_name(hold, topic, self._at, self._work.now)
-            fate = self._fate(channel, time, hold)
+            hold = "thread" if present_hold == "thread" else hold
+            fate = self._fate(channel, time, hold or "scheduled")
             fate.rule = self._rule_behind(hold, channel)
         self._with_message(fate, message)
-        if self._at > self._work.now:  # the text tells of the later wait too
+        if self._start.at > self._work.now:  # the text tells of the later wait too
             fate.reason = "scheduled"
         return fate
 
@@ -182,10 +181,10 @@ class Fates:
         return self._narrator.tell(fate)
 
     def _shown(self, channel: str) -> Fate:
-        return self._narrator.tell(Fate(self._recipient.id, channel, "sent", as_datetime(self._at)))
+        return self._narrator.tell(Fate(self._recipient.id, channel, "sent", as_datetime(self._start.at)))
 
     def _skipped(self, channel: str, skip: Skip, message: QueuedMessage | None = None, ahead: bool = False) -> Fate:
-        time = None if skip.reason == "actor" else skip.at or self._at
+        time = None if skip.reason == "actor" else skip.at or self._start.at
         fate = self._fate(channel, time, skip.reason, is_skipped=not ahead)
         fate.rule, fate.will_skip = skip.rule, ahead
         fate.attempts = message_attempts(message, self._work.settings) if message else []
@@ -200,4 +199,4 @@ class Fates:
             fate.delivery = delivery_of(
                 message, delivery_reports.load(self._work.tx, [message.id]), self._work.settings
             )
-        return self._narrator.tell(fate, message, self._at)
+        return self._narrator.tell(fate, message, self._start)

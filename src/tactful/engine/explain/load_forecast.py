@@ -3,13 +3,11 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from tactful.config.topics import TopicSettings
 from tactful.engine.core import UnitOfWork
 from tactful.engine.planning import ahead
 from tactful.engine.planning.loader import QueueLoader, is_large
 from tactful.model.event import Event
 from tactful.model.queue import Notification, QueuedMessage
-from tactful.model.words import Hold
 from tactful.rules.facts import Facts
 from tactful.rules.forecast import Departures, run_ahead
 from tactful.rules.routing import is_left_out
@@ -71,10 +69,3 @@ def _coming(work: UnitOfWork, loader: QueueLoader, recipient: str, asked: Event 
     ]
     # They have no ids yet. Negative ones keep them apart from each other, and from those that are stored.
     return [Notification(-number, recipient, event, times[event.id]) for number, event in enumerate(standing, 1)]
-
-
-def hold_to_name(last_hold: Hold | None, topic: TopicSettings, accepted_at: float, now: float) -> Hold:
-    """Of an `after` and the short window behind it, the first is what a reader wants to know."""
-    if topic.after and last_hold in (None, "batch") and accepted_at + topic.after > now:
-        return "after"
-    return last_hold or "scheduled"

@@ -1,10 +1,11 @@
 """A fate as a sentence."""
 
 from datetime import datetime
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from tactful.model.counts import counted
-from tactful.model.queue import QueuedMessage
+from tactful.model.queue import Notification, QueuedMessage
 from tactful.model.results import Fate
 from tactful.model.times import as_datetime
 
@@ -29,6 +30,13 @@ _SKIPS = {
     "quiet_hours": "quiet hours",
     "actor": "they did this themselves",
 }
+_SKIPS_AHEAD = _SKIPS | {
+    "expired": "expires at {time}",
+    "already_told": "they are told of this thread once, until they look",
+    "superseded": "a newer one in its thread takes its place at {time}",
+    "fell_back": "it falls back at {time}",
+    "not_needed": "not needed as a fallback unless the channel before it fails",
+}
 _HOLDS = {
     "batch": "for its batch",
     "presence": "while they may see it in the app",
@@ -37,11 +45,25 @@ _HOLDS = {
     "after": "in case it is read before then",
     "hours": "for the topic's hours",
     "limit": "for room in its limit",
-    "fallback": "as a fallback",
+    "fallback": "as a fallback, unless the channel before it gets through",
     "thread": "behind an earlier message of its thread, which is being retried",
     "retry": "to be retried",
     "rate_limit": "for the channel's rate limit",
 }
+
+
+class Start(NamedTuple):
+    """When a notification counts as accepted, and whether that is by a step of its event's escalation."""
+
+    at: float
+    is_escalated: bool = False
+
+    @classmethod
+    def of(cls, notification: Notification) -> "Start":
+        return cls(notification.at, notification.at > notification.event.at)
+
+
+_LONG_AGO = Start(0.0)
 
 
 class Narrator:
@@ -61,25 +83,30 @@ class Narrator:
         hour = f"{local:%H:%M:%S}" if local.second else f"{local:%H:%M}"
         return f"{day}{hour} {self._zone.key}"
 
-    def wait(self, until: datetime | None, hold: str | None, message: QueuedMessage | None, accepted_at: float) -> str:
+    def wait(self, until: datetime | None, hold: str | None, message: QueuedMessage | None, start: Start) -> str:
         if hold is None:
             return "is due, and leaves as soon as a worker takes it"
         if hold == "paused":
             return f"waits for the channel's provider, which is paused; it is tried again at {self.time(until)}"
         if hold == "set_aside":
             return "is set aside, and tried again every minute"
+        if hold == "scheduled" and start.is_escalated:
+            return f"waits until {self.time(until)} for its escalation, unless it is acknowledged first"
         cause = f"for the {message.lane.kind} digest" if hold == "digest" and message else _HOLDS[hold]
         text = f"waits until {self.time(until)} {cause}"
-        if hold != "scheduled" and accepted_at > self._now:
-            return f"is scheduled for {self.time(as_datetime(accepted_at))}, then {text}"
-        return text
+        if hold == "scheduled" or start.at <= self._now:
+            return text
+        time = self.time(as_datetime(start.at))
+        if start.is_escalated:
+            return f"escalates to them at {time} unless it is acknowledged first, then {text}"
+        return f"is scheduled for {time}, then {text}"
 
-    def tell(self, fate: Fate, message: QueuedMessage | None = None, accepted_at: float = 0.0) -> Fate:
+    def tell(self, fate: Fate, message: QueuedMessage | None = None, start: Start = _LONG_AGO) -> Fate:
         if fate.state == "skipped" or fate.will_skip:
-            cause = _SKIPS[fate.reason or ""].format(time=self.time(fate.time))
-            text = f"will be skipped, {cause.replace('expired', 'expires')}" if fate.will_skip else f"skipped, {cause}"
+            cause = (_SKIPS_AHEAD if fate.will_skip else _SKIPS)[fate.reason or ""].format(time=self.time(fate.time))
+            text = f"will be skipped, {cause}" if fate.will_skip else f"skipped, {cause}"
         elif fate.state == "waiting":
-            text = self.wait(fate.time, fate.reason, message, accepted_at)
+            text = self.wait(fate.time, fate.reason, message, start)
         elif fate.state == "sending":
             text = "is being sent"
         else:

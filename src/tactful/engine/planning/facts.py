@@ -37,7 +37,7 @@ class FactLoader:
         facts, tx = self.facts, self._work.tx
         self.meet(id for _, id in pairs)
         events = {event.id: event for event, _ in pairs}.values()
-        facts.newer_settings |= self._work.engine.configurations.newer_for(tx, events, self._rules)
+        facts.note_newer(self._work.engine.configurations.newer_for(tx, events, self._rules))
         facts.tenants |= tenants.load(tx, {event.tenant for event in events if event.tenant} - facts.tenants.keys())
         # Only a profile, the configuration or the event itself can bring rules or addresses.
         known = facts.recipients

@@ -7,6 +7,7 @@ from tactful.engine.planning.facts import FactLoader
 from tactful.model import limits
 from tactful.model.event import Event
 from tactful.model.queue import Notification, QueuedItem, QueuedMessage
+from tactful.model.words import Hold
 from tactful.rules.delivery import lost_at
 from tactful.rules.planner import Planner
 from tactful.rules.stored import Ending
@@ -68,8 +69,8 @@ class QueueLoader(FactLoader):
     def open_in(self, lane_keys: Collection[int]) -> list[QueuedMessage]:
         return self.take(queue.open_in(self._work.tx, lane_keys))
 
-    def held_by_presence(self, recipients: Collection[str]) -> list[QueuedMessage]:
-        return self.take(queue.unsent_for(self._work.tx, recipients, "presence"))
+    def held_by(self, hold: Hold, recipients: Collection[str]) -> list[QueuedMessage]:
+        return self.take(queue.unsent_for(self._work.tx, recipients, hold))
 
     def messages_in(self, thread_keys: Collection[int], until: float) -> list[tuple[int, QueuedMessage]]:
         places = {(key, message) for key, message, _ in items.in_threads(self._work.tx, thread_keys, until)}

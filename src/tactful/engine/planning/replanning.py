@@ -7,6 +7,7 @@ from itertools import islice
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning.loader import LOADED_WHOLE, QueueLoader
 from tactful.engine.planning.saving import save
+from tactful.model.queue import QueuedMessage
 from tactful.store.tables import items, notifications, queue, recipients
 
 # A recipient's id and a notification's.
@@ -23,6 +24,18 @@ def retime(work: UnitOfWork, ids: Collection[str]) -> None:
         loader.planner.plan(*loader.take(waiting))
         work.wakes |= bool(loader.planner.packer.changed)
         save(work, loader)
+
+
+def note_unsent(work: UnitOfWork, tried: Collection[QueuedMessage]) -> None:
+    """After attempts that did not get through. Their recipients are locked."""
+    if not tried or work.engine.configurations.current(work.tx).settings.topics.keys.isdisjoint(("once", "limit")):
+        return
+    loader = QueueLoader(work)
+    for message in tried:
+        if not message.has_reached_someone:
+            loader.planner.note_unsent(message)
+    loader.planner.plan()
+    save(work, loader)
 
 
 def review(work: UnitOfWork, changed: Sequence[Addressed]) -> Sequence[Addressed]:

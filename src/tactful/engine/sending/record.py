@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from tactful.config.channels.base import ChannelSettings
 from tactful.engine.calls.delivery import suppression
 from tactful.engine.core import UnitOfWork
+from tactful.engine.planning import replanning
 from tactful.engine.planning.saving import after_change
 from tactful.engine.sending.delivery import Delivery
 from tactful.engine.sending.paged_items import load_page
@@ -17,8 +18,7 @@ from tactful.model.provider import ProviderState
 from tactful.model.queue import QueuedMessage
 from tactful.rules import retry
 from tactful.rules.addresses import is_configured
-from tactful.rules.routing import once_key
-from tactful.store.tables import history, items, jobs, notifications, profiles, queue, recent, suppressions
+from tactful.store.tables import history, items, jobs, notifications, profiles, queue, suppressions
 
 # The upper bounds, in seconds, of the histograms of lateness and send time.
 BUCKETS = (0.01, 0.05, 0.25, 1.0, 5.0, 15.0, 60.0, 300.0, 3600.0, float("inf"))
@@ -39,9 +39,7 @@ def record(work: UnitOfWork, channel: str, deliveries: list[Delivery], watch: Pr
     # Only a message with a thread, which has listed items, can have one that waits for its success.
     after_change(work, concluded, [each for each in concluded if each.state != "sent" or each.count > bool(each.first)])
     _suppress_gone(work, channel, deliveries)
-    _forget_told(
-        work, [delivery for delivery, message in zip(deliveries, concluded, strict=True) if message.state == "failed"]
-    )
+    replanning.note_unsent(work, [each for each in concluded if each.state != "sent"])
     _count(work, channel, deliveries, concluded)
 
 
@@ -120,12 +118,6 @@ def _suppress_gone(work: UnitOfWork, channel: str, deliveries: list[Delivery]) -
         if not person or person.registered.get(identity, 0.0) <= (outcome.gone_since or delivery.at):
             rows.append(suppression(work, channel, address, "gone", outcome.detail[:200]))
     suppressions.add(work.tx, rows)
-
-
-def _forget_told(work: UnitOfWork, failed: list[Delivery]) -> None:
-    """A message that never arrived has told nobody of its thread."""
-    keys = (once_key(item, each.context.facts) for each in failed for item in each.job.items)
-    recent.forget(work.tx, {key for key in keys if key is not None})
 
 
 def _count(work: UnitOfWork, channel: str, deliveries: list[Delivery], concluded: list[QueuedMessage]) -> None:

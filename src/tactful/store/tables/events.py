@@ -202,11 +202,6 @@ def acknowledged_by(tx: Transaction, id: int) -> str | None:
     return by
 
 
-def unacknowledged_in(tx: Transaction, tenant: str, thread: str, until: float) -> list[int]:
-    sql = "SELECT id FROM tactful_events WHERE thread = ? AND tenant = ? AND at <= ? AND acknowledged_at IS NULL"
-    return tx.column(sql, thread, tenant, until)
-
-
 def lock(tx: Transaction, ids: list[int]) -> list[Event]:
     """For a change of content. No worker waits for this lock."""
     sql = f"SELECT {COLUMNS} FROM tactful_events e WHERE e.id IN ? ORDER BY e.id{tx.locking('e')}"

@@ -83,6 +83,12 @@ def awaited_among(tx: Transaction, ids: list[int]) -> list[int]:
     )
 
 
+def awaited_by_fallbacks(tx: Transaction, limit: int) -> list[int]:
+    """The newest of the messages for whose fate a fallback stands by."""
+    sql = "SELECT awaits FROM tactful_queue WHERE awaits IS NOT NULL AND hold = 'fallback' ORDER BY awaits DESC LIMIT ?"
+    return tx.column(sql, limit)
+
+
 def recipients_held_by(tx: Transaction, *holds: str) -> list[str]:
     return tx.column("SELECT DISTINCT recipient FROM tactful_queue WHERE hold IN ?", list(holds))
 
@@ -135,7 +141,7 @@ def add(tx: Transaction, new: list[QueuedMessage]) -> None:
             m.sensitive_event,
             *_plan(m),
         )
-        if m.awaits or m.due_by or m.released or m.not_before or m.log:
+        if m.awaits or m.due_by or m.released or m.not_before or m.tried_at or m.log:
             others.append((*row, *_rare(m)))
         else:
             plain.append(row)

@@ -14,7 +14,7 @@ from tactful.model.queue import Lane, QueuedMessage
 from tactful.model.recipient import Recipient, Rule, Scope
 from tactful.model.tenant import NO_TENANT
 from tactful.rules.facts import Remembered
-from tactful.rules.holds import recent_key
+from tactful.rules.holds import digest_key
 from tactful.store.drivers.transaction import Transaction, to_json
 from tactful.store.schema import bulk
 from tactful.store.schema.upgrade.expressions import is_beyond_ascii
@@ -98,8 +98,8 @@ def _save_last_digests(tx: Transaction, people: _People) -> None:
         for slot, at in old.last_digests.items():
             channel, cadence = slot.split()
             lane = msgspec.convert({"kind": cadence}, Lane)
-            if key := recent_key(QueuedMessage(None, at, recipient=person.id, channel=channel, lane=lane)):
-                changes[key] = Remembered(person.id, at + _WEEK, [at])
+            key = digest_key(QueuedMessage(None, at, recipient=person.id, channel=channel, lane=lane))
+            changes[key] = Remembered(person.id, at + _WEEK, [at])
     recent.save(tx, changes)
 
 

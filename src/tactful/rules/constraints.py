@@ -1,0 +1,57 @@
+"""The `hours` and the `limit` that apply to an item. Items that differ in them may share a message."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tactful.config.topics import EVERY_TOPIC, TopicSettings, budget_of
+from tactful.model.event import Event
+from tactful.model.queue import Lane, Limit, QueuedItem, QueuedMessage
+from tactful.rules.facts import Facts
+
+
+class Constraint(NamedTuple):
+    """What may hold an item back once its own wait is over, apart from quiet hours."""
+
+    hours: str | None = None
+    limit: Limit | None = None
+
+
+UNCONSTRAINED = Constraint()
+
+
+def is_urgent(event: Event, topic: TopicSettings) -> bool:
+    return topic.mandatory or event.content.severity == "critical"
+
+
+def constraint_of(event: Event, topic: TopicSettings) -> Constraint:
+    if not (topic.hours or topic.limit):
+        return UNCONSTRAINED
+    urgent = is_urgent(event, topic)
+    return Constraint(None if urgent else topic.hours, _limit(event, topic, urgent) if topic.limit else None)
+
+
+def constraint_on(item: QueuedItem, facts: Facts) -> Constraint:
+    return constraint_of(item.event, facts.topic(item.event, item.channel))
+
+
+def constraints_in(message: QueuedMessage, facts: Facts, items: Iterable[QueuedItem] = ()) -> set[Constraint]:
+    """Those of these items, or of all that it has in memory. With none, its lane says what it can."""
+    lane = message.lane
+    if not facts.has_constraints or lane.is_digest or lane.kind in ("delayed", "fallback"):
+        return set()
+    found = {constraint_on(item, facts) for item in items or message.items} or {Constraint(lane.hours, lane.limit)}
+    return found - {UNCONSTRAINED}
+
+
+def catch_up_for(item: QueuedItem, lane: Lane, facts: Facts) -> Lane:
+    """Where an item of this lane gathers with the others that are held back for as long."""
+    hours, limit = constraint_on(item, facts)
+    return Lane("catch_up", lane.tenant, sender=lane.sender, hours=hours, limit=limit)
+
+
+def _limit(event: Event, topic: TopicSettings, urgent: bool) -> Limit | None:
+    budget, source = budget_of(topic.limit or ""), topic.sources["limit"]
+    if (urgent and source.startswith(EVERY_TOPIC)) or (budget.per_thread and event.thread is None):
+        return None
+    thread = f"{event.tenant}\t{event.thread}" if budget.per_thread else None
+    return Limit(budget.messages, budget.seconds, source, thread)

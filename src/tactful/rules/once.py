@@ -1,0 +1,74 @@
+"""`once`: after a message about a thread, its later notifications are skipped until the person looks."""
+
+from typing import NamedTuple
+
+from tactful.model.ids import key_of
+from tactful.model.queue import Lane, QueuedItem, QueuedMessage, Skip
+from tactful.rules.facts import Facts
+
+TOLD_FOR = 86400.0  # how long `once` holds a thread back, if nobody looks
+
+
+class _Telling(NamedTuple):
+    """An attempt to tell someone of a thread, which counts unless it turns out to have failed."""
+
+    at: float
+    event_at: float  # of the thread's oldest event in the message
+
+
+def told_key(recipient: str, channel: str, tenant: str, thread: str) -> int:
+    """Where the messages that left about the thread are remembered."""
+    return key_of("once", recipient, channel, tenant, thread)
+
+
+def once_key(item: QueuedItem, facts: Facts) -> int | None:
+    event = item.notification.event
+    if event.thread is None or not facts.topic(event, item.channel).once:
+        return None
+    return told_key(item.notification.recipient, item.channel, event.tenant, event.thread)
+
+
+def already_told(item: QueuedItem, lane: Lane, facts: Facts, tried_at: float | None = None) -> Skip | None:
+    """What `once` makes of an item that would otherwise wait in this lane. Its own last attempt does not count."""
+    if lane.urgent or lane.is_digest or (key := once_key(item, facts)) is None:
+        return None
+    # An item under `after` is judged when it counts as accepted, since the person may look before then.
+    if item.notification.recipient in item.event.content.mentions or is_delayed(item, facts):
+        return None
+    tellings = _tellings(key, tried_at, facts)
+    if any(facts.now < each.at + TOLD_FOR and each.event_at <= item.event.at for each in tellings):
+        return Skip("already_told", facts.topic(item.event, item.channel).sources["once"])
+    return None
+
+
+def is_delayed(item: QueuedItem, facts: Facts) -> bool:
+    return item.at > facts.now and bool(facts.topic(item.event, item.channel).after)
+
+
+def threads_in(message: QueuedMessage, facts: Facts) -> dict[int, float]:
+    """The threads that it tells of under `once`: each one's key, and the time of its oldest event."""
+    found: dict[int, float] = {}
+    for item in message.items:
+        if item.notification.event.thread and not message.lane.is_digest and (key := once_key(item, facts)):
+            found[key] = min(item.event.at, found.get(key, item.event.at))
+    return found
+
+
+def note_told(message: QueuedMessage, threads: dict[int, float], facts: Facts) -> None:
+    for key, event_at in threads.items():
+        _store(key, message, [*_tellings(key, message.tried_at, facts)[-1:], _Telling(facts.now, event_at)], facts)
+
+
+def take_back(message: QueuedMessage, facts: Facts) -> None:
+    """For a message whose last attempt reached nobody."""
+    for key in threads_in(message, facts):
+        _store(key, message, _tellings(key, message.tried_at, facts), facts)
+
+
+def _tellings(key: int, but_for: float | None, facts: Facts) -> list[_Telling]:
+    times = facts.recent.get(key)
+    return [_Telling(*pair) for pair in zip(times[::2], times[1::2], strict=False) if pair[0] != but_for]
+
+
+def _store(key: int, message: QueuedMessage, tellings: list[_Telling], facts: Facts) -> None:
+    facts.recent.put(key, message.recipient, [time for each in tellings for time in each], facts.now + TOLD_FOR)
