@@ -1,17 +1,21 @@
 """Each recipe, taken from its page, does what the page says of it."""
 
+import os
+import shutil
 import sqlite3
 import tomllib
-from contextlib import ExitStack, closing
-from datetime import timedelta
+from contextlib import ExitStack, closing, contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 
 from tactful.testing import Simulation
 from tests.examples.pages import blocks_of, code_in
-from tests.examples.programs import shell
+from tests.examples.programs import free_port, running, shell
+from tests.support.server import client, eventually, serving
 
 PHONE = "+12025550123"
 
@@ -204,6 +208,72 @@ def test_staging_reaches_only_the_listed_addresses(recipe, monkeypatch, is_stagi
     held_back = [("customer", "email"), ("guest", "email"), ("staff", "sms")]
     reached = {(each.recipient, each.channel) for each in app.settle()}
     assert reached == {("staff", "email"), *([] if is_staging else held_back)}
+
+
+@contextmanager
+def alertmanager(configuration):
+    """A real one, alone on loopback. Yields a function that raises or resolves an alert there."""
+    program = shutil.which("prometheus-alertmanager") or shutil.which("alertmanager")
+    if program is None:
+        pytest.skip("Alertmanager is not on PATH")
+    Path("alertmanager.yml").write_text(configuration)
+    port = free_port()
+    options = f"--config.file=alertmanager.yml --storage.path=. --web.listen-address=127.0.0.1:{port}"
+    with running(f"{program} {options} --cluster.listen-address=", port), client(f"http://127.0.0.1:{port}") as http:
+
+        def report(name, is_resolved=False):
+            alert = {"labels": {"alertname": name}} | ({"endsAt": datetime.now(UTC).isoformat()} if is_resolved else {})
+            http.post("/api/v2/alerts", json=[alert]).raise_for_status()
+
+        yield report
+
+
+def test_on_call_pages_the_primary_then_the_secondary_until_it_is_acknowledged_or_resolved(recipe):
+    app, code = recipe("On-call")
+    for number, person in enumerate(["ada", "bob", "eve"]):
+        app.set_recipient(person, addresses={"sms": f"+1202555012{number}"}, quiet_hours="08:00-12:00")
+    app.set_group("primary", add="eve")
+    app.set_group("secondary", add="bob")
+    code.hand_over("primary", "eve", "ada")
+    Path("token").write_text(os.environ["ALERTS_TOKEN"])
+    [written] = code_in(blocks_of("recipes.md", "On-call"), "yaml")
+    hurried = written.replace("route:", "route:\n  group_wait: 0s\n  group_interval: 100ms\n  repeat_interval: 100ms")
+
+    def told(messages):
+        return sorted((each.recipient, each.title) for each in messages)
+
+    with serving(app, worker=False) as server:
+        here = hurried.replace("https://notify.acme.example", server.url).replace("/etc/alertmanager/tactful.", "")
+        with alertmanager(here) as report:
+            report("Disk")
+            assert told(eventually(app.advance)) == [("ada", "Disk")]
+            assert app.advance("9m") == []
+            assert told(app.advance("1m")) == [("bob", "Disk")]
+            report("Disk", is_resolved=True)
+            assert told(eventually(app.advance)) == [("ada", "Resolved: Disk"), ("bob", "Resolved: Disk")]
+
+            report("Memory")
+            [page] = eventually(app.advance)
+            assert page.ack_url in [action.link for action in page.actions]
+            server.http.post(urlsplit(page.ack_url).path).raise_for_status()
+            assert app.settle() == []
+
+
+def test_a_home_lab_gets_its_backups_in_the_morning_and_its_doorbell_every_ten_minutes_at_most(recipe):
+    app, _ = recipe("A home lab", stands_alone=True)
+    [written] = code_in(blocks_of("recipes.md", "A home lab"), "sh")
+    with serving(app, worker=False) as server:
+        backup = written.replace("http://127.0.0.1:8000", server.url)
+        for command in [backup] * 2 + [backup.replace("/backups", "/doorbell")] * 3:
+            shell(command)
+            app.advance("1m")
+    app.settle()
+    assert timeline(app.sent) == [
+        ("Mon 09:02", "owner", "phone", 1),
+        ("Mon 09:12", "owner", "phone", 2),
+        ("Tue 07:00", "owner", "phone", 2),
+    ]
+    assert {(item.title, item.body) for item in app.sent[-1].items} == {("Photos backed up", "41 GB in 12 minutes")}
 
 
 def test_a_workflow_from_novu_or_knock_batches_by_document_drops_what_is_read_and_keeps_the_excess(recipe):
