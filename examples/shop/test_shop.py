@@ -25,6 +25,7 @@ def titles(messages):
 
 
 def test_a_cart_that_is_left_gets_two_reminders_counted_from_its_last_change(tactful, ada):
+    tactful.advance("6h")
     add_to_cart(ada, "Cup")
     tactful.advance("50m")
     add_to_cart(ada, "Teapot")
