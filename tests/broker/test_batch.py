@@ -76,3 +76,14 @@ def test_a_call_that_crashes_is_refused_and_an_outage_repeats_nothing(app, monke
         batch.store(app.engine)
     batch.store(app.engine)
     assert (titles(app), batch.refused) == (["a", "b"], {1: "cannot be carried out: ZeroDivisionError"})
+
+
+def test_updates_acknowledgements_and_schedules_keep_their_own_keys_and_bear_a_redelivery(app):
+    named = {"topic": "news", "key": "k"}
+    schedules = [{"do": "set_schedule", "name": name, "cron": "0 9 * * *", "call": event("tea")} for name in "ab"]
+    calls = [event("draft", key="k"), {"do": "update", "title": "final"} | named, {"do": "acknowledge"} | named]
+    calls += [*schedules, {"do": "delete_schedule", "name": "a"}]
+    for _ in range(2):
+        (batch := batch_of(*((call, str(id)) for id, call in enumerate(calls)))).store(app.engine)
+        assert batch.refused == {}
+    assert (titles(app), [each.name for each in app.schedules()]) == (["final"], ["b"])

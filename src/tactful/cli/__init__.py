@@ -7,7 +7,21 @@ from typing import Annotated
 
 import typer
 
-from tactful.cli.commands import delivery, init, inquire, keys, migrate, people, run, send, simulate, templates, upkeep
+from tactful.cli.commands import (
+    changes,
+    delivery,
+    init,
+    inquire,
+    keys,
+    migrate,
+    people,
+    run,
+    schedules,
+    send,
+    simulate,
+    templates,
+    upkeep,
+)
 from tactful.cli.options import examples
 from tactful.cli.output import complain, say
 from tactful.model.errors import TactfulError
@@ -19,8 +33,9 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
     epilog=examples("tactful init", 'tactful send "New bill" "84.20 EUR"', "tactful send --help"),
 )
-for group in (send, run, inquire, delivery, simulate, people, init, upkeep, migrate):
+for group in (send, changes, run, inquire, delivery, simulate, people, init, upkeep, migrate):
     cli.add_typer(group.commands)
+cli.add_typer(schedules.commands, name="schedules")
 cli.add_typer(keys.commands, name="keys")
 cli.add_typer(templates.commands, name="templates")
 

@@ -17,7 +17,7 @@ from tactful.model.errors import InvalidInput
 from tactful.model.names import OWNER
 from tactful.model.results import Receipt
 
-_DEFAULTS = {"topic": "general", "to": OWNER}
+DEFAULTS = {"topic": "general", "to": OWNER}
 
 
 class Announcer:
@@ -31,7 +31,7 @@ class Announcer:
         self.summary = ""
 
     def one(self) -> None:
-        receipt = self._app.perform(Notify.parse(_DEFAULTS | self._options))
+        receipt = self._app.perform(Notify.parse(DEFAULTS | self._options))
         self._keep(0, receipt)
         self.summary = f"{'Already accepted, with this key, as' if receipt.duplicate else 'Accepted'} {receipt.id}"
 
@@ -65,7 +65,7 @@ class Announcer:
             yield place, item
 
     def _calls(self, lines: Lines) -> Iterator[tuple[Place, Call]]:
-        defaults = _DEFAULTS | self._options
+        defaults = DEFAULTS | self._options
         keyed: dict[str, Place] = {}  # by topic, the line that took --key
         for place, fields in read_objects(lines):
             with lines.blaming(place):
