@@ -3,7 +3,8 @@ import json
 import pytest
 
 from tactful.broker.batch import Batch
-from tactful.engine.calls import perform
+from tactful.engine.calls.registry import ALONE
+from tactful.model.calls import Flush, SetPresence
 from tactful.model.errors import StorageError
 from tactful.testing import Simulation
 
@@ -68,8 +69,8 @@ def test_a_call_that_crashes_is_refused_and_an_outage_repeats_nothing(app, monke
         if outages:
             raise outages.pop()
 
-    monkeypatch.setitem(perform._ONE, "flush", lambda engine, call: 1 / 0)
-    monkeypatch.setitem(perform._ONE, "set_presence", fail_once)
+    monkeypatch.setitem(ALONE, Flush, lambda engine, call: 1 / 0)
+    monkeypatch.setitem(ALONE, SetPresence, fail_once)
     presence = {"do": "set_presence", "id": "ada", "status": "away"}
     batch = batch_of(*((body, None) for body in (event("a"), {"do": "flush"}, event("b"), presence)))
     with pytest.raises(StorageError):

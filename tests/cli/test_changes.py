@@ -1,6 +1,5 @@
 """`cancel`, `update`, `acknowledge` and `schedules`, and the same calls in files and in `simulate`."""
 
-import io
 import sys
 import time
 
@@ -16,13 +15,14 @@ def inbox(id, ahead=0):
         return app.inbox(id).items
 
 
-def test_an_event_is_updated_moved_and_cancelled_within_its_tenant(run, refused, monkeypatch):
+def test_an_event_is_updated_moved_and_cancelled_within_its_tenant(run, refused, write, monkeypatch):
     event = ["general", "7", "--tenant", "acme"]
     run("send", "Draft", "--key", "7", "--tenant", "acme", "--link", "https://a.example", "--send-at", "+2h")
     assert refused("update", "general", "7", "--title", "x").endswith("key '7'; a tenant's needs --tenant")
 
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"From a pipe\n")))
-    assert run("update", *event, "--body", "-", "--clear", "link", "--action", "Pay=/pay").out == "Updated.\n"
+    with write("body.txt", "From a pipe\n").open() as piped:
+        monkeypatch.setattr(sys, "stdin", piped)
+        assert run("update", *event, "--body", "-", "--clear", "link", "--action", "Pay=/pay").out == "Updated.\n"
     assert inbox("owner", ahead=3700) == []
     assert run("update", *event, "--send-at", "+1h", "--json").json == {"updated": True}
     [item] = inbox("owner", ahead=3700)

@@ -45,7 +45,7 @@ def test_version(run):
 def test_completion(run, monkeypatch):
     for name, value in {"_TACTFUL_COMPLETE": "complete_bash", "COMP_WORDS": "tactful s", "COMP_CWORD": "1"}.items():
         monkeypatch.setenv(name, value)
-    assert run().out.split() == ["send", "serve", "simulate"]
+    assert sorted(run().out.split()) == ["schedules", "send", "serve", "simulate", "suppressions"]
 
 
 def test_an_error_is_one_line(refused, write):

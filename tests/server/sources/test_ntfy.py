@@ -150,7 +150,7 @@ def test_each_way_to_give_the_token_and_none_without_it(home):
         for each in [*ways("tk_garage"), *ways(TOKEN[:-1]), *odd]:
             refused = stranger.post(f"{BASE}/t", **each)
             assert (refused.status_code, refused.json()["code"], refused.json()["http"]) == (401, 40101, 401)
-        assert newest(home, stranger.post("/door", headers=bearer("tk_garage")), "ada").topic == "out.side.door"
+        assert newest(home, stranger.post("/docs", headers=bearer("tk_garage")), "ada").topic == "out.side.docs"
         assert stranger.get("/door").status_code == 404
     assert home.app.inbox("owner").unread == 5
 
@@ -199,12 +199,13 @@ def test_apprises_own_plugin_publishes_through_to_an_ntfy_channel():
         with Tactful(tables | {"topics": {"*": {"batch": 0}}}) as app, serving(app) as site:
             options = {
                 "mode": "private",
+                "token": TOKEN,
                 "priority": "low",
                 "xtags": "door,house",
                 "click": "https://home.example/door",
             }
             options["actions"] = "view, Look, https://cam.example/; http, Close, https://door.example/, method=PUT"
-            url = site.url.replace("http://", f"ntfy://{TOKEN}@") + f"/door?{urlencode(options, quote_via=quote)}"
+            url = site.url.replace("http://", "ntfy://") + f"/door?{urlencode(options, quote_via=quote)}"
             publisher = apprise.Apprise([url])
             assert publisher.notify("It has been open for 10 minutes.", "Tür offen")
             phone.wait_for(1)
