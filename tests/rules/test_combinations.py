@@ -40,6 +40,17 @@ def test_the_catch_up_is_one_message_across_hours_and_limits_and_counts_in_them(
     assert w.got() == [(2 * HOUR, "news offer capped"), (3 * HOUR, "again")]
 
 
+def test_events_for_crowds_keep_their_place_in_a_catch_up_and_in_a_limit(world):
+    w = world(OFFER + CAPPED)
+    crowd = ["ada", *(f"other{number}" for number in range(20))]
+    w.set_recipient("ada", quiet_hours="09:00-11:00")
+    w.tell("offer", crowd, "offer")
+    w.at(1).tell("plain")
+    for second, (tenant, to) in enumerate([("a", "ada"), ("b", crowd), ("c", "ada")]):
+        w.at(3 * HOUR + second).tell(tenant, to, "capped", tenant=tenant, severity="critical")
+    assert w.got() == [(2 * HOUR, "offer plain"), (3 * HOUR, "a"), (4 * HOUR, "b"), (5 * HOUR, "c")]
+
+
 def test_with_no_hours_outside_quiet_hours_it_leaves_when_those_end(world):
     w = world(hours="23:00-01:00")
     w.set_recipient("ada", quiet_hours="22:00-08:00")

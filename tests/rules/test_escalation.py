@@ -37,6 +37,12 @@ def test_each_step_adds_its_people_and_nobody_is_told_twice(on_call):
     assert told(w) == ["0 ada A", "100 bob A", "200 eve A"]
 
 
+def test_a_step_that_names_someone_again_is_not_foreseen_as_a_message(on_call):
+    w = on_call()
+    w.tell("A")
+    assert w.at(1).waiting("ada") == []
+
+
 def test_for_those_added_it_counts_as_accepted_then(on_call):
     w = on_call(STEPS + "via.phone.after = 50")
     w.set_recipient("eve", quiet_hours="09:03-10:00")

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from tactful.model.names import GROUP_PREFIX
@@ -28,10 +28,11 @@ class DemandMeter:
     it matters little that other processes count for themselves. A group is weighed when it is fanned out.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
         self._people: Counter[str] = Counter()
         self._tenants: Counter[str] = Counter()
-        self._halved_at = time.monotonic()
+        self._halved_at = self._clock()
         self._lock = threading.Lock()
 
     def tiers(self, demands: Sequence[Demand]) -> list[int]:
@@ -52,8 +53,8 @@ class DemandMeter:
             return [tier_of(max(size, tenants[each.tenant])) for each, size in zip(demands, sizes, strict=True)]
 
     def _forget(self) -> None:
-        if halvings := int((time.monotonic() - self._halved_at) / _HALF_LIFE):
-            self._halved_at = time.monotonic()
+        if halvings := int((self._clock() - self._halved_at) / _HALF_LIFE):
+            self._halved_at = self._clock()
         if halvings or len(self._people) > _MOST_COUNTED:
             self._people = _halved(self._people, halvings or 1)
         if halvings or len(self._tenants) > _MOST_COUNTED:

@@ -83,10 +83,9 @@ class Planner:
         if self.facts.has_constraints:
             keys = (budgets.budget_key(each, limit) for each in due for limit in budgets.limits_of(each, self.facts))
             self.facts.recent.prefetch(keys)
-        ready = [
-            each for each in due if each.count and each.lane.kind != "fallback" and not must_wait(self.packer, each)
-        ]
-        ready = release_with_presence(self.packer, sorted(ready, key=leaving_order))
+        # They are looked at in this order, so that their catch-ups are numbered in it.
+        due = sorted((each for each in due if each.count and each.lane.kind != "fallback"), key=leaving_order)
+        ready = release_with_presence(self.packer, [each for each in due if not must_wait(self.packer, each)])
         self.plan()
         return self._pair_catch_ups(ready) if self.facts.has_constraints else ready
 

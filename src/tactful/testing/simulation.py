@@ -26,6 +26,7 @@ from tactful.model.errors import InvalidInput
 from tactful.model.input import InputModel
 from tactful.model.message import Message, Outcome
 from tactful.model.times import Duration, Instant, as_datetime
+from tactful.rules.fairness import DemandMeter
 from tactful.testing.offline import offline_channel
 
 START = "2027-01-04T09:00:00Z"  # a Monday
@@ -48,6 +49,7 @@ class Simulation(Tactful):
         super().__init__(config, database=database or f"sqlite:///{self._folder.name}/simulation.db")
         self._seconds = _Moment.parse({"time": start}).time.timestamp()
         self.engine = Engine(self.settings, lambda: self._seconds, durable=False)
+        self.engine.demand = DemandMeter(lambda: self._seconds)
         self.expects_worker = False
         self.sent: list[Message] = []  # in the order of delivery, as their channels would show them
         self._outages: dict[str, float] = {}

@@ -12,7 +12,7 @@ from tactful.rules.facts import Facts
 from tactful.rules.forecast import Departures, run_ahead
 from tactful.rules.routing import is_left_out
 from tactful.store.drivers.transaction import Row
-from tactful.store.tables import events, pending, queue
+from tactful.store.tables import events, notifications, pending, queue
 
 # How many waiting messages and coming events of one recipient a forecast weighs.
 HORIZON = 1000
@@ -62,6 +62,9 @@ def _coming(work: UnitOfWork, loader: QueueLoader, recipient: str, asked: Event 
         times = {}
     for pair in reversed(pairs):  # of two ways to the recipient, the earlier counts
         times[pair.target.event] = pair.target.at
+    # A step of an escalation, or a copy, may name someone who has the event already.
+    for told, _ in notifications.existing(work.tx, [(id, recipient) for id in times]):
+        del times[told]
     loaded = events.load_within(work.tx, list(times), sum(pair.target.size_bytes for pair in pairs))
     loader.learn([(event, recipient) for event in loaded.values()])
     standing = [

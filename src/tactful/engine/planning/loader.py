@@ -31,6 +31,13 @@ def is_large(message: QueuedMessage) -> bool:
     return message.count > LOADED_WHOLE and message.lane.kind != "batch"
 
 
+def _has_rivals(message: QueuedMessage) -> bool:
+    """Other first attempts need no look at the rest, since a recipient's line already has them leave oldest first."""
+    lane = message.lane
+    waited = lane.kind == "catch_up" or message.hold == "limit"
+    return not message.attempts and (waited or (lane.urgent and lane.limit is not None))
+
+
 class QueueLoader(FactLoader):
     """The store as one planner sees it. The recipients of what it loads are locked, or it only reads."""
 
@@ -71,6 +78,13 @@ class QueueLoader(FactLoader):
 
     def held_by(self, hold: Hold, recipients: Collection[str]) -> list[QueuedMessage]:
         return self.take(queue.unsent_for(self._work.tx, recipients, hold))
+
+    def with_rivals(self, due: list[QueuedMessage]) -> list[QueuedMessage]:
+        """Adds their recipients' due messages of other tiers that may join these, or come first for a limit's room."""
+        lines = {(each.recipient, each.channel) for each in due if _has_rivals(each)}
+        found = queue.unsent_for(self._work.tx, {recipient for recipient, _ in lines})
+        rivals = [each for each in found if (each.recipient, each.channel) in lines and _has_rivals(each)]
+        return list(dict.fromkeys([*due, *self.take(each for each in rivals if (each.due or 0.0) <= self._work.now)]))
 
     def messages_in(self, thread_keys: Collection[int], until: float) -> list[tuple[int, QueuedMessage]]:
         places = {(key, message) for key, message, _ in items.in_threads(self._work.tx, thread_keys, until)}

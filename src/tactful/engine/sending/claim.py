@@ -84,6 +84,9 @@ class Claimer:
         ready = [
             each for each in firsts.values() if each.id is None and each.hold is None and not each.items[0].event.thread
         ]
+        if loader.facts.has_constraints:  # the room in a limit is for its recipient's oldest, which may have a thread
+            oldest = {each.recipient: each for each in reversed(firsts.values())}
+            ready = [each for each in ready if not each.lane.limit or oldest[each.recipient] is each]
         ready = self._caught_up(loader, self._within_memory(ready[:room]), may_postpone=False)
         if self._table.ordered:
             taken = lines.lines_of(self._work.tx, self._channel, {each.recipient for each in ready}, now)
@@ -137,6 +140,8 @@ class Claimer:
 
     def _review_and_seal(self, loader: QueueLoader, due: list[QueuedMessage], room: int) -> list[Delivery]:
         busy: set[str] = set()
+        if loader.facts.has_constraints:
+            due = self._within_memory(loader.with_rivals(due))
         if self._table.ordered:
             found = lines.lines_of(
                 self._work.tx, self._channel, {each.recipient for each in due if _is_in_line(each)}, self._work.now
