@@ -61,30 +61,37 @@ def report_alerts(engine: Engine, name: str, source: SourceSettings, alerts: Seq
 
 def _report(
     work: UnitOfWork, name: str, source: SourceSettings, by_thread: dict[str, Alert]
-) -> tuple[int, list[Addressed]]:
+) -> tuple[int, Sequence[Addressed]]:
     work.tx.lock_shards("sources", [key_of(name) % _LOCKS])  # the nodes of a cluster post the same thing together
     stored = events.keyed_in_threads(work.tx, source.topic, list(by_thread))
-    news: list[Notify] = []
-    rest: list[Addressed] = []
+    news: list[tuple[Notify, list[int]]] = []  # each with the events that it resolves
+    ended_late: list[int] = []
     for thread, alert in by_thread.items():
         history = sorted(
             _Change(int(found[1]), found[2] == "resolved", id, time)
             for key, id, time in stored[thread]
             if (found := _KEY.fullmatch(key))
         )
-        change, to = _change_for(alert, history, work.now), source.to
-        is_news = not history or history[-1][:2] < change[:2]
-        if change.is_resolved:
-            ended = _ended_by(change, history)
-            rest += acknowledge_events(work, ended if is_news else _not_taken_over(work, ended), f"source:{name}")
-            to = _told_of(work, ended)
-        if is_news:
+        change = _change_for(alert, history, work.now)
+        ended = _ended_by(change, history) if change.is_resolved else []
+        if not history or history[-1][:2] < change[:2]:
             kind, status = (_Resolution, "resolved") if change.is_resolved else (Notify, "firing")
-            named = {"topic": source.topic, "to": to, "thread": thread, "key": f"{thread}:{change.start}:{status}"}
-            news.append(kind.parse(alert.fields | named))
-    if news:
-        intake.notify(work.engine.inside(work), news)
-    return len(news), rest
+            named = {"thread": thread, "key": f"{thread}:{change.start}:{status}"}
+            news.append((kind.parse(alert.fields | named | {"topic": source.topic, "to": source.to}), ended))
+        else:
+            ended_late += ended
+    resolved = [id for _, ended in news for id in ended]
+    rest = acknowledge_events(work, resolved + _not_taken_over(work, ended_late), f"source:{name}")
+    told = _told_of(work, resolved)
+    calls = [
+        call.model_copy(update={"to": sorted(set().union(*(told[each] for each in ended)))})
+        if isinstance(call, _Resolution)
+        else call
+        for call, ended in news
+    ]
+    if calls:
+        intake.notify(work.engine.inside(work), calls)
+    return len(calls), rest
 
 
 def _change_for(alert: Alert, history: list[_Change], now: float) -> _Change:
@@ -117,8 +124,10 @@ def _not_taken_over(work: UnitOfWork, ids: list[int]) -> list[int]:
     return [id for id, escalation in found.items() if not (escalation and escalation.is_shared)]
 
 
-def _told_of(work: UnitOfWork, ids: list[int]) -> list[str]:
-    """Those who have one of these events or are about to. The queue is read first, since fan-out moves them on."""
-    found = events.load_trimmed(work.tx, ids).values()
-    coming = {each.target for event in found for each in pending.of_event(work.tx, event.id, event.at) if not each.step}
-    return sorted(coming | escalations.told_of(work.tx, ids)) if ids else []
+def _told_of(work: UnitOfWork, ids: list[int]) -> dict[int, set[str]]:
+    """Who has each of these events or is about to. The queue is read first, since fan-out moves people on from it."""
+    return {
+        event.id: {each.target for each in pending.of_event(work.tx, event.id, event.at) if not each.step}
+        | escalations.told_of(work.tx, [event.id])
+        for event in events.load_trimmed(work.tx, ids).values()
+    }
