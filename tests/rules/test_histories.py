@@ -1,9 +1,5 @@
-"""Random histories on the real engine, checked against what must hold whatever happens.
+"""Random histories on the real engine, checked against what must hold whatever happens."""
 
-TACTFUL_TEST_SEEDS, such as "100-400", runs those seeds in place of the usual few.
-"""
-
-import os
 from collections import Counter, defaultdict
 from datetime import timedelta
 from itertools import combinations
@@ -11,10 +7,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from tests.support.histories import AUDIENCE, OUTBOUND, PEOPLE, USES, History, random_topics
+from tests.support.histories import AUDIENCE, OUTBOUND, PEOPLE, USES, History, random_topics, seeds
 from tests.support.world import DAY, seconds
 
-SEEDS = range(*map(int, os.environ.get("TACTFUL_TEST_SEEDS", "0-14").split("-")))
+SEEDS = seeds("0-14")
 UNREACHED = ("failed", "no_address", "fell_back")
 
 

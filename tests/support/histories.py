@@ -1,6 +1,7 @@
 """Random topics, and random steps on a `World` that keep their own account of what was asked for."""
 
 import json
+import os
 import random
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -43,6 +44,11 @@ OLDER_USES = [
     {"sensitive": True},
     {"mandatory": True, "channels": OUTBOUND},
 ]
+
+
+def seeds(usual):
+    """TACTFUL_TEST_SEEDS, such as "100-400", runs those in place of the usual few."""
+    return range(*map(int, os.environ.get("TACTFUL_TEST_SEEDS", usual).split("-")))
 
 
 def random_topics(seed):
