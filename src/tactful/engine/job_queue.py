@@ -25,6 +25,10 @@ class Claim(Struct, eq=False):
     job: Job
     lease_end: float
     attempts: list[Attempt] = []
+    size_bytes: int = 0  # what it counts for in a worker's memory
+    goes_first: bool = False  # ahead of prefetched claims
+    is_given_back: bool = False  # it was prefetched, and never started
+    seconds: float = 0.0  # that its sends took
 
 
 C = TypeVar("C", bound=Claim)
@@ -39,6 +43,7 @@ class Capacity:
     is_idle: bool = True
     restraints: dict[str, Restraint] = field(default_factory=dict)
     retakes_from: float = 0.0  # when it may take over a job whose lease has lapsed
+    prefetch: int = 0  # further claims, which wait for a slot
 
 
 @dataclass(slots=True)
@@ -74,9 +79,13 @@ class JobQueue(ABC, Generic[C]):
     table: ClassVar[str]
     name: str
     in_flight = 0
+    is_steady = False  # whether, at the last look, a claim could wait for its slot without missing a pause or a rate
 
     @abstractmethod
     def capacity(self, limit: int, now: float) -> Capacity: ...
+
+    def observe(self, next_due: NextDue) -> None:
+        """Takes in what a step found at its look."""
 
     @abstractmethod
     def next_claim(self, next_due: NextDue, capacity: Capacity, now: float) -> float:

@@ -9,7 +9,7 @@ from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.isolation import apart
 from tactful.engine.job_queue import Capacity, Claimed, JobQueue
 from tactful.engine.planning.loader import BYTES_AT_ONCE, QueueLoader
-from tactful.engine.sending.claim import Claimer, bytes_to_send
+from tactful.engine.sending.claim import Claimer
 from tactful.engine.sending.delivery import Delivery
 from tactful.engine.sending.drafts import Drafter
 from tactful.engine.sending.provider_health import ProviderWatch, provider_name
@@ -64,10 +64,13 @@ class ChannelQueue(JobQueue[Delivery]):
         urgent_room = min(limit, concurrency - busy) if self._bytes_in_flight < 2 * _BYTES_IN_FLIGHT else 0
         return Capacity(room, urgent_room, not self.in_flight, restraints)
 
+    def observe(self, next_due: NextDue) -> None:
+        self.is_steady = not self._must_agree(next_due)
+
     def next_claim(self, next_due: NextDue, capacity: Capacity, now: float) -> float:
         states, due = self._states(next_due), next_due.messages[self.name]
-        times = [time for priority, time in due.items() if _room_for(priority, capacity) > 0]
-        if capacity.room > 0 and self.name in next_due.leases:
+        times = [time for priority, time in due.items() if self._room_for(priority, capacity) > 0]
+        if self._room_for(NORMAL, capacity) > 0 and self.name in next_due.leases:
             times.append(max(next_due.leases[self.name], capacity.retakes_from))
         soonest, chosen = min(times, default=math.inf), health.choose(states)
         usual = max(soonest, self._next_free(chosen, now) if chosen else states[0].since + health.LONGEST_PAUSE)
@@ -104,21 +107,19 @@ class ChannelQueue(JobQueue[Delivery]):
     def claim_fresh(
         self, work: UnitOfWork, loader: QueueLoader, next_due: NextDue, capacity: Capacity
     ) -> list[Delivery]:
-        if capacity.room <= 0 or self._must_agree(next_due) or work.settings.staging:
+        if (room := self._room_for(NORMAL, capacity)) <= 0 or self._must_agree(next_due) or work.settings.staging:
             return []
         if not any(each.channel == self.name and each.hold is None for each in loader.planner.packer.changed):
             return []
         self._in_use = 0
         return Claimer(work, self.name, capacity, first_pending(work.tx), self._sends_attachments).take_fresh(
-            loader, capacity.room
+            loader, room
         )
 
     def on_started(self, claims: list[Delivery], now: float) -> None:
         super().on_started(claims, now)
         self._opens_at = min(self._opens_at, now + _OPENS_AFTER)
         for delivery in claims:
-            # No one message fills the budget, since a large one is read a page at a time.
-            delivery.size_bytes = min(bytes_to_send(delivery.job, self._sends_attachments), BYTES_AT_ONCE)
             self._bytes_in_flight += delivery.size_bytes
             for address in delivery.addresses if self._has_own_hosts else ():
                 if host := self._tables[0].host_of(address):
@@ -206,19 +207,21 @@ class ChannelQueue(JobQueue[Delivery]):
         self, work: UnitOfWork, claimer: Claimer, provider: ProviderState, next_due: NextDue, capacity: Capacity
     ) -> list[Delivery]:
         rate = self._tables[provider.position].rate
-        allowed = pacing.allowance(provider, rate, work.now) if rate else max(capacity.room, capacity.urgent_room)
+        most = max(self._room_for(NORMAL, capacity), capacity.urgent_room)
+        allowed = pacing.allowance(provider, rate, work.now) if rate else most
         retaken = self._retake(claimer, next_due, capacity, work.now) if allowed > 0 else []
         due = {priority: time for priority, time in next_due.messages[self.name].items() if time <= work.now}
         self._claims += 1
         is_oldest_first = self._claims % _CLAIMS_PER_ROUND == 0
         ids: list[int] = []
         for priority in sorted(due, key=lambda each: (each >= NORMAL, due[each] if is_oldest_first else each)):
-            if (room := min(allowed, _room_for(priority, capacity)) - len(ids) - len(retaken)) > 0:
+            if (room := min(allowed, self._room_for(priority, capacity)) - len(ids) - len(retaken)) > 0:
                 ids += lines.lock_due(work.tx, self.name, priority, work.now, room)
         return retaken + claimer.take_due(ids, len(ids))
 
     def _retake(self, claimer: Claimer, next_due: NextDue, capacity: Capacity, now: float) -> list[Delivery]:
-        if capacity.room <= 0 or max(next_due.leases.get(self.name, math.inf), capacity.retakes_from) > now:
+        lapses_at = max(next_due.leases.get(self.name, math.inf), capacity.retakes_from)
+        if self._room_for(NORMAL, capacity) <= 0 or lapses_at > now:
             return []
         claimer.result.has_retaken = True
         return claimer.take_lapsed()
@@ -240,6 +243,6 @@ class ChannelQueue(JobQueue[Delivery]):
                 ids = lines.lock_due(work.tx, self.name, priority, before, _FAILED_AT_ONCE)
                 claimer.fail_overdue(ids, f"its provider was paused for three days: {provider.cause}")
 
-
-def _room_for(priority: int, capacity: Capacity) -> int:
-    return capacity.room if priority >= NORMAL else capacity.urgent_room
+    def _room_for(self, priority: int, capacity: Capacity) -> int:
+        room = capacity.room + capacity.prefetch * self.is_steady
+        return room if priority >= NORMAL else max(room, capacity.urgent_room)

@@ -235,6 +235,9 @@ class Claimer:
                 Delivery(
                     job=message,
                     lease_end=message.due or 0.0,
+                    # No one message fills a worker's budget, since a large one is read a page at a time.
+                    size_bytes=min(bytes_to_send(message, self._sends_attachments), BYTES_AT_ONCE),
+                    goes_first=message.is_urgent or bool(message.log and retry.times_lost(message)),
                     context=context,
                     recipient=recipient,
                     addresses=addresses,

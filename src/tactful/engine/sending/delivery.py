@@ -32,11 +32,9 @@ class Delivery(Claim, kw_only=True, eq=False):
     is_probe: bool = False  # of a provider that is paused, or down
     is_watched: bool = False  # its provider was not up at the claim
     unread: int | None = None
-    size_bytes: int = 0  # what it counts for among the channel's bytes in flight
     dropped: list[tuple[int, Skip]] = []  # the notifications that a large message lost after its claim
     message: Message | None = None  # as its first address gets it
     outcomes: list[tuple[Address, Outcome]] = []
-    seconds: float = 0.0
 
     @property
     def is_early(self) -> bool:

@@ -40,7 +40,7 @@ def record(work: UnitOfWork, channel: str, deliveries: list[Delivery], watch: Pr
     after_change(work, concluded, [each for each in concluded if each.state != "sent" or each.count > bool(each.first)])
     _suppress_gone(work, channel, deliveries)
     replanning.note_unsent(work, [each for each in concluded if each.state != "sent"])
-    _count(work, channel, deliveries, concluded)
+    _count(work, channel, [each for each in zip(deliveries, concluded, strict=True) if not each[0].is_given_back])
 
 
 def _concluded(
@@ -69,12 +69,13 @@ def _will_retry(
     work: UnitOfWork, table: ChannelSettings, message: QueuedMessage, delivery: Delivery, states: list[ProviderState]
 ) -> bool:
     """Gives it the time of its next attempt, if it gets one."""
-    if not (unsettled := {each.status for each in delivery.attempts} & {"retry", "paused"}):
+    unsettled = {each.status for each in delivery.attempts} & {"retry", "paused"}
+    if not (unsettled or delivery.is_given_back):
         return False
     has_other_provider = (
         bool(states) and states[delivery.provider].state != "up" and any(each.state == "up" for each in states)
     )
-    if unsettled == {"paused"} or has_other_provider:  # it costs no step, and is due as soon as a provider takes it
+    if "retry" not in unsettled or has_other_provider:  # it costs no step, and is due as soon as a provider takes it
         message.hurried, message.not_before, message.hold = True, None, "retry"
         message.due = min(message.ready_at, work.now)
         return True
@@ -120,7 +121,8 @@ def _suppress_gone(work: UnitOfWork, channel: str, deliveries: list[Delivery]) -
     suppressions.add(work.tx, rows)
 
 
-def _count(work: UnitOfWork, channel: str, deliveries: list[Delivery], concluded: list[QueuedMessage]) -> None:
+def _count(work: UnitOfWork, channel: str, tried: list[tuple[Delivery, QueuedMessage]]) -> None:
+    deliveries, concluded = [each for each, _ in tried], [each for _, each in tried]
     for state, count in Counter(each.state for each in concluded).items():
         if state != "skipped":
             work.tally["retried" if state == "retrying" else state, channel, ""] += count

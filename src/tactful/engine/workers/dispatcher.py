@@ -125,6 +125,8 @@ class Dispatcher:
             next_due.schedule = math.inf
         elif self.only_ending_schedules:
             next_due.schedule = schedules.first_due_of_ending(work.tx) or math.inf
+        for queue in capacities:
+            queue.observe(next_due)
         times = {queue: queue.next_claim(next_due, capacity, work.now) for queue, capacity in capacities.items()}
         step = Step(next_due, next_at=min([next_due.first_pending(), next_due.schedule, *times.values()]))
         step.has_schedules_due = next_due.schedule <= work.now

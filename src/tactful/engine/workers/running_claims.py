@@ -7,34 +7,58 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from tactful.engine.job_queue import Claim, JobQueue, Retakes
+from tactful.engine.job_queue import Capacity, Claim, JobQueue, Retakes
 from tactful.engine.workers.dispatcher import Claims
+from tactful.engine.workers.prefetch import Prefetch
 
 Leased = list[tuple[JobQueue[Any], Claim]]
 
 
 class RunningClaims:
-    """Gives each claim a task on the event loop."""
+    """Gives each claim a task on the event loop, as soon as its queue has a slot for it."""
 
-    def __init__(self, now: Callable[[], float], on_finished: Callable[[], None]) -> None:
+    def __init__(self, now: Callable[[], float], lease: float, on_finished: Callable[[], None]) -> None:
         self._now = now
         self._on_finished = on_finished
         self._running: dict[Claim, tuple[JobQueue[Any], asyncio.Task[None]]] = {}
         self.finished: defaultdict[JobQueue[Any], list[Claim]] = defaultdict(list)
         self.retakes = Retakes()
+        self.prefetch: defaultdict[JobQueue[Any], Prefetch] = defaultdict(partial(Prefetch, lease))
 
     def __len__(self) -> int:
         return len(self._running)
 
+    @property
+    def has_prefetched(self) -> bool:
+        return any(each.waiting for each in self.prefetch.values())
+
+    def capacity(self, queue: JobQueue[Any], limit: int, now: float) -> Capacity:
+        """For a step that records all that has finished."""
+        capacity, prefetch = queue.capacity(limit, now), self.prefetch[queue]
+        capacity.retakes_from = self.retakes.next_at()
+        prefetch.count(self.finished.get(queue, []), now)
+        return prefetch.plan(capacity, limit)
+
     def start(self, claimed: Claims) -> None:
-        now = self._now()
-        for queue, claims in claimed.items():
-            queue.on_started(claims, now)
-            for claim in claims:
+        now, create_task = self._now(), asyncio.get_running_loop().create_task
+        for queue, prefetch in self.prefetch.items():
+            for claim in claimed.get(queue, ()):
                 self.retakes.on_started(claim, now)
-                task = asyncio.create_task(self._carry_out(queue, claim))
+            starting, given_back = prefetch.admit(claimed.get(queue, []), queue.is_steady, now)
+            self._give_back(queue, given_back)
+            if starting:
+                queue.on_started(starting, now)
+            for claim in starting:
+                task = create_task(self._carry_out(queue, claim))
                 task.add_done_callback(partial(self._finish, queue, claim))
                 self._running[claim] = queue, task
+
+    def _give_back(self, queue: JobQueue[Any], claims: list[Claim]) -> None:
+        for claim in claims:
+            claim.is_given_back = True
+            self.retakes.on_finished(claim)
+            self.finished[queue].append(claim)
+            self._on_finished()
 
     async def _carry_out(self, queue: JobQueue[Any], claim: Claim) -> None:
         if self._now() < claim.lease_end:  # or the process stalled, and the job is another worker's by now
@@ -65,3 +89,5 @@ class RunningClaims:
     def give_up(self, ending_before: float = math.inf) -> None:
         for _, claim in self.ending_before(ending_before):
             self._running[claim][1].cancel()
+        for queue, prefetch in self.prefetch.items() if ending_before == math.inf else ():
+            self._give_back(queue, prefetch.admit([], False, self._now())[1])

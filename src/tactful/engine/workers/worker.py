@@ -60,7 +60,7 @@ class Worker:
         self._throttle = FanOutThrottle(pace.claim_size)
         self._outage = Outage(engine.settings.lease)
         self._wakeup = asyncio.Event()
-        self._running = RunningClaims(engine.now, self._wakeup.set)
+        self._running = RunningClaims(engine.now, engine.settings.lease, self._wakeup.set)
         self._thread = ThreadPoolExecutor(1, "tactful-store")
         self._loop: asyncio.AbstractEventLoop | None = None
         self.on_step: Callable[[], None] = lambda: None
@@ -113,7 +113,7 @@ class Worker:
             self._thread.shutdown(wait=False)
 
     async def _take_steps(self, until_idle: bool) -> None:
-        while self._running or self._running.finished or not self._stopping:
+        while self._running or self._running.finished or self._running.has_prefetched or not self._stopping:
             await self._gather()
             self._wakeup.clear()
             ends_when_idle = until_idle or self._draining
@@ -129,27 +129,27 @@ class Worker:
             self._outage.end()
             if has_more or self._running.finished:
                 continue
-            if not self._running and (self._stopping or (ends_when_idle and not step.has_backlog)):
+            is_idle = not self._running and not self._running.has_prefetched
+            if is_idle and (self._stopping or (ends_when_idle and not step.has_backlog)):
                 return
             await self._rest(step.next_at)
 
     async def _step(self) -> tuple[Step, bool]:
         """Also returns whether to go on at once, before any send has ended."""
         now, loop = self._engine.now(), asyncio.get_running_loop()
-        capacities = (
-            {} if self._stopping else {each: each.capacity(self._pace.claim_size, now) for each in self._queues}
-        )
-        for capacity in capacities.values():
-            capacity.retakes_from = self._running.retakes.next_at()
+        capacities = {each: self._running.capacity(each, self._pace.claim_size, now) for each in self._queues}
+        if self._stopping:  # what is prefetched still gets the free slots
+            capacities = {}
+        has_prefetched = self._running.has_prefetched
         finished, lapse, size = self._running.take_finished(), self._running.next_lapse(now), 0
 
         def start(claimed: Claims) -> None:
-            if claimed:
+            if claimed or has_prefetched:
                 loop.call_soon_threadsafe(self._running.start, claimed)
 
         def fan_out_size(step: Step) -> int:
             nonlocal size
-            size = 0 if self._stopping else self._fan_out_size(step, finished, capacities)
+            size = 0 if self._stopping else self._fan_out_size(step, capacities)
             return size
 
         try:
@@ -164,10 +164,13 @@ class Worker:
         self.on_step()
         return step, step.moved and (not step.claimed or step.fanned_out >= self._pace.claim_size)
 
-    def _fan_out_size(self, step: Step, finished: Claims, capacities: Capacities) -> int:
-        ended = sum(map(len, finished.values()))
-        room = sum(capacities[each].room - len(step.claimed.get(each, ())) for each in finished if each in capacities)
-        return self._throttle.next(ended, room, step.to_fan_out[0] < NORMAL, time.monotonic())
+    def _fan_out_size(self, step: Step, capacities: Capacities) -> int:
+        pace = {each: self._running.prefetch[each].recent_sends for each in capacities}
+        busiest = max(pace, key=pace.__getitem__, default=None)
+        if busiest is None:
+            return self._pace.claim_size
+        room = capacities[busiest].room + capacities[busiest].prefetch - len(step.claimed.get(busiest, ()))
+        return self._throttle.next(pace[busiest], room, step.to_fan_out[0] < NORMAL, time.monotonic())
 
     async def _gather(self) -> None:
         """A moment's wait for more sends to end lets one transaction serve them all."""

@@ -60,5 +60,6 @@ def advance(tx: Transaction, channel: str, recipients: Collection[str], now: flo
     """
     head = f"SELECT id {_IN_LINE} AND state = 'queued' ORDER BY oldest, id LIMIT 1"
     sql = f"SELECT ({head}) FROM {tx.listed('people', 'id')} WHERE ({head}) IS NOT NULL AND NOT EXISTS ({_LEADING})"
-    if recipients and (heads := tx.column(sql, channel, list(recipients), channel, channel)):
+    sql += " AND EXISTS (SELECT 1 FROM tactful_queue WHERE state = 'queued' AND channel = ?)"  # seldom so
+    if recipients and (heads := tx.column(sql, channel, list(recipients), channel, channel, channel)):
         tx.run("UPDATE tactful_queue SET state = 'waiting', due = ? WHERE id IN ?", now, heads)
