@@ -9,7 +9,8 @@ from tactful.store.tables.jobs import CLAIMABLE
 
 # A first attempt that is not urgent is what the recipient's other messages wait behind.
 _IN_LINE = f"FROM tactful_queue WHERE recipient = people.id AND channel = ? AND priority + 0 >= {NORMAL}"
-_LEADING = f"SELECT 1 {_IN_LINE} AND state = 'sending' AND attempts = 1"
+# The subquery hides the state from the planner, which would walk all of the channel's leases for each person.
+_LEADING = f"SELECT 1 {_IN_LINE} AND state = (SELECT 'sending') AND attempts = 1"
 
 
 class Line(NamedTuple):
@@ -60,6 +61,6 @@ def advance(tx: Transaction, channel: str, recipients: Collection[str], now: flo
     """
     head = f"SELECT id {_IN_LINE} AND state = 'queued' ORDER BY oldest, id LIMIT 1"
     sql = f"SELECT ({head}) FROM {tx.listed('people', 'id')} WHERE ({head}) IS NOT NULL AND NOT EXISTS ({_LEADING})"
-    sql += " AND EXISTS (SELECT 1 FROM tactful_queue WHERE state = 'queued' AND channel = ?)"  # seldom so
-    if recipients and (heads := tx.column(sql, channel, list(recipients), channel, channel, channel)):
+    has_any = tx.value("SELECT 1 FROM tactful_queue WHERE state = 'queued' AND channel = ? LIMIT 1", channel)
+    if has_any and (heads := tx.column(sql, channel, list(recipients), channel, channel)):
         tx.run("UPDATE tactful_queue SET state = 'waiting', due = ? WHERE id IN ?", now, heads)
