@@ -6,6 +6,7 @@ import re
 import string
 import time
 from collections.abc import Mapping
+from functools import lru_cache
 from urllib.parse import quote
 
 import pycurl
@@ -117,6 +118,7 @@ class Client:
         return Undelivered(Outcome("retry", f"{server}: {failure.words}", concerns="provider" if is_down else None))
 
 
+@lru_cache(maxsize=16)  # most channels post to one URL
 def _split(url: str) -> tuple[str, str]:
     """The server, and the path with its query. What is ASCII stays as given, since a query may be signed."""
     if (found := _SERVER_AND_PATH.match(url)) is None or " " in url or not url.isprintable():
@@ -128,7 +130,7 @@ def _split(url: str) -> tuple[str, str]:
 def _header_lines(headers: Mapping[str, str], route: Route) -> list[bytes]:
     if route.login is not None:
         headers = {"Authorization": route.login, **headers}
-    lines = "\n".join([f"{name}: {value}" for name, value in headers.items()]).encode().splitlines()
+    lines = "\n".join(map(": ".join, headers.items())).encode().splitlines()
     if len(lines) != len(headers):  # libcurl would send the rest of the value as a header of its own
         raise Undelivered(Outcome("failed", "a header of the request has a line break"))
     lines.append(b"Expect:")  # or libcurl would ask before it sends a large body, and wait a second for the answer

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import msgspec
@@ -47,7 +47,7 @@ class HttpChannel(Channel[H]):
         self.client = Client(settings, self.needs_headers)
 
     @abstractmethod
-    async def post(self, message: Message, address: Address) -> Reply: ...
+    def post(self, message: Message, address: Address) -> Awaitable[Reply]: ...
 
     @abstractmethod
     def judge(self, reply: Reply) -> Refusal: ...

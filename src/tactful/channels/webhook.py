@@ -2,6 +2,7 @@
 
 import time
 from binascii import b2a_base64
+from collections.abc import Awaitable
 from functools import lru_cache
 from hmac import HMAC
 
@@ -28,7 +29,7 @@ class WebhookChannel(HttpChannel[WebhookSettings]):
         secrets = filter(None, [settings.secret, settings.previous_secret])
         self._signers = tuple(signer for secret in secrets for signer in _signers(secret.get_secret_value()))
 
-    async def post(self, message: Message, address: Address) -> Reply:
+    def post(self, message: Message, address: Address) -> Awaitable[Reply]:
         body = to_json({"type": "tactful.message", "timestamp": message.time, "data": message.as_data()})
         now = str(int(time.time()))  # the real clock, since the receiver compares it with its own
         headers = {"Content-Type": "application/json", "webhook-id": message.id, "webhook-timestamp": now}
@@ -36,7 +37,7 @@ class WebhookChannel(HttpChannel[WebhookSettings]):
         if signers:
             signed = f"{message.id}.{now}.".encode() + body
             headers["webhook-signature"] = " ".join([_signature(signer, signed) for signer in signers])
-        return await self.client.request("POST", self._url or self.settings.identify(address), headers, body)
+        return self.client.request("POST", self._url or self.settings.identify(address), headers, body)
 
     def judge(self, reply: Reply) -> Refusal:
         # The body is left out: error pages like to repeat the URL, which may be the credential.

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Awaitable
 from dataclasses import dataclass, field
 from typing import ClassVar, Generic, TypeVar
 
@@ -106,7 +107,7 @@ class JobQueue(ABC, Generic[C]):
         self.in_flight += len(claims)
 
     @abstractmethod
-    async def carry_out(self, claim: C) -> None:
+    def carry_out(self, claim: C) -> Awaitable[None]:
         """Adds to the claim's attempts. It raises only when cancelled."""
 
     def on_finished(self, claim: C, now: float) -> None:

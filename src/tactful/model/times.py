@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime, time, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Literal, get_args
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -27,6 +27,7 @@ _AMOUNT = re.compile(rf"({_NUMBER})\s*([a-z]+)\s*")
 _WALL_TIME = re.compile(r"([0-9]{1,2})(?:[:.]([0-9]{2})(?::00)?)?\s*(am|pm)?")
 
 
+@lru_cache(maxsize=256)  # the messages of one claim share their time
 def as_datetime(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 

@@ -32,7 +32,7 @@ class Pool:
         self._timeout = timeout
         self._submitted: deque[Request] = deque()
         self._cancelled: deque[Request] = deque()
-        self._is_waking = self._is_retired = self._is_closed = False
+        self._is_waking = self._is_retired = self._is_closed = self._has_ended = False
         self._wake_reader, self._wake_writer = socket.socketpair()
         self._wake_writer.setblocking(False)
         # Only the thread touches these.
@@ -42,7 +42,7 @@ class Pool:
         self._thread.start()
 
     def is_alive(self) -> bool:
-        return self._thread.is_alive()
+        return not self._has_ended
 
     def submit(self, request: Request) -> None:
         self._submitted.append(request)
@@ -75,6 +75,7 @@ class Pool:
             while self._is_needed():
                 self._use_connections()
         finally:
+            self._has_ended = True
             unfinished = [*self._submitted, *(handle.request for handle in self._running)]
             self._hand_back([(request, Failure("the channel was closed")) for request in unfinished])
             self._wake_reader.close()

@@ -72,7 +72,8 @@ def _compose_again(work: UnitOfWork, message: QueuedMessage, refs: Sequence[Item
         loader.learn([(event, message.recipient) for event in found], [message.channel])
         if not all(_may_show(event, message.channel, loader.facts) for event in found):
             raise ComposeError("its content is sensitive")
-        summary.add(found, message.channel, loader.facts)
+        for event in found:
+            summary.add(event, message.channel, loader.facts)
     paged = PagedItems(work.engine.inside(work), message.recipient, pages, partial(_add_dead_ack_url, work.settings))
     draft = draft_of(message, paged, summary, table, loader.facts)
     draft.time = as_datetime(message.finished_at or work.now)

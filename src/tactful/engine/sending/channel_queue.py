@@ -1,7 +1,7 @@
 """One channel at work: how much it may take and for which provider, given its slots, its memory and their health."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from typing import Any
 
 from tactful.channels.base import Channel
@@ -125,8 +125,8 @@ class ChannelQueue(JobQueue[Delivery]):
                 if host := self._tables[0].host_of(address):
                     self._hosts.started(host, now)
 
-    async def carry_out(self, claim: Delivery) -> None:
-        await self.senders[claim.provider].carry_out(claim)
+    def carry_out(self, claim: Delivery) -> Awaitable[None]:
+        return self.senders[claim.provider].carry_out(claim)
 
     def on_finished(self, claim: Delivery, now: float) -> None:
         super().on_finished(claim, now)

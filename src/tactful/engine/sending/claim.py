@@ -180,7 +180,7 @@ class Claimer:
     def _caught_up(self, loader: QueueLoader, ready: list[QueuedMessage], may_postpone: bool) -> list[QueuedMessage]:
         """Leaves out a message while an event that would join it, or go before it, has yet to reach its recipient."""
         times: dict[str, float] = {}
-        for message in ready:
+        for message in ready if self._first_pending <= self._work.now else ():
             if (time := self._covers_until(message, loader)) > self._first_pending:
                 times[message.recipient] = max(time, times.get(message.recipient, 0.0))
         if not times:
@@ -208,10 +208,11 @@ class Claimer:
     def _seal(self, loader: QueueLoader, ready: list[QueuedMessage], room: int, busy: set[str]) -> list[Delivery]:
         """Claims each recipient's oldest, and queues their others behind it."""
         work, planner, facts, table = self._work, loader.planner, loader.facts, self._table
+        is_ordered, is_staging, lease = table.ordered, work.settings.staging, work.settings.lease
         context: ClaimContext | None = None
         deliveries: list[Delivery] = []
         for message in ready:
-            in_line = table.ordered and _is_in_line(message)
+            in_line = is_ordered and _is_in_line(message)
             if in_line and message.recipient in busy:
                 message.state, planner.packer.changed[message] = "queued", None
                 continue
@@ -223,28 +224,14 @@ class Claimer:
             lateness = None if message.attempts else max(0.0, work.now - (message.due or work.now))
             if not planner.seal(message):
                 continue
-            if work.settings.staging and not (addresses := [each for each in addresses if passes_staging(each, table)]):
+            if is_staging and not (addresses := [each for each in addresses if passes_staging(each, table)]):
                 self._keep_back(loader, message)
                 continue
             if in_line:
                 busy.add(message.recipient)
-            retry.claim(message, work.settings.lease, work.now)
+            retry.claim(message, lease, work.now)
             context = context or ClaimContext(facts, current_composer(work), {})
-            recipient = facts.recipients[message.recipient]
-            deliveries.append(
-                Delivery(
-                    job=message,
-                    lease_end=message.due or 0.0,
-                    # No one message fills a worker's budget, since a large one is read a page at a time.
-                    size_bytes=min(bytes_to_send(message, self._sends_attachments), BYTES_AT_ONCE),
-                    goes_first=message.is_urgent or bool(message.log and retry.times_lost(message)),
-                    context=context,
-                    recipient=recipient,
-                    addresses=addresses,
-                    at=work.now,
-                    lateness=lateness,
-                )
-            )
+            deliveries.append(self._delivery(message, addresses, lateness, context))
         if context:
             context.actors = actors_of(work, (item.notification for each in deliveries for item in each.job.items))
         if table.shows_badge and deliveries:
@@ -252,6 +239,31 @@ class Claimer:
             for delivery in deliveries:
                 delivery.unread = unread[delivery.recipient.id].within(None)
         return deliveries
+
+    def _delivery(
+        self, message: QueuedMessage, addresses: list[Address], lateness: float | None, context: ClaimContext
+    ) -> Delivery:
+        is_partial, has_files, may_use_template = not message.is_whole, False, bool(message.template)
+        for item in message.items:
+            event = item.notification.event
+            is_partial |= event.is_trimmed
+            has_files |= event.content.has_attachments
+            may_use_template = may_use_template or context.composer.uses_template(event.topic, self._channel)
+        return Delivery(
+            job=message,
+            lease_end=message.due or 0.0,
+            # No one message fills a worker's budget, since a large one is read a page at a time.
+            size_bytes=min(bytes_to_send(message, self._sends_attachments), BYTES_AT_ONCE),
+            goes_first=message.is_urgent or bool(message.log and retry.times_lost(message)),
+            context=context,
+            recipient=context.facts.recipients[message.recipient],
+            addresses=addresses,
+            at=self._work.now,
+            lateness=lateness,
+            is_partial=is_partial,
+            has_files=has_files,
+            may_use_template=may_use_template,
+        )
 
     def _addresses(self, loader: QueueLoader, message: QueuedMessage) -> list[Address]:
         """Those that still need it. An item that is not mandatory may be kept from an address that complained."""

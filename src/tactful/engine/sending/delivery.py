@@ -28,6 +28,9 @@ class Delivery(Claim, kw_only=True, eq=False):
     addresses: list[Address]
     at: float  # of the claim
     lateness: float | None  # of a first attempt
+    is_partial: bool  # the claim left some of its content in the database
+    has_files: bool
+    may_use_template: bool
     provider: int = 0  # its position among the channel's
     is_probe: bool = False  # of a provider that is paused, or down
     is_watched: bool = False  # its provider was not up at the claim
@@ -40,13 +43,3 @@ class Delivery(Claim, kw_only=True, eq=False):
     def is_early(self) -> bool:
         """Whether it comes ahead of its time on the retry list, and so costs no step."""
         return self.at < (self.job.step_at or 0.0)
-
-    @property
-    def is_partial(self) -> bool:
-        """Whether the claim left some of its content in the database."""
-        return not self.job.is_whole or any(item.event.is_trimmed for item in self.job.items)
-
-    @property
-    def has_files(self) -> bool:
-        """An event with attachments is alone in its message."""
-        return self.job.items[0].event.content.has_attachments

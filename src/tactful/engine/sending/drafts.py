@@ -1,9 +1,10 @@
 """From a claimed message to the draft that is composed."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tactful.config.channels.base import ChannelSettings
@@ -27,35 +28,33 @@ from tactful.rules.routing import expiry_of, route_again, sender_of
 from tactful.store.tables import events, items, jobs
 
 
-class Summary:
-    """What a draft takes from all of a message's events together."""
+class Summary(Struct):
+    """What a draft takes from all of a message's events together. The first three are `None` unless all agree."""
 
-    __slots__ = ("expires_at", "has_own_text", "replaced_threads", "reply_tos", "senders", "topics")
+    sender: str | None = None
+    reply_to: str | None = None
+    replaced_thread: str | None = None
+    topics: set[str] = set()
+    expires_at: float | None = 0.0
+    has_own_text: bool = False
 
-    def __init__(self) -> None:
-        self.senders: set[str | None] = set()
-        self.reply_tos: set[str | None] = set()
-        self.replaced_threads: set[str | None] = set()
-        self.topics: set[str] = set()
-        self.expires_at: float | None = 0.0
-        self.has_own_text = False
-
-    def add(self, found: Iterable[Event], channel: str, facts: Facts) -> None:
-        for event in found:
-            content, topic = event.content, facts.topic(event, channel)
-            self.senders.add(sender_of(event, topic, facts))
-            self.reply_tos.add(content.reply_to)
-            self.replaced_threads.add(event.thread if topic.latest_only else None)
-            self.topics.add(event.topic)
-            expiry = expiry_of(event, topic)
-            self.expires_at = None if expiry is None or self.expires_at is None else max(expiry, self.expires_at)
-            self.has_own_text |= bool(content.title or content.body)
+    def add(self, event: Event, channel: str, facts: Facts) -> None:
+        content, topic = event.content, facts.topic(event, channel)
+        sender, thread = sender_of(event, topic, facts), event.thread if topic.latest_only else None
+        is_first = not self.topics
+        self.sender = sender if is_first or sender == self.sender else None
+        self.reply_to = content.reply_to if is_first or content.reply_to == self.reply_to else None
+        self.replaced_thread = thread if is_first or thread == self.replaced_thread else None
+        self.topics.add(event.topic)
+        expiry = expiry_of(event, topic)
+        self.expires_at = None if expiry is None or self.expires_at is None else max(expiry, self.expires_at)
+        self.has_own_text |= bool(content.title or content.body)
 
 
 def draft_of(
     message: QueuedMessage, shown: Sequence[Item], summary: Summary, table: ChannelSettings, facts: Facts
 ) -> Draft:
-    tenant, kind, thread = facts.tenants.get(message.lane.tenant), message.lane.kind, _sole(summary.replaced_threads)
+    tenant, kind, thread = facts.tenants.get(message.lane.tenant), message.lane.kind, summary.replaced_thread
     return Draft(
         id=message.public_id,
         channel=message.channel,
@@ -66,16 +65,12 @@ def draft_of(
         digest=kind if kind in DIGESTS else None,
         has_own_text=summary.has_own_text,
         template=message.template,
-        sender=_sole(summary.senders) or (tenant and tenant.sender) or vars(table).get("sender"),
+        sender=summary.sender or (tenant and tenant.sender) or vars(table).get("sender"),
         # A reply to a mixed message must not go to the author of just one part.
-        reply_to=_sole(summary.reply_tos) or (tenant.reply_to if tenant else None),
+        reply_to=summary.reply_to or (tenant.reply_to if tenant else None),
         expires_at=as_datetime(summary.expires_at) if summary.expires_at else None,
         collapse_key=thread and f"thread_{key_of(message.recipient, message.lane.tenant, thread) % 2**64:016x}",
     )
-
-
-def _sole(values: set[str | None]) -> str | None:
-    return next(iter(values)) if len(values) == 1 else None
 
 
 class Drafter:
@@ -114,12 +109,12 @@ class Drafter:
 
     def _in_memory(self, delivery: Delivery, summary: Summary) -> Sequence[Item]:
         message, facts, actors = delivery.job, delivery.context.facts, delivery.context.actors
-        found = [item.notification for item in message.items]
+        found, tenant, shown = [item.notification for item in message.items], facts.tenants.get(message.lane.tenant), []
         if len(found) > 1:
             found.sort(key=lambda each: (each.at, each.event.id))
-        summary.add([each.event for each in found], message.channel, facts)
-        tenant = facts.tenants.get(message.lane.tenant)
-        shown = [item_of(each, self._settings, tenant, actors.get(each.event.content.actor or "")) for each in found]
+        for each in found:
+            summary.add(each.event, message.channel, facts)
+            shown.append(item_of(each, self._settings, tenant, actors.get(each.event.content.actor or "")))
         return list(map(self._add_ack_url, shown, found)) if self._tokens else shown
 
     def _add_ack_url(self, item: Item, notification: Notification) -> Item:
@@ -145,6 +140,6 @@ def _review_page(work: UnitOfWork, delivery: Delivery, ids: list[int], summary: 
         if isinstance(route, Skip):
             delivery.dropped.append((notification.id, route))
         else:
-            kept.append(notification)
-    summary.add([each.event for each in kept], message.channel, loader.facts)
-    return [each.id for each in kept]
+            kept.append(notification.id)
+            summary.add(notification.event, message.channel, loader.facts)
+    return kept

@@ -43,7 +43,8 @@ class Sender:
         self._composing = {is_urgent: Threads(1) for is_urgent in (False, True)}
 
     async def carry_out(self, delivery: Delivery) -> None:
-        if self._is_slow_to_compose(delivery):
+        # Composing leaves the event loop if it reads the database or may run a template.
+        if delivery.is_partial or delivery.may_use_template or delivery.has_files:
             messages = await self._composing[delivery.job.is_urgent].run(partial(self.compose, delivery))
         else:
             messages = self.compose(delivery)
@@ -106,12 +107,6 @@ class Sender:
         for threads in self._composing.values():
             threads.close()
         await self.channel.close()
-
-    def _is_slow_to_compose(self, delivery: Delivery) -> bool:
-        message, uses_template = delivery.job, delivery.context.composer.uses_template
-        if delivery.is_partial or (self.channel.sends_attachments and delivery.has_files):
-            return True
-        return bool(message.template) or any(uses_template(item.event.topic, message.channel) for item in message.items)
 
     def _notes(self, delivery: Delivery) -> list[str]:
         notes = [delivery.message.note] if delivery.message and delivery.message.note else []

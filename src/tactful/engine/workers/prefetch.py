@@ -4,7 +4,9 @@ A prefetched claim starts only when an earlier send has been recorded, so a cras
 """
 
 import math
+from collections import deque
 from dataclasses import replace
+from itertools import chain
 
 from tactful.engine.job_queue import Capacity, Claim
 from tactful.engine.planning.loader import BYTES_AT_ONCE
@@ -22,12 +24,15 @@ class Prefetch:
     """The claims on one queue that wait for a slot."""
 
     def __init__(self, lease: float) -> None:
-        self.waiting: list[Claim] = []
+        self._lines: tuple[deque[Claim], deque[Claim]] = deque(), deque()  # those that go first, and the rest
         self.recent_sends = 0.0
         self._counted_at = 0.0
         self._least_lease = lease - min(_LONGEST_WAIT, lease / 4)
         self._free_slots = 0
         self._is_active = False
+
+    def __len__(self) -> int:
+        return sum(map(len, self._lines))
 
     def count(self, finished: list[Claim], now: float) -> None:
         kept = math.exp(min(0.0, self._counted_at - now) / _SPAN)
@@ -37,24 +42,30 @@ class Prefetch:
     def plan(self, capacity: Capacity, limit: int) -> Capacity:
         """How much the next step may claim. It tops up only once half is used, so that claims are large."""
         wanted = min(limit, int(self.recent_sends)) if self.recent_sends >= _LEAST else 0
-        self._free_slots, self._is_active = capacity.room, bool(wanted or self.waiting)
+        self._free_slots, self._is_active = capacity.room, bool(wanted or len(self))
         if not self._is_active:
             return capacity
-        room = max(0, capacity.room - len(self.waiting))
-        left = self.waiting[max(0, capacity.room) :]
-        is_stocked = len(left) > wanted // 2 or sum(each.size_bytes for each in left) > BYTES_AT_ONCE
-        return replace(capacity, room=room, prefetch=0 if is_stocked else min(wanted - len(left), limit - room))
+        room, left = max(0, capacity.room - len(self)), max(0, len(self) - max(0, capacity.room))
+        is_stocked = left > wanted // 2 or sum(each.size_bytes for each in chain(*self._lines)) > BYTES_AT_ONCE
+        return replace(capacity, room=room, prefetch=0 if is_stocked else min(wanted - left, limit - room))
 
     def admit(self, claims: list[Claim], is_steady: bool, now: float) -> tuple[list[Claim], list[Claim]]:
         """Takes in new claims. Returns those to start, and those to give back."""
         if not (self._is_active and is_steady):
-            given_back, self.waiting = self.waiting, []
-            return claims, given_back
-        stale_before = now + self._least_lease
-        given_back = [each for each in self.waiting if each.lease_end < stale_before]
-        waiting = [each for each in self.waiting if each.lease_end >= stale_before] if given_back else self.waiting
-        if claims:
-            waiting = sorted(waiting + claims, key=lambda each: not each.goes_first)
-        starting, self.waiting = waiting[: max(0, self._free_slots)], waiting[max(0, self._free_slots) :]
+            return claims, self.take_all()
+        given_back = []
+        # No claim is older than the first of its line.
+        for line in self._lines:
+            while line and line[0].lease_end < now + self._least_lease:
+                given_back.append(line.popleft())
+        for claim in claims:
+            self._lines[not claim.goes_first].append(claim)
+        starting: list[Claim] = []
+        for line in self._lines:
+            starting += [line.popleft() for _ in range(min(len(line), self._free_slots - len(starting)))]
         self._free_slots -= len(starting)
         return starting, given_back
+
+    def take_all(self) -> list[Claim]:
+        taken, self._lines = [*chain(*self._lines)], (deque(), deque())
+        return taken

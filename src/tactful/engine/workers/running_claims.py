@@ -30,7 +30,7 @@ class RunningClaims:
 
     @property
     def has_prefetched(self) -> bool:
-        return any(each.waiting for each in self.prefetch.values())
+        return any(self.prefetch.values())
 
     def capacity(self, queue: JobQueue[Any], limit: int, now: float) -> Capacity:
         """For a step that records all that has finished."""
@@ -49,25 +49,24 @@ class RunningClaims:
             if starting:
                 queue.on_started(starting, now)
             for claim in starting:
-                task = create_task(self._carry_out(queue, claim))
-                task.add_done_callback(partial(self._finish, queue, claim))
-                self._running[claim] = queue, task
+                self._running[claim] = queue, create_task(self._carry_out(queue, claim), name="tactful-claim")
 
     def _give_back(self, queue: JobQueue[Any], claims: list[Claim]) -> None:
         for claim in claims:
             claim.is_given_back = True
-            self.retakes.on_finished(claim)
-            self.finished[queue].append(claim)
-            self._on_finished()
+            self._finish(queue, claim)
 
     async def _carry_out(self, queue: JobQueue[Any], claim: Claim) -> None:
-        if self._now() < claim.lease_end:  # or the process stalled, and the job is another worker's by now
-            await queue.carry_out(claim)
+        try:
+            if self._now() < claim.lease_end:  # or the process stalled, and the job is another worker's by now
+                await queue.carry_out(claim)
+        finally:
+            del self._running[claim]
+            queue.on_finished(claim, self._now())
+            self._finish(queue, claim)
 
-    def _finish(self, queue: JobQueue[Any], claim: Claim, task: asyncio.Task[None]) -> None:
-        del self._running[claim]
+    def _finish(self, queue: JobQueue[Any], claim: Claim) -> None:
         self.retakes.on_finished(claim)
-        queue.on_finished(claim, self._now())
         self.finished[queue].append(claim)
         self._on_finished()
 
@@ -88,6 +87,8 @@ class RunningClaims:
 
     def give_up(self, ending_before: float = math.inf) -> None:
         for _, claim in self.ending_before(ending_before):
-            self._running[claim][1].cancel()
+            # A task that is cancelled before its first step would never finish its claim, so that step goes first.
+            claim.lease_end, task = 0.0, self._running[claim][1]
+            task.get_loop().call_soon(task.cancel)
         for queue, prefetch in self.prefetch.items() if ending_before == math.inf else ():
-            self._give_back(queue, prefetch.admit([], False, self._now())[1])
+            self._give_back(queue, prefetch.take_all())
