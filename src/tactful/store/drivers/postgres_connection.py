@@ -38,7 +38,6 @@ class PostgresConnection:
             serving = self.driver.execute("SELECT pg_backend_pid()").fetchone()
             self._is_direct = serving == (self.driver.info.backend_pid,)
             if self._is_direct:
-                settings.append("plan_cache_mode = force_generic_plan")  # or a statement is planned at each use
                 self.driver.execute("".join(f"SET {each};" for each in settings))
                 settings.clear()
         except BaseException:
