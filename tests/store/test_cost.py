@@ -6,6 +6,7 @@ from tactful import Tactful
 from tactful.engine.housekeeping.upkeep import clean_up
 from tactful.store.drivers.postgres_sql import PostgresTransaction
 from tactful.store.drivers.sqlite_sql import SQLiteTransaction
+from tests.support.server import eventually
 from tests.support.turns import Clock, HandWorker
 
 CONFIG = {
@@ -40,6 +41,14 @@ def cost_of(app, action):
     finally:
         del app.engine.database.run
     return sum(counts)
+
+
+def outlast_open_transactions(app):
+    """PostgreSQL forgets no dead index entry while an older transaction is open, even in another test's database."""
+    if not app.settings.database.startswith("sqlite:"):
+        latest = app.engine.write(lambda work: work.tx.value("SELECT txid_current()"))
+        oldest_open = "SELECT txid_snapshot_xmin(txid_current_snapshot())"
+        eventually(lambda: app.engine.read(lambda work: work.tx.value(oldest_open)) > latest)
 
 
 def costs(app, name):
@@ -81,6 +90,7 @@ def test_no_step_reads_the_backlog(database_url, analyzed):
         app.notify_many({"topic": "now", "to": f"p{n}", "send_at": "2100-01-01T00:00:00Z"} for n in range(1500))
         if analyzed == "when large":
             app.engine.write(lambda work: work.tx.run("ANALYZE"))
+        outlast_open_transactions(app)
         costs(app, "warm")  # PostgreSQL reads an index's dead entries once
         large = costs(app, "large")
     assert small["claim"] > 0
@@ -96,6 +106,7 @@ def test_clean_up_costs_the_same_under_any_number_of_patterns(database_url):
             app.notify_many({"topic": f"t{number}.x", "to": "ada"} for number in range(100))
             assert app.inbox("ada").unread == 100
             clock.now += 86400
+            outlast_open_transactions(app)
             spent.append(cost_of(app, lambda app=app: clean_up(app.engine)))
             assert app.inbox("ada").unread == 0
     assert 2 * spent[1] < 3 * spent[0]
