@@ -76,12 +76,13 @@ class Psycopg(Executor):
 
     def execute(self, sql: str, values: Sequence[object]) -> Any:
         # With a long list, planning costs little beside the work, and an outdated plan would cost most.
+        # A list on an index's later column is only a filter in a plan that is made without knowing its length.
         prepare = None if self._may_prepare else False
         given = list(values)
         for position, value in enumerate(given):
             if isinstance(value, list):
                 given[position] = array_literal(value)
-                if len(value) > _SHORT_LIST:
+                if len(value) > _SHORT_LIST or (position and "= ANY(?)" in sql):
                     prepare = False
         return self._cursor.execute(_numbered(sql), given, prepare=prepare)
 

@@ -25,28 +25,37 @@ class ItemRef(NamedTuple):
     size_bytes: int
 
 
-_NOTIFICATION = "JOIN tactful_notifications n ON n.recipient = m.recipient AND n.id = {}"
-
-
 def _of_messages(table: str, columns: str, condition: str = "") -> tuple[str, str]:
-    """The queries for the `first` items and for the listed ones. `$at` in the columns is the item's time."""
+    """The queries for the `first` items and for the listed ones.
+
+    `$message`, `$id` and `$at` are the item's message, notification and time. Each query joins only two tables, since a
+    planner that last saw a third one empty would read it whole.
+    """
+    first = (
+        f"SELECT {columns} FROM {table} m JOIN tactful_notifications n ON n.recipient = m.recipient AND n.id = m.first "
+        f"WHERE m.id IN ? AND m.count > 0{condition}"
+    )
+    listed = (
+        f"SELECT {columns} FROM tactful_items i JOIN tactful_notifications n ON n.id = i.notification "
+        f"AND n.recipient = (SELECT recipient FROM {table} WHERE id = i.message) WHERE i.message IN ?{condition}"
+    )
     return (
-        f"SELECT {columns.replace('$at', 'n.at')} FROM {table} m {_NOTIFICATION.format('m.first')} "
-        f"WHERE m.id IN ? AND m.count > 0{condition.replace('$id', 'm.first')}",
-        f"SELECT {columns.replace('$at', 'i.at')} FROM {table} m JOIN tactful_items i ON i.message = m.id "
-        f"{_NOTIFICATION.format('i.notification')} WHERE m.id IN ?{condition.replace('$id', 'i.notification')}",
+        first.replace("$message", "m.id").replace("$id", "m.first").replace("$at", "n.at"),
+        listed.replace("$message", "i.message").replace("$id", "i.notification").replace("$at", "i.at"),
     )
 
 
 def load(tx: Transaction, table: str, with_first: list[int], with_listed: list[int]) -> list[ItemRow]:
     """All the items of messages in the queue or in the history."""
-    queries = zip(_of_messages(table, f"m.id, $at, {notifications.COLUMNS}"), (with_first, with_listed), strict=True)
+    queries = zip(
+        _of_messages(table, f"$message, $at, {notifications.COLUMNS}"), (with_first, with_listed), strict=True
+    )
     return [ItemRow(row[0], row[1], row[2:]) for sql, ids in queries if ids for row in tx.rows(sql, ids)]
 
 
 def load_some(tx: Transaction, table: str, message: int, ids: Collection[int]) -> list[ItemRow]:
     """Those of a message's items that are these notifications."""
-    queries = _of_messages(table, f"m.id, $at, {notifications.COLUMNS}", " AND $id IN ?")
+    queries = _of_messages(table, f"$message, $at, {notifications.COLUMNS}", " AND $id IN ?")
     return [ItemRow(row[0], row[1], row[2:]) for sql in queries for row in tx.rows(sql, [message], list(ids))]
 
 

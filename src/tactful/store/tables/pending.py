@@ -57,8 +57,11 @@ def lock_due(tx: Transaction, priority: int, now: float, limit: int) -> list[Tar
 def aimed_at(
     tx: Transaction, names: Collection[str], before: float, limit: int = 2**62, tenants: Collection[str] = ("",)
 ) -> list[Target]:
-    """Oldest first. The tenants are those of the groups among the names."""
-    sql = f"{_SELECT} WHERE {_BY_TARGET} AND tenant IN ? AND at < ? LIMIT ?"
+    """Oldest first. The tenants are those of the groups among the names.
+
+    The query's own order holds a planner that last saw the table empty to the index by target.
+    """
+    sql = f"{_SELECT} WHERE {_BY_TARGET} AND tenant IN ? AND at < ? ORDER BY target LIMIT ?"
     rows = tx.rows(sql, list(names), list(tenants), min(before, _FAR_FUTURE), limit) if names else []
     return sorted(map(Target._make, rows), key=lambda target: (target.at, target.event))
 

@@ -128,7 +128,8 @@ CREATE TABLE tactful_notifications (
     PRIMARY KEY (recipient, id)
 ) ${clustered};
 CREATE UNIQUE INDEX tactful_notifications_event ON tactful_notifications (event, recipient);
-CREATE INDEX tactful_notifications_box ON tactful_notifications (recipient, box, at, event);
+-- The box comes first, so that no planner takes this index for a lookup by recipient and id.
+CREATE INDEX tactful_notifications_box ON tactful_notifications (box, recipient, at, event);
 CREATE INDEX tactful_notifications_thread ON tactful_notifications (recipient, thread, tenant, at, event)
     WHERE thread IS NOT NULL;
 CREATE INDEX tactful_notifications_pinned ON tactful_notifications (recipient, at, event) WHERE pinned = 1;
