@@ -176,6 +176,20 @@ def test_doctor_finds_dead_and_differing_workers_and_what_is_set_aside(run, hook
         assert "fault 1 notification: no such zone" in found(1)
 
 
+def test_doctor_names_a_receiver_that_takes_nothing(run, hook):
+    hook.trouble("temporary")
+    run("send", "Hi", status=1)
+    assert "1 message waiting for a retry: HTTP 5" in findings(run("doctor", "--json"), "warning")["sends hook"]
+
+
+def test_doctor_names_a_high_bounce_rate(run, configure):
+    with FakeSmtp() as smtp:
+        configure(email=smtp.table() | {"to": smtp.address})
+        Tactful(inline=True).notify_many([{"topic": "news", "to": "owner", "severity": "critical"}] * 20)
+        run("report", "email", smtp.address, "bounced")
+        assert findings(run("doctor", "--json"), "warning")["bounces email"].startswith("5.00% in 24 hours")
+
+
 def test_with_no_worker_due_work_is_a_fault_and_unknown_tasks_are_named(run, hook):
     with Tactful(clock=lambda: time.time() - 600) as app:
         app.expects_worker = False

@@ -63,7 +63,9 @@ def test_a_sensitive_event_shows_nowhere_and_is_gone_once_it_has_ended(site, cap
     app.update("code", "updated", title=f"{MARKER} again")
     app.cancel("code", "cancelled")
     assert kinds(places_with_marker(site, caplog)) - {"file"} == {"table"}
-    assert len(app.settle()) == 3
+    [sent] = [each for each in app.settle() if each.recipient == "new"]
+    app.report("email", "new@example.com", "bounced", message=sent.id, detail=f"could not deliver '{MARKER}'")
+    assert len(app.sent) == 3
     app.outage("email", "2027-01-05T00:00:00Z")
     app.notify("code", to="ada", **CONTENT)
     app.advance("1m")

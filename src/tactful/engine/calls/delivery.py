@@ -73,18 +73,17 @@ def _store(work: UnitOfWork, reports: list[_Checked]) -> None:
     advanced: dict[tuple[int, str], ReportRow] = {}
     suppressed: list[SuppressionRow] = []
     lost: list[QueuedMessage] = []
-    for call, table, address, detail in reports:
+    for call, table, address, words in reports:
         message, status = messages.get(call.message or ""), "undelivered" if call.status == "stopped" else call.status
-        is_repeat = False
         if not call.message and status in _LOST:
             message = doubtful.get((call.channel, table.identify(address)))
+        # A provider's words may quote the message.
+        is_repeat, detail = False, None if message and message.sensitive_event else words
         if message and message.channel == call.channel and status in STATUSES:
             place = message.id, report_key(table, logged_address(table, address))
             is_repeat = place in latest and latest[place].status == call.status
             if place not in latest or STATUSES.index(status) > STATUSES.index(latest[place].status):
-                # A provider's words may quote the message.
-                kept = None if message.sensitive_event else detail
-                latest[place] = advanced[place] = ReportRow(*place, status, work.now, kept)
+                latest[place] = advanced[place] = ReportRow(*place, status, work.now, detail)
                 work.tally[status, call.channel, ""] += 1
                 lost += [message] if status in _LOST else []
         elif status in STATUSES:

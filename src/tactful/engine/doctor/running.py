@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from tactful.engine.console import health
 from tactful.engine.core import UnitOfWork
 from tactful.engine.doctor.finding import Finding
 from tactful.engine.sending.provider_health import provider_name
@@ -25,6 +26,7 @@ def findings(work: UnitOfWork) -> list[Finding]:
         *_configurations(work, alive),
         *_tasks(work, alive),
         *_providers(work),
+        *_sending(work),
         *_messages(work),
         *_set_aside(work),
     ]
@@ -81,6 +83,18 @@ def _providers(work: UnitOfWork) -> Iterator[Finding]:
             text = f"{name} has been {each.state} for {_minutes(work.now - each.since)}: {each.cause}"
             remedy = f"mend the cause; `tactful retry --channel {each.channel}` then tries it at once"
             yield Finding(f"provider {each.channel}", "fault", text, remedy)
+
+
+def _sending(work: UnitOfWork) -> Iterator[Finding]:
+    examined = health.examine(work)
+    for refusals in examined.refusals:
+        text = f"sends are failing, with {counted(refusals.waiting, 'message')} waiting for a retry: {refusals.cause}"
+        remedy = f"`tactful messages --state waiting --channel {refusals.channel}` lists them"
+        yield Finding(f"sends {refusals.channel}", "warning", text, remedy)
+    for each in examined.high_rates:
+        text = f"{each.rate:.2%} in {each.period}; from {each.tolerated:.1%}, providers may close an account"
+        remedy = f"`tactful suppressions --channel {each.channel}` lists the addresses; find out where they come from"
+        yield Finding(f"{each.name}s {each.channel}", "warning", text, remedy)
 
 
 def _messages(work: UnitOfWork) -> Iterator[Finding]:
