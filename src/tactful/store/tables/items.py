@@ -55,8 +55,11 @@ def load(tx: Transaction, table: str, with_first: list[int], with_listed: list[i
 
 def load_some(tx: Transaction, table: str, message: int, ids: Collection[int]) -> list[ItemRow]:
     """Those of a message's items that are these notifications."""
-    queries = _of_messages(table, f"$message, $at, {notifications.COLUMNS}", " AND $id IN ?")
-    return [ItemRow(row[0], row[1], row[2:]) for sql in queries for row in tx.rows(sql, [message], list(ids))]
+    # A planner that last saw the table empty only filters by the list, and the range bounds what it then reads.
+    among = " AND $id IN ? AND $id BETWEEN ? AND ?"
+    queries = _of_messages(table, f"$message, $at, {notifications.COLUMNS}", among)
+    values = [message], list(ids), min(ids, default=0), max(ids, default=0)
+    return [ItemRow(row[0], row[1], row[2:]) for sql in queries for row in tx.rows(sql, *values)]
 
 
 def refs(tx: Transaction, table: str, message: int) -> list[ItemRef]:
