@@ -122,14 +122,14 @@ def test_doctor_names_an_owed_rewrite_until_a_sweep_or_cleanup_does_it(run, hook
     assert not is_owed_after("cleanup")
 
 
-@pytest.mark.parametrize("is_off", [False, True])
-def test_send_alone_cleans_up(run, configure, hook, is_off):
+@pytest.mark.parametrize(("command", "is_off"), [("send Hi", False), ("send Hi", True), ("worker --once", False)])
+def test_a_command_that_sends_also_cleans_up(run, hook, command, is_off):
     if is_off:
         Path("tactful.toml").unlink()
     with Tactful(clock=lambda: time.time() - 400 * 86400) as app:
         app.expects_worker = False
         old = app.notify("news", to="ada").id
-    run("send", "Hi")
+    run(*command.split())
     assert "no event has" in run("explain", old, status=1).err
 
 

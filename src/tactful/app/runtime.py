@@ -185,11 +185,10 @@ class Runtime:
 
         if not self.settings.broken:
             start_delivering(self.engine)
-            upkeep.restore_in_passing(self.engine)
-            perform_if_due(self.engine)  # first, so that their events wait for no batch
-            perform(self.engine, Flush())
-            send_once(self.engine, self.registry, seconds)
-            upkeep.keep_up_in_passing(self.engine)
+            with upkeep.in_passing(self.engine):
+                perform_if_due(self.engine)  # first, so that their events wait for no batch
+                perform(self.engine, Flush())
+                send_once(self.engine, self.registry, seconds)
 
     def close(self) -> None:
         """Closes idle connections. A later call opens them again."""

@@ -1,6 +1,7 @@
 """`worker` and `serve`: the commands that keep running."""
 
 import sys
+from contextlib import nullcontext
 from enum import StrEnum
 from functools import partial
 from typing import Annotated
@@ -39,6 +40,7 @@ def worker(
     from tactful.cli import logs, working
     from tactful.cli.opening import open_app
     from tactful.cli.supervisor import Supervisor
+    from tactful.engine.housekeeping import upkeep
     from tactful.model.errors import ConfigError
 
     with open_app(config, target) as app:
@@ -50,7 +52,9 @@ def worker(
         if not supervised and not only:
             working.warn_of_oversights(app)
         if processes == 1:
-            return working.work(make_worker, once, supervised)
+            # One that exits as soon as it is idle has no background jobs.
+            with upkeep.in_passing(app.engine) if once and not only else nullcontext():
+                return working.work(make_worker, once, supervised)
     passed_on = given(app=target, poll=poll, claim_size=claim_size, log_format=log_format, config=config)
     child = [sys.executable, "-P", "-m", "tactful", "worker", "--supervised", *["--once"] * once]
     child += [f"--{name.replace('_', '-')}={value}" for name, value in passed_on.items()]

@@ -6,6 +6,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import cast
 
 import msgspec
@@ -57,14 +58,17 @@ async def keep_up(engine: Engine) -> None:
         await asyncio.sleep(min(rest, max(0.05, next_tick - time.monotonic())))
 
 
-def restore_in_passing(engine: Engine) -> None:
-    """Before a program with no worker sends: now and then, what fan-out set aside gets another try."""
+@contextmanager
+def in_passing(engine: Engine) -> Iterator[None]:
+    """Around the sending of a program with no lasting worker. What was set aside gets another try now and then."""
     if _has_passed(engine, "restored at", SET_ASIDE_FOR) and engine.read(lambda work: pending.set_aside(work.tx, 1)):
         engine.write(restore_set_aside)
+    yield
+    _keep_up_briefly(engine)
 
 
-def keep_up_in_passing(engine: Engine) -> None:
-    """After a program with no worker has sent: a bounded part of a worker's upkeep, which a later call goes on with."""
+def _keep_up_briefly(engine: Engine) -> None:
+    """Does a bounded part of a worker's upkeep, which a later call goes on with."""
     if not _has_passed(engine, "kept up at", TICK):
         return
     if engine.read(lambda work: events.has_unwiped(work.tx)):
