@@ -155,8 +155,10 @@ async def sweep(testbed: Testbed, turn: int) -> None:
     is_last = False
     while not is_last:
         is_last = not testbed.ledger.missing
+        people = set(await testbed.sql("id FROM tactful_recipients"))
         deleted = await testbed.call(clean_up, testbed.app.engine)
-        testbed.ledger.notes.update({f"{what} deleted": deleted[what] for what in ("messages", "recipients")})
+        people -= set(await testbed.sql("id FROM tactful_recipients"))
+        testbed.ledger.notes.update({"messages deleted": deleted["messages"], "recipients deleted": len(people)})
 
 
 async def fill_disk(testbed: Testbed, turn: int) -> None:

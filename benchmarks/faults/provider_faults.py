@@ -9,6 +9,8 @@ from benchmarks.faults.services import LONG, until
 from benchmarks.faults.testbed import Testbed
 from benchmarks.faults.timelines import all_arrived, start_cluster
 from benchmarks.faults.workload import event
+from tactful.engine.core import UnitOfWork
+from tactful.store.tables import providers
 
 _PROMISED_DELAY = 10.0
 _CONCURRENCY = 256
@@ -84,7 +86,7 @@ async def quota_spent(testbed: Testbed) -> None:
     await intake.http(testbed, events[:-last])
     await _until_paused(testbed)
     ledger.expect(not ledger.alerts, "an alert came before the pause had lasted five minutes")
-    await testbed.change("UPDATE tactful_providers SET since = since - ? WHERE state = 'paused'", _ALERT_AFTER)
+    await testbed.call(testbed.app.engine.write, _age_the_pause)
     await until(lambda: ledger.alerts, "the alert")
     await all_arrived(testbed)
     ledger.expect(len(ledger.alerts) == 1, f"one pause gave the alerts {list(ledger.alerts.values())}")
@@ -98,6 +100,12 @@ async def quota_spent(testbed: Testbed) -> None:
     ledger.expect(notes["by the first provider"] > before, "no message returned to the first provider")
     ledger.expect(len(ledger.alerts) == 2, f"a pause and its end gave the alerts {list(ledger.alerts.values())}")
     notes["alerts"] = len(ledger.alerts)
+
+
+def _age_the_pause(work: UnitOfWork) -> None:
+    [first] = providers.lock(work.tx, "hook", 1)
+    first.since -= _ALERT_AFTER
+    providers.save(work.tx, [first])
 
 
 async def _until_paused(testbed: Testbed) -> None:

@@ -108,7 +108,10 @@ class Running(subprocess.Popen):
     def __init__(self, *arguments):
         command = [sys.executable, "-m", "tactful", *arguments]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        # A shell starts a background job with SIGINT ignored, which a child would inherit. A handler is not inherited.
+        handler = signal.signal(signal.SIGINT, signal.default_int_handler)
         super().__init__(command, env=dict(os.environ), text=True, start_new_session=True, **pipes)
+        signal.signal(signal.SIGINT, handler)
         self._lines = queue.Queue()
         threading.Thread(target=self._read, daemon=True).start()
 

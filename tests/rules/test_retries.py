@@ -16,7 +16,9 @@ def test_the_default_list_is_followed_and_then_the_message_has_failed(world):
     fate = w.fate(event)
     gaps = [(after.time - before.time).total_seconds() for before, after in pairwise(fate.attempts)]
     listed = [5, 30, 2 * MINUTE, 10 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 4 * HOUR, 8 * HOUR, 8 * HOUR]
-    assert (fate.state, gaps) == ("failed", pytest.approx(listed, rel=0.2001))
+    assert (fate.state, gaps[:-1]) == ("failed", pytest.approx(listed[:-1], rel=0.2001))
+    # The last step also makes up for what jitter took from the others.
+    assert sum(listed) - 0.001 <= sum(gaps) <= 1.2001 * sum(listed)
     assert gaps != listed
 
 

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import uuid
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from urllib.parse import urlsplit
 
 import pytest
@@ -35,7 +35,10 @@ def postgres_schema(url):
     name = f"test_{uuid.uuid4().hex[:12]}"
     with psycopg.connect(url, autocommit=True) as admin:
         admin.execute(f"CREATE SCHEMA {name}")
-    yield f"{url}{'&' if '?' in url else '?'}options=-csearch_path%3D{name}"
+        yield f"{url}{'&' if '?' in url else '?'}options=-csearch_path%3D{name}"
+        # Hundreds of them would slow the catalogue, and overflow the lock table in an ANALYZE.
+        with suppress(psycopg.OperationalError):  # one that is still locked goes with the database
+            admin.execute(f"SET lock_timeout = 100; DROP SCHEMA {name} CASCADE")
 
 
 def dump(url):
