@@ -1,8 +1,11 @@
 """Refusals, outages, paused accounts and failover, on a virtual clock."""
 
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import pytest
 
 from tactful import Outcome
+from tactful.store.tables import providers
 from tests.support.turns import HandWorker, run_for, tell, titles
 
 DAY = 86400
@@ -94,6 +97,23 @@ def test_a_restart_or_retry_probes_at_once(make, act):
     worker.finish(worker.claim(), Outcome("paused", "quota", 3600))
     assert worker.claim() == []
     act(app, make)
+    assert titles(worker.claim()) == ["A"]
+
+
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+def test_a_worker_that_holds_the_providers_states_does_not_undo_a_retry(make):
+    app = make()
+    tell(app, "A")
+    worker = HandWorker(app)
+    worker.finish(worker.claim(), Outcome("paused", "quota", 3600))
+
+    def claim_slowly(work):
+        states = providers.lock(work.tx, "hook", 1)
+        wait([operator.submit(app.retry)], timeout=0.5)
+        providers.save(work.tx, states)
+
+    with ThreadPoolExecutor(1) as operator:
+        app.engine.write(claim_slowly)
     assert titles(worker.claim()) == ["A"]
 
 

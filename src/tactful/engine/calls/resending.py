@@ -117,9 +117,9 @@ def _obstacle(message: QueuedMessage, loader: QueueLoader) -> str | None:
 
 
 def _try_again_now(work: UnitOfWork, channel: str | None) -> None:
-    providers.probe_at_once(work.tx, channel)
     queue.restore_set_aside(work.tx, work.now)
     restore_set_aside(work)
+    providers.probe_at_once(work.tx, channel)
     work.wakes = True
 
 

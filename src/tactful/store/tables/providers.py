@@ -33,5 +33,7 @@ def save(tx: Transaction, providers: Iterable[ProviderState]) -> None:
 
 
 def probe_at_once(tx: Transaction, channel: str | None = None) -> None:
-    among, values = ("", []) if channel is None else (" AND channel = ?", [channel])
-    tx.run(f"UPDATE tactful_providers SET next_probe = 0 WHERE state <> 'up'{among}", *values)
+    """It takes the workers' lock, or one that had just loaded the states would save the old time again."""
+    for name in sorted({each.channel for each in load(tx) if each.state != "up" and channel in (None, each.channel)}):
+        tx.lock(f"providers {name}")
+        tx.run("UPDATE tactful_providers SET next_probe = 0 WHERE state <> 'up' AND channel = ?", name)
