@@ -161,3 +161,24 @@ def test_making_an_instance_starts_nothing_and_loads_no_server(tmp_path):
         print(threading.active_count(), {"fastapi", "typer", "aiohttp", "psycopg", "jinja2"} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "1 set()\n"
     assert list(tmp_path.iterdir()) == []
+
+
+UNDER_GEVENT = """
+from gevent import monkey; monkey.patch_all()
+import sys, tactful
+app = tactful.Tactful({}, database=sys.argv[1])
+app.notify("news", to="ada", title="stored")
+for start in (lambda: tactful.Tactful({}, database=sys.argv[1], inline=True), lambda: app.background().__enter__()):
+    try:
+        start()
+    except tactful.ConfigError as error:
+        print(error)
+print(app.inbox("ada").items[0].title)
+"""
+
+
+def test_under_gevent_notifying_works_and_sending_is_refused_by_name(sqlite_url):
+    command = [sys.executable, "-c", UNDER_GEVENT, sqlite_url]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=True)
+    refusal = "cannot run under gevent's monkey-patching; run `tactful worker` beside this program"
+    assert done.stdout.splitlines() == [f"inline=True {refusal}", f"background() {refusal}", "stored"]

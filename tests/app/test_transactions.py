@@ -68,13 +68,14 @@ ON_PSYCOPG2 = {
     "connection on psycopg2": partial(sqlalchemy_connection, driver="psycopg2"),
     "session on psycopg2": partial(sqlalchemy_session, driver="psycopg2"),
 }
-
-
-@pytest.mark.parametrize(
+every_lender = pytest.mark.parametrize(
     ("database_url", "lender"),
     [*product(["sqlite", "postgres"], ON_BOTH), *product(["postgres"], ON_PSYCOPG2)],
     indirect=["database_url"],
 )
+
+
+@every_lender
 def test_an_event_counts_from_the_callers_commit_and_not_after_a_rollback(app, database_url, lender):
     with (ON_BOTH | ON_PSYCOPG2)[lender](database_url) as connection:
         app.notify("news", to="ada", title="undone", key="k", connection=connection)
@@ -85,7 +86,8 @@ def test_an_event_counts_from_the_callers_commit_and_not_after_a_rollback(app, d
     assert titles(app) == ["l", "k"]
 
 
-def test_django_in_atomic_blocks_savepoints_and_autocommit(app, database_url, monkeypatch):
+@pytest.fixture
+def django_connection(database_url, monkeypatch):
     if not django_settings.configured:
         django_settings.configure()
         django.setup()
@@ -100,18 +102,72 @@ def test_django_in_atomic_blocks_savepoints_and_autocommit(app, database_url, mo
         ConnectionHandler({"default": database})["default"],
         raising=False,
     )
-
-    def tell(title):
-        app.notify("news", to="ada", title=title, connection=django.db.connection)
-
     with closing(django.db.connection):
+        yield django.db.connection
+
+
+def test_django_in_atomic_blocks_savepoints_and_autocommit(app, django_connection):
+    def tell(title):
+        app.notify("news", to="ada", title=title, connection=django_connection)
+
+    with django.db.transaction.atomic():
+        tell("committed")
         with django.db.transaction.atomic():
-            tell("committed")
-            with django.db.transaction.atomic():
-                tell("undone")
-                django.db.transaction.set_rollback(True)
-        tell("autocommit")
+            tell("undone")
+            django.db.transaction.set_rollback(True)
+    tell("autocommit")
     assert titles(app) == ["autocommit", "committed"]
+
+
+BUY = "INSERT INTO purchases VALUES (1)"
+
+
+def remind(app):
+    """Gives Ada a reminder, and returns a function that shows the purchases and what is left of the reminder."""
+    app.engine.write(lambda work: work.tx.run("CREATE TABLE purchases (id INTEGER)"))
+    app.notify("cart", to="ada", key="1", title="reminder")
+    return lambda: (app.engine.read(lambda work: work.tx.column("SELECT id FROM purchases")), titles(app))
+
+
+def execute(connection, statement):
+    """Awaitable if the connection is async."""
+    if type(connection).__module__.startswith("sqlalchemy"):
+        return connection.execute(sqlalchemy.text(statement))
+    return (connection if hasattr(connection, "execute") else connection.cursor()).execute(statement)
+
+
+@every_lender
+def test_a_purchase_and_the_cancelling_of_its_reminder_end_together(app, database_url, lender):
+    standing = remind(app)
+    with (ON_BOTH | ON_PSYCOPG2)[lender](database_url) as connection:
+        for end, outcome in (connection.rollback, ([], ["reminder"])), (connection.commit, ([1], [])):
+            execute(connection, BUY)
+            assert app.cancel("cart", "1", connection=connection)
+            end()
+            assert standing() == outcome
+
+
+@pytest.mark.parametrize("lender", ASYNC_LENDERS)
+async def test_an_awaited_purchase_and_the_cancelling_of_its_reminder_end_together(postgres_url, lender):
+    lending = ASYNC_LENDERS[lender](postgres_url)
+    async with AsyncTactful({}, database=postgres_url) as app, lending as (connection, commit, rollback):
+        standing = remind(app.sync)
+        for end, outcome in (rollback, ([], ["reminder"])), (commit, ([1], [])):
+            await execute(connection, BUY)
+            assert await app.cancel("cart", "1", connection=connection)
+            assert standing() == ([], ["reminder"])
+            await end()
+            assert standing() == outcome
+
+
+def test_a_purchase_in_django_and_the_cancelling_of_its_reminder_end_together(app, django_connection):
+    standing = remind(app)
+    for is_undone, outcome in (True, ([], ["reminder"])), (False, ([1], [])):
+        with django.db.transaction.atomic():
+            execute(django_connection, BUY)
+            assert app.cancel("cart", "1", connection=django_connection)
+            django.db.transaction.set_rollback(is_undone)
+        assert standing() == outcome
 
 
 def test_a_duplicate_or_a_conflict_leaves_the_callers_transaction_usable(app, database_url):

@@ -1,5 +1,6 @@
 """Real workers and callers at once, each with connections of its own."""
 
+import random
 import sqlite3
 import sys
 import threading
@@ -9,6 +10,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from tactful.store.drivers import postgres
+from tactful.store.drivers.postgres_sql import PostgresTransaction
 from tests.support.collecting import PATIENCE, Collector, collecting
 from tests.support.world import World
 
@@ -85,6 +88,31 @@ def test_a_read_or_cancel_right_after_notify_stops_the_send(nodes, got, workers)
     at_once(4, withdraw)
     drain(nodes(1, workers=1)[0])
     assert got.titles() == [["kept"]] * 4
+
+
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+def test_cancel_and_mark_do_not_deadlock(nodes, monkeypatch):
+    [app], people, execute, rng = nodes(1, workers=0), ["ada", "bob"], PostgresTransaction.execute, random.Random(1)
+
+    def haltingly(tx, *statement):
+        time.sleep(rng.uniform(0, 0.002))
+        return execute(tx, *statement)
+
+    # The calls interleave at every statement, and no second try hides a deadlock.
+    monkeypatch.setattr(PostgresTransaction, "execute", haltingly)
+    monkeypatch.setattr(postgres, "_TRIES", 1)
+    calls = [
+        lambda: app.cancel("news", "for all"),
+        lambda: app.cancel("news", "for some", to=people[::-1]),
+        lambda: app.mark("ada", "read"),
+        lambda: app.mark("bob", "archived"),
+    ]
+    for turn in range(10):
+        app.notify_many({"topic": "news", "to": people, "key": key} for key in ("for all", "for some"))
+        if turn % 2:  # otherwise the marks have to fan the events out first
+            assert [len(app.inbox(id).items) for id in people] == [2, 2]
+        assert at_once(len(calls), lambda number: calls[number]())[:2] == [True, True]
+        assert [(app.inbox(id).items, app.waiting(id)) for id in people] == [([], [])] * 2
 
 
 def test_cancelling_during_a_fan_out_to_50_000_leaves_nothing_waiting(nodes, got):

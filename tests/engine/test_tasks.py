@@ -1,6 +1,10 @@
+import asyncio
+import threading
+
 import pytest
 
-from tactful import InvalidInput, Receipt
+from tactful import InvalidInput, Receipt, Tactful
+from tests.support.server import PATIENCE, eventually
 from tests.support.world import World
 
 
@@ -59,3 +63,42 @@ def test_bad_options_and_data_are_refused():
             w.task("report", retry=["soon"])
         with pytest.raises(InvalidInput, match="data: cannot be stored as JSON"):
             w.submit("report", {"file": object()})
+
+
+def test_a_task_that_hangs_past_its_timeout_frees_its_slot_and_its_late_result_does_not_count(database_url):
+    release, ended = threading.Event(), threading.Event()
+
+    def report(data):
+        if data == "hang":
+            release.wait(PATIENCE)
+            ended.set()
+        return data
+
+    with Tactful({}, database=database_url) as app:
+        app.task("report", timeout=0.5, retry=[], concurrency=1)(report)
+        with app.background():
+            hung, next_one = app.submit("report", "hang").id, app.submit("report", "quick").id
+            eventually(lambda: app.get_task(next_one).result == "quick" and app.get_task(hung).state == "failed")
+            assert not ended.is_set()
+            release.set()
+            assert ended.wait(PATIENCE)
+        failed = app.get_task(hung)
+    assert (failed.state, failed.error, failed.result) == ("failed", "it did not end within 0.5 s", None)
+
+
+def test_an_async_task_is_cancelled_at_its_timeout_and_retried(sqlite_url):
+    cancelled = threading.Semaphore(0)
+
+    async def report(data):
+        try:
+            await asyncio.Event().wait()
+        finally:
+            cancelled.release()
+
+    with Tactful({}, database=sqlite_url) as app:
+        app.task("report", timeout=0.05, retry=[0.01])(report)
+        with app.background():
+            id = app.submit("report").id
+            eventually(lambda: app.get_task(id).state == "failed")
+        assert [each.detail for each in app.get_task(id).attempts] == ["it did not end within 0.05 s"] * 2
+    assert cancelled.acquire(timeout=PATIENCE) and cancelled.acquire(timeout=PATIENCE)

@@ -1,12 +1,16 @@
 """Stored templates, from the push to the record."""
 
+import threading
+import time
 from datetime import timedelta
 
 import pytest
 
 from tactful import Tactful
+from tactful.content.templates.render import Renderer
 from tactful.engine.templates import push
 from tactful.testing import Simulation
+from tests.support.collecting import PATIENCE, Collector
 from tests.support.fakes.smtp import FakeSmtp
 from tests.support.fakes.twilio import FakeTwilio
 from tests.support.fakes.webpush import FakePushService
@@ -86,3 +90,36 @@ def test_a_folder_whose_name_is_decomposed_as_on_macos_is_the_same_name(tmp_path
     with Simulation(HOOK | {"topics": topics}) as app:
         app.notify("report" if topics else "caf\u00e9", to="ada")
         assert [(each.title, each.template) for each in app.settle()] == [("Coffee", "caf\u00e9@1")]
+
+
+@pytest.mark.parametrize("pager", ["pager", "bulk"], ids=["on another channel", "on the same"])
+def test_a_slow_template_delays_no_page_and_makes_nothing_time_out(write, sqlite_url, monkeypatch, pager):
+    started, release, render = threading.Event(), threading.Event(), Renderer.render
+
+    def slowly(*arguments):
+        started.set()
+        release.wait(PATIENCE)
+        return render(*arguments)
+
+    write("Report")
+    monkeypatch.setattr(Renderer, "render", slowly)
+    people, got, timeout = [f"p{number}" for number in range(5)], Collector(), 0.5
+    table = {"type": "custom", "addressed": False, "timeout": timeout, "retry": [0.01]}
+    topics = {"report": {"batch": 0, "channels": ["bulk"]}, "page": {"mandatory": True, "channels": [pager]}}
+    with Tactful({"channels": {"bulk": table, "pager": table}, "topics": topics}, database=sqlite_url) as app:
+        push(app.engine)
+
+        async def send(message, address):
+            got.send(message, address)
+
+        app.channel("bulk")(send), app.channel("pager")(send)
+        with app.background():
+            app.notify("report", to=people)
+            assert started.wait(PATIENCE)
+            app.notify("page", to="oncall", title="Fire")
+            got.wait_for("Fire")
+            time.sleep(timeout + 0.1)  # composing must not count towards a send's timeout
+            assert got.titles() == [["Fire"]]
+            release.set()
+        assert [len(each.attempts) for each in app.messages(state="sent").items] == [1] * 6
+    assert sorted(each.recipient for each in got.messages) == ["oncall", *people]

@@ -187,3 +187,28 @@ def test_inline_calls_leave_no_thread_and_no_file_open(database_url):
             app.notify("news", to="owner")
         eventually(lambda: in_use() <= at_first)
         assert len(app.messages(state="sent").items) == 26
+
+
+@pytest.mark.parametrize("where", ["task", "send", "fit"])
+def test_a_bug_in_the_applications_code_is_logged_with_its_frames_and_no_value(sqlite_url, caplog, where):
+    def look_up_price(product):
+        return {}[product]
+
+    class Own:
+        def fit(self, message):
+            return look_up_price(message.title) if where == "fit" else message
+
+        def send(self, message, address):
+            look_up_price(message.title)
+
+    with own_channel(sqlite_url, Own()) as app:
+        app.task("price")(look_up_price)
+        with app.background():
+            if where == "task":
+                app.submit("price", "a private matter")
+            else:
+                app.notify("news", to="owner", title="a private matter")
+            eventually(lambda: "KeyError" in caplog.text)
+    line = look_up_price.__code__.co_firstlineno + 1
+    assert f'File "{__file__}", line {line}, in look_up_price' in caplog.text
+    assert "private" not in caplog.text
