@@ -15,7 +15,7 @@ from tests.support.lenders import ASYNC_LENDERS, asyncpg_connection, psycopg2_co
 
 COLUMNS = "name, part, number, time, text, data"
 TABLE = """CREATE TABLE things (
-    id {serial}, name {name} NOT NULL, part INTEGER NOT NULL, number BIGINT, time {time}, text TEXT, data {blob},
+    id {serial}, name {name} NOT NULL, part INTEGER NOT NULL, number BIGINT, time {time}, text TEXT, data TEXT,
     UNIQUE (name, part)
 );\n"""
 TEXTS = ["", "NULL", "null", '"', "\\", "\\n", "a\n\t\x01\x7f", "{a,b}", " %s $1 ? ' ", "é😀\u2028", "\\u0041"]
@@ -30,8 +30,8 @@ def stored(tx):
 
 
 def exercise(tx):
-    odd = [(text, 0, 2**62, 1e9 + 1 / 3, text, text.encode() + b"\0\xff") for text in TEXTS]
-    odd += [("none", 0, None, None, None, None), ("edge", True, -1, math.inf, "x", b"")]
+    odd = [(text, 0, 2**62, 1e9 + 1 / 3, text, text[::-1]) for text in TEXTS]
+    odd += [("none", 0, None, None, None, None), ("edge", True, -1, math.inf, "x", "")]
     plain = [("plain", part, part, 5, None, None) for part in range(599)]
     assert tx.insert("things", COLUMNS, odd) == len(odd)
     assert stored(tx) == odd
@@ -40,7 +40,7 @@ def exercise(tx):
         assert tx.insert("things", COLUMNS, [row]) == 1
     assert tx.insert("things", COLUMNS, odd + plain, "DO NOTHING") == 599
     assert stored(tx) == odd + plain
-    assert [type(value) for value in stored(tx)[0]] == [str, int, int, float, str, bytes]
+    assert [type(value) for value in stored(tx)[0]] == [str, int, int, float, str, str]
 
     def count(condition, *values):
         return tx.value(f"SELECT count(*) FROM things WHERE {condition}", *values)
@@ -52,13 +52,13 @@ def exercise(tx):
     assert count("name LIKE 'pl%'") == 599
     assert tx.value("SELECT coalesce(?, ?) + ?", None, 0.5, 1) == 1.5
 
-    changes = [(f'"{part}', b"\\", part + 1, "plain", part, part) for part in range(600)]
+    changes = [(f'"{part}', "\\", part + 1, "plain", part, part) for part in range(600)]
     assert tx.update("things", "text, data, number", "name, part, number", changes, "t.part = 0 OR t.part > 9") == 590
     assert tx.update("things", "text", "name, part", [(None, "plain", 11)], "t.part = 0 OR t.part > 9") == 1
     assert tx.rows("SELECT text, data, number FROM things WHERE part IN ? ORDER BY part", [9, 10, 11]) == [
         (None, None, 9),
-        ('"10', b"\\", 11),
-        (None, b"\\", 12),
+        ('"10', "\\", 11),
+        (None, "\\", 12),
     ]
     assert tx.column("UPDATE things SET number = ? WHERE part = ? RETURNING number", 7, 20) == [7]
     assert tx.run("UPDATE things SET time = ? WHERE name = ?", None, "plain") == 599

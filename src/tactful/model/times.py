@@ -67,16 +67,6 @@ def parse_wall_time(value: object) -> str:
     raise ValueError(f'{shown(value)} is not a time of day, such as "08:00"')
 
 
-def _parse_quiet_hours(value: object) -> str:
-    ends = re.split("[-–—]| to ", value) if isinstance(value, str) else []
-    if len(ends) != 2:
-        raise ValueError(f'{shown(value)} is not a span of hours, such as "22:00-08:00"')
-    start, end = map(parse_wall_time, ends)
-    if start == end:
-        raise ValueError(f"{shown(value)} starts when it ends, which could mean never or always")
-    return f"{start}-{end}"
-
-
 def _parse_day(value: object) -> DayName:
     for day in DAY_NAMES:
         if isinstance(value, str) and len(text := value.strip().lower()) >= 3 and day.startswith(text):
@@ -119,7 +109,6 @@ def _check_instant(value: datetime) -> datetime:
 
 Duration = Annotated[float, BeforeValidator(parse_duration)]
 WallTime = Annotated[str, BeforeValidator(parse_wall_time)]
-QuietHours = Annotated[str, BeforeValidator(_parse_quiet_hours)]
 Day = Annotated[DayName, BeforeValidator(_parse_day)]
 Zone = Annotated[str, BeforeValidator(parse_zone)]
 Instant = Annotated[datetime, BeforeValidator(_refuse_number), AfterValidator(_check_instant)]

@@ -24,8 +24,6 @@ def array_literal(values: Sequence[Any]) -> str:
 def as_text(value: object) -> str:
     if isinstance(value, str):
         return value
-    if isinstance(value, bytes):
-        return "\\x" + value.hex()
     return str(int(value) if isinstance(value, int) else value)
 
 

@@ -22,7 +22,6 @@ from tactful.store.drivers.transaction import Row
 
 _SHORT_LIST = 16
 _RESULT_TYPES = [psycopg.adapters.types[name].oid for name in ("text", "int2", "int4", "int8", "float8", "numeric")]
-_BYTEA = psycopg.adapters.types["bytea"].oid
 
 
 @dataclass(slots=True)
@@ -67,10 +66,10 @@ class Psycopg(Executor):
         self._may_prepare = may_prepare
         self._cursor = self._cursor_class(connection, row_factory=tuple_row)
         standard, own = psycopg.adapters, self._cursor.adapters
-        for oid in (*_RESULT_TYPES, _BYTEA):
+        for oid in _RESULT_TYPES:
             if (loader := standard.get_loader(oid, Format.TEXT)) is not own.get_loader(oid, Format.TEXT):
                 own.register_loader(oid, loader)
-        for kind in (str, int, float, bytes):
+        for kind in (str, int, float):
             if (dumper := standard.get_dumper(kind, PyFormat.AUTO)) is not own.get_dumper(kind, PyFormat.AUTO):
                 own.register_dumper(kind, dumper)
 
@@ -118,13 +117,8 @@ class Psycopg2(Executor):
         self.connection, self.errors = connection, (self._driver.Error,)
         extensions = self._driver.extensions
         self._cursor = extensions.cursor(connection)
-        as_bytes = extensions.new_type((_BYTEA,), "BYTES", self._read_bytes)
         for name in ("UNICODE", "INTEGER", "LONGINTEGER", "FLOAT", "DECIMAL"):
             extensions.register_type(getattr(extensions, name), self._cursor)
-        extensions.register_type(as_bytes, self._cursor)
-
-    def _read_bytes(self, text: str | None, cursor: object) -> bytes | None:
-        return None if text is None else bytes(self._driver.BINARY(text, cursor))
 
     def execute(self, sql: str, values: Sequence[object]) -> Any:
         marks = ["%s::float8" if isinstance(value, float) else "%s" for value in values]  # or it would be a decimal
@@ -200,11 +194,9 @@ def _type_of(value: object) -> str:
             return "int4" if abs(value) < 2**31 else "int8"
         case float():
             return "float8"
-        case bytes():
-            return "bytea"
         case list():
             kinds = {_type_of(each) for each in value if each is not None}
-            return next((kind for kind in ("float8", "int8", "int4", "bytea") if kind in kinds), "text") + "[]"
+            return next((kind for kind in ("float8", "int8", "int4") if kind in kinds), "text") + "[]"
     return "text"
 
 

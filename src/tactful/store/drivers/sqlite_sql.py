@@ -22,7 +22,6 @@ class SQLiteTransaction(Transaction):
         "time": "REAL",
         "number": "INTEGER",
         "serial": "INTEGER PRIMARY KEY",
-        "blob": "BLOB",
         "clustered": "WITHOUT ROWID",
     }
 

@@ -17,7 +17,6 @@ _RARE = (
     "awaits, due_by, released, hurried, following_since, failures, step_at, retry_ends, not_before, tried_at, "
     "log, settled, template, fault"
 )
-UNSENT = "state IN ('waiting', 'queued', 'retrying')"
 
 
 @lru_cache(maxsize=4096)
