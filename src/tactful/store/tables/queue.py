@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import lru_cache
+from typing import Any
 
 import msgspec
 
@@ -26,10 +27,10 @@ def lane_of(text: str) -> Lane:
 
 def _from_row(row: Row) -> QueuedMessage:
     message = QueuedMessage(*row)
-    # These three hold their stored text until here.
-    message.lane = lane_of(message.lane)  # type: ignore[arg-type]
-    message.log = jobs.log_of(message.log)  # type: ignore[arg-type]
-    message.settled = msgspec.json.decode(message.settled) if message.settled else []
+    stored: Any = message  # These three hold their stored text until here.
+    message.lane = lane_of(stored.lane)
+    message.log = jobs.log_of(stored.log)
+    message.settled = msgspec.json.decode(stored.settled) if stored.settled else []
     return message
 
 

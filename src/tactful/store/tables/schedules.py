@@ -38,7 +38,7 @@ def lock_due(tx: Transaction, now: float, limit: int, size_bytes: int, only_endi
     """At least one, however large. It passes over those that another worker is performing."""
     due = f"due IS NOT NULL AND due <= ?{_ENDING if only_ending else ''}"
     sql = f"SELECT name, size_bytes FROM tactful_schedules s WHERE {due} ORDER BY due LIMIT ?"
-    sizes = dict(tx.rows(sql + tx.locking("s", skip=True), now, limit))
+    sizes: dict[str, int] = dict(tx.rows(sql + tx.locking("s", skip=True), now, limit))
     before = accumulate(sizes.values(), initial=0)
     return list(lock(tx, [name for name, taken in zip(sizes, before, strict=False) if taken < size_bytes]).values())
 
