@@ -27,11 +27,15 @@ def _fields(record: logging.LogRecord) -> dict[str, object]:
 
 
 class JsonFormatter(logging.Formatter):
+    """Writes each log record as one line of JSON."""
+
     def format(self, record: logging.LogRecord) -> str:
         return json.dumps(_fields(record), default=str)
 
 
 class TextFormatter(logging.Formatter):
+    """Writes log records for a person to read."""
+
     def format(self, record: logging.LogRecord) -> str:
         fields = _fields(record)
         line = f"{fields['time']} {record.levelname:<7} {fields['message']}"

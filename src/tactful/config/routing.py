@@ -23,6 +23,8 @@ _UNKNOWN_ADDRESSES: list[Address] = ["(in the configuration)"]
 
 
 class _Channel(Struct):
+    """What routing needs to know of a channel, without its secrets."""
+
     type: str
     is_email: bool
     is_shared: bool

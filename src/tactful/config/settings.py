@@ -18,6 +18,8 @@ from tactful.model.words import Locale, WebUrl
 
 
 class AmqpSettings(InputModel):
+    """The broker and the queue from which calls are consumed."""
+
     url: SecretStr
     queue: Annotated[str, Field(min_length=1, max_length=200)] = "tactful"
 

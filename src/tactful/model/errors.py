@@ -5,6 +5,8 @@ from typing import ClassVar
 
 
 class TactfulError(Exception):
+    """The base of Tactful's errors. `code` names the kind of error for programs."""
+
     code: ClassVar[str] = "error"
 
 
@@ -38,14 +40,20 @@ class KeyConflict(InvalidInput):
 
 
 class NotFound(TactfulError, LookupError):
+    """Nothing has the id or the name that was asked for."""
+
     code = "not_found"
 
 
 class ConfigError(TactfulError):
+    """The configuration is wrong, or lacks something that this work needs."""
+
     code = "bad_configuration"
 
 
 class MissingExtra(ConfigError):
+    """A feature needs an optional dependency that is not installed."""
+
     def __init__(self, feature: str, extra: str) -> None:
         super().__init__(f"{feature} needs an extra: pip install 'tactful[{extra}]'")
 

@@ -11,6 +11,8 @@ from tactful.model.errors import InvalidInput
 
 
 class InputModel(BaseModel):
+    """Input that is checked once, refuses unknown fields, and cannot change afterwards."""
+
     # Validators are built on first use, so a command pays only for the calls it makes.
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, hide_input_in_errors=True)
 

@@ -40,6 +40,8 @@ class Item(Struct):
 
 
 class Attachment(Struct):
+    """A file that goes out with a message."""
+
     filename: str
     content_type: str
     content: bytes

@@ -13,18 +13,24 @@ TaskState = Literal["waiting", "running", "done", "failed"]
 
 @dataclass(slots=True)
 class Receipt:
+    """The id of an accepted event or task. For a duplicate, it is the id of the first with that key."""
+
     id: str
     duplicate: bool = False
 
 
 @dataclass(slots=True)
 class FeedResult:
+    """The events that one poll of a feed announced."""
+
     announced: list[str] = field(default_factory=list)  # event ids, oldest first
     error: str | None = None
 
 
 @dataclass(slots=True)
 class Profile:
+    """What is known of a recipient."""
+
     id: str
     name: str | None
     locale: str | None
@@ -43,6 +49,8 @@ class Profile:
 
 @dataclass(slots=True)
 class Preference:
+    """One rule of a recipient or a tenant, for a topic or a thread."""
+
     topic: str | None
     thread: str | None
     channel: str | None
@@ -54,6 +62,8 @@ class Preference:
 
 @dataclass(slots=True)
 class TenantProfile:
+    """A tenant's brand, sender and default rules."""
+
     id: str
     name: str | None
     sender: str | None
@@ -67,6 +77,8 @@ class TenantProfile:
 
 @dataclass(slots=True)
 class Actor:
+    """The person who caused an event."""
+
     id: str
     name: str | None
     avatar_url: str | None
@@ -74,6 +86,8 @@ class Actor:
 
 @dataclass(slots=True)
 class InboxItem:
+    """One notification in an inbox, or one thread of them."""
+
     id: str
     topic: str
     key: str | None
@@ -103,6 +117,8 @@ class InboxItem:
 
 @dataclass(slots=True)
 class InboxPage:
+    """One page of an inbox, with its unread count."""
+
     items: list[InboxItem]  # newest first
     unread: int
     cursor: str | None  # of the next page, if there is one
@@ -110,6 +126,8 @@ class InboxPage:
 
 @dataclass(slots=True)
 class AttemptReport:
+    """One try at sending a message or running a task."""
+
     time: datetime
     status: str
     address: str
@@ -131,6 +149,8 @@ class DeliveryReport:
 
 @dataclass(slots=True)
 class SuppressionReport:
+    """An address that is not sent to, and why."""
+
     channel: str
     address: str | None  # `None` once its owner is erased
     reason: SuppressionReason
@@ -143,12 +163,16 @@ class SuppressionReport:
 
 @dataclass(slots=True)
 class SuppressionPage:
+    """One page of suppressed addresses."""
+
     items: list[SuppressionReport]
     cursor: str | None
 
 
 @dataclass(slots=True)
 class MessageReport:
+    """One message, with its state and its attempts."""
+
     id: str
     recipient: str
     channel: str
@@ -169,6 +193,8 @@ class MessageReport:
 
 @dataclass(slots=True)
 class MessagePage:
+    """One page of the message log."""
+
     items: list[MessageReport]  # newest first
     cursor: str | None
 
@@ -194,6 +220,8 @@ class Fate:
 
 @dataclass(slots=True)
 class Explanation:
+    """What became, or will become, of one event for each recipient and channel."""
+
     id: str
     topic: str
     title: str
@@ -210,6 +238,8 @@ class Explanation:
 
 @dataclass(slots=True)
 class WaitingMessage:
+    """A message that has yet to leave, and what it waits for."""
+
     channel: str
     time: datetime
     hold: Hold | None
@@ -221,6 +251,8 @@ class WaitingMessage:
 
 @dataclass(slots=True)
 class ScheduleReport:
+    """A call that recurs, with its last and next times."""
+
     name: str
     cron: str
     call: dict[str, Any]
@@ -233,6 +265,8 @@ class ScheduleReport:
 
 @dataclass(slots=True)
 class TaskReport:
+    """One task, with its state, its attempts and its result."""
+
     id: str
     kind: str
     key: str | None

@@ -8,6 +8,8 @@ _LONGEST_DEFERRAL = 60.0
 
 @dataclass(slots=True)
 class _Host:
+    """One host's sends in flight, and since when it has not answered."""
+
     silent_since: float
     in_flight: int = 0
     patience: float = _STALLED_AFTER

@@ -22,6 +22,8 @@ class Arrival(NamedTuple):
 
 
 class _Assignment(NamedTuple):
+    """An item that has its lane, and has yet to be put into a message."""
+
     item: QueuedItem
     lane: Lane
     priority: int

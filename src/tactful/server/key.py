@@ -13,6 +13,8 @@ VARIABLE = "TACTFUL_API_KEY"
 
 
 class ApiKey(NamedTuple):
+    """The server's own API key, and where it came from."""
+
     value: str
     source: str  # the variable or the file, which is safe to show
 

@@ -19,30 +19,44 @@ MEDIA_TYPE = "application/problem+json"
 
 
 class Unreadable(InvalidInput):
+    """The request's path, query or body cannot be read."""
+
     code = "unreadable"
 
 
 class TooLarge(InvalidInput):
+    """The request is larger than the server takes."""
+
     code = "too_large"
 
 
 class Forbidden(InvalidInput):
+    """The caller's key or token does not allow this request."""
+
     code = "forbidden"
 
 
 class Unauthorized(TactfulError):
+    """The request has no valid key or token."""
+
     code = "unauthorized"
 
 
 class TooMany(TactfulError):
+    """The caller has gone over a limit, and may try again later."""
+
     code = "too_many"
 
 
 class Overloaded(TactfulError):
+    """The server has no room for this request now."""
+
     code = "overloaded"
 
 
 class WorkerDown(TactfulError):
+    """The worker that should run beside this server is not working."""
+
     code = "worker_down"
 
 

@@ -11,6 +11,8 @@ from tactful.engine.registry import channel_context
 
 @dataclass(slots=True)
 class PushOffer:
+    """The channel and the public key with which a browser can subscribe."""
+
     channel: str
     key: str
     endpoints: list[str]  # of the browsers that are subscribed

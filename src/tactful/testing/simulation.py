@@ -33,10 +33,14 @@ START = "2027-01-04T09:00:00Z"  # a Monday
 
 
 class _Moment(InputModel):
+    """A time that a test gives the simulation."""
+
     time: Instant
 
 
 class _Span(InputModel):
+    """A duration that a test gives the simulation."""
+
     duration: Duration
 
 

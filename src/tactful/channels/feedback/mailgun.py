@@ -33,23 +33,31 @@ _STATUSES: dict[str, ReportStatus] = {
 
 
 class _Signature(Struct):
+    """What proves that a callback is Mailgun's."""
+
     timestamp: str | int
     token: str
     signature: str
 
 
 class _Post(Struct):
+    """The body of a callback, whose event is decoded apart from its signature."""
+
     signature: _Signature
     event: Raw = field(name="event-data")
 
 
 class _Delivery(Struct, rename="kebab"):
+    """What the receiving server answered."""
+
     enhanced_code: str | None = None
     message: str | None = None
     description: str | None = None
 
 
 class _Event(Struct, rename="kebab"):
+    """The fields that Tactful reads of a Mailgun event."""
+
     event: str
     id: str | None = None
     timestamp: float | str | None = None

@@ -24,6 +24,8 @@ _NO_FAILURE = (
 
 
 class _Event(Struct):
+    """The fields that Tactful reads of a Postmark event."""
+
     RecordType: str = ""
     Type: str | None = None
     ID: int | str | None = None

@@ -31,18 +31,24 @@ _STATUSES: dict[str, ReportStatus] = {
 
 
 class _Bounce(Struct, rename="camel"):
+    """Why an email bounced, and whether for good."""
+
     type: str = "Permanent"
     message: str | None = None
     diagnostic_code: list[str | None] | str | None = None
 
 
 class _Email(Struct):
+    """The email that an event is about."""
+
     to: list[str] = []
     tags: object = None
     bounce: _Bounce | None = None
 
 
 class _Event(Struct):
+    """The fields that Tactful reads of a Resend event."""
+
     type: str
     data: _Email
 

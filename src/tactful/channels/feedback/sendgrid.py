@@ -19,6 +19,8 @@ _STATUSES: dict[str, ReportStatus] = {"delivered": "delivered", "spamreport": "c
 
 
 class _Event(Struct):
+    """The fields that Tactful reads of a SendGrid event."""
+
     event: str
     email: str
     sg_event_id: str | None = None

@@ -13,6 +13,8 @@ from tactful.model.words import ReportStatus
 
 
 class _Recipient(Struct, rename="camel"):
+    """One address that a bounce or a complaint names."""
+
     email_address: str
     status: str | None = None
     diagnostic_code: str | None = None
@@ -31,6 +33,8 @@ class _Outcome(Struct, rename="camel"):
 
 
 class _Mail(Struct, rename="camel"):
+    """The email that an event is about."""
+
     destination: list[str] = []
     tags: dict[str, list[str]] = {}
     headers: list[dict[str, str]] = []
@@ -43,6 +47,8 @@ class _Mail(Struct, rename="camel"):
 
 
 class _Event(Struct):
+    """The fields that Tactful reads of an SES event."""
+
     mail: _Mail
     delivery: _Outcome | None = None
     bounce: _Outcome | None = None

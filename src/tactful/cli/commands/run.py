@@ -14,6 +14,8 @@ commands = Typer()
 
 
 class LogFormat(StrEnum):
+    """The formats in which a worker or a server can write its log."""
+
     text = "text"
     json = "json"
 

@@ -15,6 +15,8 @@ DEFAULT_RETRY = (5.0, 30.0, 120.0, 600.0, 1800.0, 3600.0, 7200.0, 14400.0, 28800
 
 
 class Rate(NamedTuple):
+    """How many sends a provider allows in how many seconds."""
+
     sends: int
     seconds: float
 

@@ -17,6 +17,8 @@ from tactful.model.times import Duration
 
 
 class ServiceAccount(msgspec.Struct):
+    """The fields that Tactful needs of a Google service account's key file."""
+
     project_id: str
     client_email: str
     private_key: str
@@ -24,6 +26,8 @@ class ServiceAccount(msgspec.Struct):
 
 
 class MobileSettings(HttpSettings):
+    """The settings that FCM and APNs channels share."""
+
     style: ClassVar[Literal["text", "push", "email"]] = "push"
     shows_badge: ClassVar[bool] = True
     # The key whose value may instead come from the file that KEY_file names.
@@ -65,6 +69,8 @@ def _check_service_account(credentials: SecretStr) -> SecretStr:
 
 
 class FcmSettings(MobileSettings):
+    """The settings of a Firebase Cloud Messaging channel."""
+
     credential: ClassVar[str] = "credentials"
 
     credentials: Annotated[SecretStr, AfterValidator(_check_service_account)]
@@ -88,6 +94,8 @@ def _check_bundle_id(bundle_id: str) -> str:
 
 
 class ApnsSettings(MobileSettings):
+    """The settings of an Apple Push Notification service channel."""
+
     credential: ClassVar[str] = "private_key"
 
     team_id: Token

@@ -15,6 +15,8 @@ _RESERVED = {"docs", "static", "file", "app", "metrics", "account", "settings", 
 
 
 class NtfySettings(HttpSettings):
+    """The settings of an ntfy channel."""
+
     url: BaseUrl = SecretStr("https://ntfy.sh")
     token: Token | None = None
     concurrency: Concurrency = 8

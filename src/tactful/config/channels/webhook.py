@@ -39,6 +39,8 @@ SigningSecret = Annotated[SecretStr, AfterValidator(_check_secret)]
 
 
 class WebhookSettings(UrlAddressSettings):
+    """The settings of a webhook channel."""
+
     url: SecretUrl | None = None
     secret: SigningSecret | None = None
     previous_secret: SigningSecret | None = None

@@ -35,6 +35,8 @@ P256Key = Annotated[SecretStr, AfterValidator(_check_private_key)]
 
 
 class WebPushSettings(UrlAddressSettings):
+    """The settings of a Web Push channel."""
+
     style: ClassVar[Literal["text", "push", "email"]] = "push"
 
     subject: Annotated[str, AfterValidator(_check_subject)]

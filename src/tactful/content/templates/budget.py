@@ -25,6 +25,8 @@ class Refused(Exception):
 
 
 class _Budget:
+    """The characters and the processor time that one rendering has left."""
+
     __slots__ = ("characters", "deadline")
 
     def __init__(self) -> None:

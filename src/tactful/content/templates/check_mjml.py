@@ -29,6 +29,8 @@ _COMPONENTS = [
 
 
 class Piece(NamedTuple):
+    """A stretch of a template's output, with the file and the line that it comes from."""
+
     text: str
     path: str
     line: int
@@ -48,6 +50,8 @@ def check_mjml(lineage: list[str], trees: Mapping[str, nodes.Template]) -> None:
 
 
 class _Walk:
+    """Goes through a template and its layouts, taking every condition the same way."""
+
     def __init__(self, lineage: list[str], trees: Mapping[str, nodes.Template], conditions: bool) -> None:
         self._root = lineage[-1]
         self._trees = trees

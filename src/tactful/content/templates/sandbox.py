@@ -50,6 +50,8 @@ class Missing(Undefined):
 
 
 class _Namespace(Namespace):
+    """Jinja's `namespace`, which here does not print what it holds."""
+
     def __repr__(self) -> str:
         return "namespace"  # nested ones would print at any length for free
 

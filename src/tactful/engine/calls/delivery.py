@@ -29,6 +29,8 @@ _LOST = ("bounced", "undelivered")
 
 
 class _Checked(NamedTuple):
+    """A delivery report whose channel and address have been checked."""
+
     call: Report
     table: ChannelSettings
     address: Address

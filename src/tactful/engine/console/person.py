@@ -51,6 +51,8 @@ class HistoryEntry(NamedTuple):
 
 
 class _Carrier(NamedTuple):
+    """A message that carries one of the person's notifications."""
+
     report: MessageReport
     is_digest: bool
 

@@ -1,3 +1,5 @@
+"""The base of every call that changes something, and the table of those calls by name."""
+
 from typing import Any, ClassVar
 
 from tactful.model.input import InputModel

@@ -37,6 +37,8 @@ def _check_content_type(value: str) -> str:
 
 
 class AttachmentFields(InputModel):
+    """A file that is attached to an event."""
+
     filename: Name
     content_type: Annotated[str, AfterValidator(_check_content_type)] | None = None
     content: Annotated[bytes, BeforeValidator(_decode_base64)]
@@ -57,6 +59,8 @@ Attachments = Annotated[
 
 
 class ActionFields(InputModel):
+    """A button on a notification."""
+
     label: Name
     link: Annotated[StrictStr, Field(min_length=1, max_length=limits.URL_LENGTH)]
 
@@ -65,6 +69,8 @@ Actions = Annotated[list[ActionFields], Field(max_length=limits.ACTIONS, fail_fa
 
 
 class EventFields(InputModel):
+    """The fields that an event and a feed's item share."""
+
     title: StrictStr | None = None
     body: StrictStr | None = None
     link: StrictStr | None = None
@@ -118,6 +124,8 @@ class NotifyMany(Call):
 
 
 class Position(NamedTuple):
+    """Where an item stands in its feed, as a time or a number."""
+
     kind: Literal["time", "number"]
     value: Decimal
 
@@ -141,6 +149,8 @@ def parse_position(value: object) -> Position:
 
 
 class FeedItem(EventFields):
+    """One item of a polled feed, which becomes an event if it is new."""
+
     position: Annotated[Position, PlainValidator(parse_position, json_schema_input_type=str | float)]
     topic: Topic | None = None
     to: Audience | None = None

@@ -12,6 +12,8 @@ Ids = Id | Iterable[Id]
 
 
 class EventKeywords(TypedDict, total=False):
+    """The keywords of `notify`."""
+
     to: Ids
     tenant: Id | None
     title: str | None
@@ -34,6 +36,8 @@ class EventKeywords(TypedDict, total=False):
 
 
 class FeedKeywords(TypedDict, total=False):
+    """The keywords of `notify_new`."""
+
     topic: str | None
     to: Ids
     tenant: Id | None
@@ -41,6 +45,8 @@ class FeedKeywords(TypedDict, total=False):
 
 
 class RecipientKeywords(TypedDict, total=False):
+    """The keywords of `set_recipient`."""
+
     name: str | None
     avatar_url: str | None
     locale: str | None
@@ -54,6 +60,8 @@ class RecipientKeywords(TypedDict, total=False):
 
 
 class PreferenceKeywords(TypedDict, total=False):
+    """The keywords of `set_preference`."""
+
     topic: str | None
     thread: Id | None
     channel: str | None
@@ -64,12 +72,16 @@ class PreferenceKeywords(TypedDict, total=False):
 
 
 class CancelKeywords(TypedDict, total=False):
+    """The keywords of `cancel`."""
+
     thread: Id | None
     tenant: Id | None
     to: Ids | None
 
 
 class UpdateKeywords(TypedDict, total=False):
+    """The keywords of `update`."""
+
     tenant: Id | None
     title: str | None
     body: str | None
@@ -81,6 +93,8 @@ class UpdateKeywords(TypedDict, total=False):
 
 
 class TenantKeywords(TypedDict, total=False):
+    """The keywords of `set_tenant`."""
+
     name: str | None
     sender: str | None
     reply_to: str | None
@@ -92,6 +106,8 @@ class TenantKeywords(TypedDict, total=False):
 
 
 class MarkKeywords(TypedDict, total=False):
+    """The keywords of `mark`."""
+
     thread: Id | None
     topic: str | None
     key: Id | None
@@ -100,11 +116,15 @@ class MarkKeywords(TypedDict, total=False):
 
 
 class PageKeywords(TypedDict, total=False):
+    """The keywords of every call that returns a page."""
+
     cursor: str | None
     limit: int
 
 
 class InboxKeywords(PageKeywords, total=False):
+    """The keywords of `inbox`."""
+
     topic: str | None
     unread: bool | None
     pinned: bool | None
@@ -116,10 +136,14 @@ class InboxKeywords(PageKeywords, total=False):
 
 
 class ExplainKeywords(PageKeywords, total=False):
+    """The keywords of `explain`."""
+
     to: Id | None
 
 
 class MessagesKeywords(PageKeywords, total=False):
+    """The keywords of `messages`."""
+
     state: str | None
     recipient: Id | None
     channel: str | None

@@ -16,19 +16,27 @@ NumberCursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}$")]
 
 
 class About(InputModel):
+    """A question about one recipient."""
+
     id: RecipientId
 
 
 class Lookup(InputModel):
+    """A question about one tenant, task or other thing that has an id."""
+
     id: Name
 
 
 class TokenQuery(About):
+    """A request for a recipient's token."""
+
     expires_in: Annotated[Duration, Field(gt=0)] = 86400.0
     tenant: Name | None = None
 
 
 class InboxQuery(About):
+    """Which page of a recipient's inbox to read, and with which filters."""
+
     topic: Pattern | None = None
     unread: bool | None = None
     pinned: bool | None = None
@@ -42,6 +50,8 @@ class InboxQuery(About):
 
 
 class ExplainQuery(InputModel):
+    """Which event to explain, and for which of its recipients."""
+
     event_id: Name
     to: RecipientId | None = None
     cursor: Name | None = None
@@ -49,6 +59,8 @@ class ExplainQuery(InputModel):
 
 
 class MessagesQuery(InputModel):
+    """Which page of the message log to read, and with which filters."""
+
     state: Annotated[MessageState, AnyCase] | None = None
     recipient: RecipientId | None = None
     channel: Name | None = None
@@ -58,6 +70,8 @@ class MessagesQuery(InputModel):
 
 
 class SuppressionsQuery(InputModel):
+    """Which page of the suppressed addresses to read, and with which filters."""
+
     channel: Name | None = None
     address: Any = None
     cursor: Name | None = None
@@ -65,11 +79,15 @@ class SuppressionsQuery(InputModel):
 
 
 class RetryQuery(InputModel):
+    """Which failed messages to send again."""
+
     ids: Names | None = None
     channel: Name | None = None
 
 
 class TaskOptions(InputModel):
+    """How the tasks of one kind are run."""
+
     kind: Name
     concurrency: Annotated[int, Field(ge=1, le=1000)]
     retry: tuple[Duration, ...]

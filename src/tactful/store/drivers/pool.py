@@ -13,6 +13,8 @@ PATIENCE = 60.0
 
 
 class _Closable(Protocol):
+    """What a pool needs of a connection."""
+
     def close(self) -> None: ...
 
 

@@ -9,6 +9,8 @@ SILENCE_UNTIL_DEAD = 3 * HEARTBEAT_PAUSE
 
 
 class WorkerRow(NamedTuple):
+    """A worker, as its last heartbeat described it."""
+
     id: str
     host: str
     pid: int
