@@ -12,11 +12,12 @@ from hypothesis import strategies as st
 
 from tactful import InvalidInput
 from tactful.config.channels.base import ChannelSettings
-from tactful.model.calls import Notify, SetGroup, SetPreference, SetRecipient
+from tactful.model.calls import Notify, SetGroup, SetPreference, SetRecipient, SetSchedule
 from tactful.model.calls.events import parse_position
+from tactful.model.cron import next_time
 from tactful.model.mailbox import parse_mailbox
 from tactful.model.names import patterns_of
-from tactful.model.times import parse_duration, parse_wall_time, parse_zone
+from tactful.model.times import as_datetime, parse_duration, parse_wall_time, parse_zone
 from tactful.model.words import parse_locale
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
@@ -28,6 +29,11 @@ def parse_rate(value):
 
 def parse_quiet_hours(value):
     return SetRecipient.parse({"id": "ada", "quiet_hours": value}).quiet_hours
+
+
+def first_time(cron):
+    checked = SetSchedule.parse({"name": "a", "cron": cron, "call": {}}).cron
+    return f"{as_datetime(next_time(checked, 'UTC', 0.0)):%a %d %b %H:%M}"
 
 
 def mailbox(text):
@@ -61,6 +67,16 @@ ACCEPTED = {
         "zh-hant-tw": "zh-Hant-TW",
         "en_US.UTF-8": "en-US",
         "es-419": "es-419",
+        "sr_RS@latin": "sr-Latn-RS",
+        "de_DE.ISO-8859-15@euro": "de-DE",
+        "th-TH-u-ca-buddhist": "th-TH",
+        "ca-ES-valencia": "ca-ES",
+        "zh-rTW": "zh-TW",
+    },
+    first_time: {
+        "0 9 ? * Saturday-Sunday": "Sat 03 Jan 09:00",
+        "0 9 2 September ?": "Wed 02 Sep 09:00",
+        "*/60 * * * *": "Thu 01 Jan 01:00",
     },
     parse_rate: {"14/s": (14, 1), "100 / 5m": (100, 300), "3 per hour": (3, 3600)},
     mailbox: {
@@ -75,6 +91,7 @@ REFUSED = {
     parse_quiet_hours: ["22:00", "22-8", "08:00-08:00", "1:00-2:00-3:00", ["22:00", "08:00"]],
     parse_zone: ["", "Berlin", "+01:00", "localtime", "../../etc/passwd", 1],
     parse_locale: ["", "german", "de-", "de,en;q=0.8", "../de"],
+    first_time: ["*/90 * * * *", "0 */36 * * *", "0 0 1-31/45 * *", "0 9 * * */14", "0 0 9 * * ?", "@reboot"],
     parse_rate: ["14", "0/s", "-1/s", "5/0s", "1/fortnight", "1/..s"],
     mailbox: [
         "ada",

@@ -23,11 +23,16 @@ _NICKNAMES = {
 }
 _EXAMPLE = '"0 9 * * mon" (minute, hour, day of the month, month, day of the week)'
 _DAY = 86400
+_SPANS = (("minute", 60), ("hour", 24), ("day of the month", 31), ("month", 12), ("day of the week", 7))
+_FULL_NAME = re.compile(
+    "(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|june|july|august|"
+    "(?:septem|octo|novem|decem)ber"
+)
 
 
 def _fields(cron: str) -> list[str]:
-    """Sunday may end a range, as in `sat-sun`."""
-    text = cron.strip().lower()
+    """Names may be written out, `?` is Quartz's `*`, and Sunday may end a range, as in `sat-sun`."""
+    text = _FULL_NAME.sub(lambda name: name[0][:3], cron.strip().lower()).replace("?", "*")
     return re.sub(r"(?<!sun)-sun\b", "-7", _NICKNAMES.get(text, text)).split()
 
 
@@ -38,6 +43,10 @@ def _check(cron: str) -> str:
         never = next_time(cron, "UTC", 0.0) == math.inf
     except CronSimError as error:
         raise ValueError(f"{shown(cron)} has a {str(error).lower()}; write it as in {_EXAMPLE}") from None
+    for field, (name, span) in zip(_fields(cron), _SPANS, strict=True):
+        # Cron would run `*/90` minutes every hour, and say nothing.
+        if any(int(step) > span for step in re.findall(r"/([0-9]+)", field)):
+            raise ValueError(f"{shown(cron)} has a step of over {span} in the {name}, which cron cannot count")
     if never:
         raise ValueError(f"{shown(cron)} names a day that never comes")
     return cron

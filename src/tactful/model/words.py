@@ -36,15 +36,22 @@ SuppressionReason = Literal["bounced", "gone", "complained", "stopped", "unsubsc
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
-_LOCALE = re.compile(r"([a-z]{2,3})(?:-([a-z]{4}))?(?:-([a-z]{2}|[0-9]{3}))?(?:\.utf-?8)?")
+_LOCALE = re.compile(
+    r"""([a-z]{2,3}) (?:-([a-z]{4}))? (?:-(?:r(?=[a-z]))?([a-z]{2}|[0-9]{3}))?  # Android puts an r before the region
+    (?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3})){0,4} (?:-[utx](?:-[a-z0-9]{1,8}){1,20})?  # BCP 47's variants and extensions
+    (?:\.(?:utf|iso|euc|koi|cp|gb|big)[a-z0-9-]{0,10})? (?:@([a-z]{1,16}))?  # POSIX's character set and modifier""",
+    re.VERBOSE,
+)
+_POSIX_SCRIPTS = {"latin": "latn", "cyrillic": "cyrl", "devanagari": "deva"}
 
 
 def parse_locale(value: object) -> str:
-    """`pt_br` and the like, as `pt-BR`."""
+    """`pt_br` and the like, as `pt-BR`. Only the language, script and region are kept."""
     found = _LOCALE.fullmatch(value.strip().lower().replace("_", "-")) if isinstance(value, str) else None
     if not found:
         raise ValueError(f'{shown(value)} is not a locale, such as "de" or "pt-BR"')
-    language, script, region = found.groups("")
+    language, script, region, modifier = found.groups("")
+    script = script or _POSIX_SCRIPTS.get(modifier, "")
     return "-".join(filter(None, [language, script.title(), region.upper()]))
 
 
