@@ -24,6 +24,10 @@ SETTINGS = settings_of(FakeTwilio().table() | {"url": "https://twilio.invalid"})
         ("\u202a+1 (555) 010\u20110123\u202c", "+15550100123"),
         ("tel:+1-555-0100", "+15550100"),
         ("＋８１ ０９０－１２３４－５６７８", "+819012345678"),
+        ("+81 90ー1234ー5678", "+819012345678"),
+        ("+41 79'123'45'67", "+41791234567"),
+        ("0044 (0)7700 900123", "+447700900123"),
+        ("+0049 171 1234567", "+491711234567"),
         ("+٩٧١ ٠٥٠ ١٢٣ ٤٥٦٧", "+971501234567"),
     ],
 )
@@ -35,6 +39,7 @@ def test_a_number_is_stored_as_it_is_dialled(typed, stored):
     ("typed", "cause"),
     [
         ("07700 900123", "with its country code"),
+        ("001 65 6123 4567", "with its country code"),  # Singapore as dialled from Korea, and not +1 656
         (447700900123, "with its country code"),
         ("+999 1234567", "with its country code"),
         ("+1 555 010 0123 ext. 4", "not a phone number"),

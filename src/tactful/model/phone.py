@@ -7,8 +7,9 @@ from unicodedata import category, normalize
 from tactful.model.input import shown
 
 _LONGEST_TEXT = 100
-_SHAPE = re.compile(r"(?:tel:)?(\+\d{4,20})", re.IGNORECASE)
-_PUNCTUATION = frozenset("()[]./\u2212")
+# Most countries dial 00 for the plus. Japan, Korea and Australia dial 001 and the like, so that would be a guess.
+_SHAPE = re.compile(r"(?:tel:|sms:)?(?:\+(?:00)?|00(?!1))(\d{4,20})", re.IGNORECASE)
+_PUNCTUATION = frozenset("()[]./'\u2019\xb7\u2212\u30fb\u30fc")  # a Japanese keyboard types the last for a dash
 # Mexico's mobile numbers had a 1 after the country code until 2019, and address books still hold it.
 _MEXICAN_MOBILE_PREFIX = re.compile(r"^\+521(?=\d{10}$)")
 
@@ -27,7 +28,7 @@ def _parse(text: str) -> str | None:
     import phonenumbers  # slow, and most configurations have no SMS
 
     try:
-        number = phonenumbers.parse(_MEXICAN_MOBILE_PREFIX.sub("+52", found[1]))
+        number = phonenumbers.parse(_MEXICAN_MOBILE_PREFIX.sub("+52", f"+{found[1]}"))
     except phonenumbers.NumberParseException:
         return None
     e164 = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
