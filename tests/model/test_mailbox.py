@@ -17,6 +17,7 @@ from tactful.model.mailbox import envelope_address, mailbox_identity, parse_mail
         ("a@[192.0.2.1]", "a@[192.0.2.1]"),
         ("a@[ipv6:2001:DB8:0::1]", "a@[IPv6:2001:db8::1]"),
         ('"Ada <3, a@b.example; \\"L\\"" <a@example.com>', "a@example.com"),
+        ("Ada \U0001faea\u2009L\xadove <a@example.com>", "a@example.com"),  # an emoji newer than Python's tables
         ("علی\u200cرضا\xa0👩\u200d💻 <a@example.com>", "a@example.com"),
     ],
 )

@@ -18,8 +18,8 @@ _ADDRESS = re.compile(rf"({_ATOM}(?:\.{_ATOM})*|{_QUOTED})@([^\s@<>]+)")
 _NAMED = re.compile(rf"({_QUOTED}\s*|[^<>]*)<(.*)>")
 _DOMAIN = re.compile(r"[^\W_][\w-]*(?:\.[\w-]+)*", re.ASCII)
 _LIST = re.compile(r"@\S*\s*[,;]")
-# Python calls these unprintable, yet names are spelled with them: joiners, direction marks and wide or fixed spaces.
-_PART_OF_SPELLING = dict.fromkeys(map(ord, "\u200c\u200d\u200e\u200f\xa0\u202f\u3000"))
+# Control characters, line breaks, lone surrogates, and the marks that would make a name read as another.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 @lru_cache(maxsize=1024)
@@ -55,7 +55,7 @@ def mailbox_identity(text: str) -> str:
 
 
 def _parse(text: str) -> Address:
-    if len(text) > _LONGEST_TEXT or not (text.isprintable() or text.translate(_PART_OF_SPELLING).isprintable()):
+    if len(text) > _LONGEST_TEXT or _UNSAFE.search(text):
         raise ValueError
     named = _NAMED.fullmatch(text) if text.endswith(">") else None
     name, address = (_display_name(named[1].strip()), named[2].strip()) if named else ("", text)
