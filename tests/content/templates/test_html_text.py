@@ -25,6 +25,12 @@ from tactful.content.templates.html_text import markup_to_text
         ),
         ('<a href="https://a.example"><img alt="Acme"></a> <a href="javascript:x">b</a>', "Acme (https://a.example) b"),
         ('<a href="https://a.example"><img src="x"></a>', "https://a.example"),
+        ("Now <del>$12 each</del> $9<sup>99</sup> on the 1<sup>st</sup><s></s>", "Now ~$12 each~ $9^99 on the 1st"),
+        ("She said <q>no</q>.<button>A</button><button>B</button>", 'She said "no". A B'),
+        (
+            '<a href="tel:+15550100123">Call us</a> or <a href="tel:+15550100124">(555) 010-0124</a>',
+            "Call us (+15550100123) or (555) 010-0124",
+        ),
         ("<mj-head/><mj-divider/><mj-table><tr><td>a</td><td>b</td></tr></mj-table><mj-text>c</mj-text>", "a b\n\nc"),
     ],
 )

@@ -10,14 +10,15 @@ _UNSEEN = {"head", "title", "style", "script", "template", "svg", "mj-head", "-c
 _LINKS = {"a", "mj-button", "mj-image", "mj-navbar-link", "mj-social-element"}
 _IMAGES = {"img", "mj-image"}
 _LISTS = {"ul", "ol", "menu"}
+_STRUCK = {"s", "del", "strike"}
 _PARAGRAPHS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "table", "hr", "blockquote", "pre", "dl", "figure"}
 _PARAGRAPHS |= {"mj-text", "mj-button", "mj-image", "mj-divider"}
 _LINES = {"div", "li", "tr", "dt", "dd", "caption", "figcaption", "address", "center", "details", "summary", "form"}
 _LINES |= {"article", "aside", "fieldset", "footer", "header", "legend", "main", "nav", "section", "mj-raw"}
 _LINES |= {"mj-accordion-title", "mj-accordion-text", "mj-navbar-link", "mj-social-element"}
-# The line ends that set an element apart. Cells are set apart by a space.
-_GAPS = dict.fromkeys(_PARAGRAPHS | _LISTS, 2) | dict.fromkeys(_LINES, 1) | {"td": 0, "th": 0}
-_SPECIAL = _LINKS | _IMAGES | _LISTS | {"br", "li", "pre", "blockquote"}
+# The line ends that set an element apart. Cells and buttons are set apart by a space.
+_GAPS = dict.fromkeys(_PARAGRAPHS | _LISTS, 2) | dict.fromkeys(_LINES, 1) | {"td": 0, "th": 0, "button": 0}
+_SPECIAL = _LINKS | _IMAGES | _LISTS | _STRUCK | {"br", "li", "pre", "blockquote", "sup", "q"}
 
 # Preheaders hide in all these ways. A font size of 0 is left out, since layouts use it around visible columns.
 _HIDDEN = re.compile(
@@ -25,6 +26,7 @@ _HIDDEN = re.compile(
     re.IGNORECASE,
 )
 _KEEPS_LINES = re.compile(r"white-space\s*:\s*(?:pre|break-spaces)", re.IGNORECASE)
+_PHONE_LINK = re.compile(r"(?:tel|sms):(\+?[0-9 ().-]+)", re.IGNORECASE)
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\u00ad\u034f\u200b\ufeff]|(?<!\\S)\u200c")
 _SELF_CLOSED_MJML = re.compile(r"<(mj-[\w-]+)([^<>]*)/>")
 
@@ -95,8 +97,23 @@ class _Text:
             self._numbers.pop()
         elif tag == "li":
             self._first_margin = None
-        elif tag in _LINKS and (link := safe_link((attributes.get("href") or "").strip())):
-            self._add_link(link, "".join(self.parts[start:]))
+        elif tag in _LINKS:
+            self._add_link((attributes.get("href") or "").strip(), "".join(self.parts[start:]))
+        elif tag in _STRUCK:  # an old price must not read as the present one
+            self._enclose(start, "~", "~")
+        elif tag == "q":
+            self._enclose(start, '"', '"')
+        elif (
+            tag == "sup"
+            and 0 < start < len(self.parts)
+            and (self.parts[start - 1][-1] + self.parts[start][0]).isdigit()
+        ):
+            self._enclose(start, "^", "")  # or 9 with a raised 99 would read as 999
+
+    def _enclose(self, start: int, before: str, after: str) -> None:
+        if start < len(self.parts):
+            self.parts[start] = re.sub(r"(?=\S)", before, self.parts[start], count=1)
+            self.parts[-1] += after
 
     def _next_marker(self, value: str | None) -> str:
         if not self._numbers or (number := self._numbers[-1]) is None:
@@ -106,6 +123,12 @@ class _Text:
         return f"{number}. "
 
     def _add_link(self, link: str, label: str) -> None:
+        if phone := _PHONE_LINK.match(link):
+            link = phone[1]
+            if re.sub(r"\D", "", link)[-6:] in re.sub(r"\D", "", label):  # the label is the number in another notation
+                return
+        elif not safe_link(link):
+            return
         if not label:
             self._add_text(f" {link} ")
         elif link.removeprefix("mailto:") not in label:
