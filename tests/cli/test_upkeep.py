@@ -219,6 +219,13 @@ def test_email_needs_an_https_server_url():
         assert finding.startswith(f"warning: emails on email have {lack}")
 
 
+def test_an_escalation_needs_a_server_url():
+    tables = {"topics": {"news": {"escalate": []}, "alert.*": {"escalate": [{"after": "5m", "to": "bob"}]}}}
+    [finding] = installation.links(load_settings(tables))
+    assert (finding.status, finding.text.split(",")[0]) == ("warning", 'topics."alert.*" escalates')
+    assert not list(installation.links(load_settings(tables | {"server_url": "http://n.acme.example"})))
+
+
 def test_the_feedback_url_is_given_for_each_provider():
     first = {"type": "resend", "api_key": "re_1", "sender": "a@acme.example", "feedback_secret": "whsec_" + "a" * 32}
     second = {"type": "postmark", "api_key": "key", "sender": "a@acme.example"}

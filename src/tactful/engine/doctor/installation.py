@@ -51,6 +51,9 @@ def database(engine: Engine) -> Iterator[Finding]:
 def links(settings: Settings) -> Iterator[Finding]:
     """What providers and recipients need `server_url` for."""
     url = settings.server_url
+    if not url and (escalating := [pattern for pattern, table in settings.topics.tables.items() if table.escalate]):
+        text = f'topics."{escalating[0]}" escalates, but its messages have no link that acknowledges them'
+        yield Finding("links", "warning", text, "set `server_url` to the address of `tactful serve`")
     for name, tables in settings.providers.items():
         if tables[0].style == "email" and not (url or "").lower().startswith("https://"):
             lack = "no one-click unsubscribe" if url else "no unsubscribe link"
