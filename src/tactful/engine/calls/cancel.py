@@ -1,6 +1,6 @@
 """Withdrawing events, for everyone or for some."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from tactful.engine.calls.follow_ups import FollowUp, follow_up
 from tactful.engine.calls.intake import fingerprint
@@ -11,6 +11,7 @@ from tactful.engine.planning.fan_out import STEP
 from tactful.engine.planning.replanning import Addressed
 from tactful.engine.planning.wiping import wipe_spent
 from tactful.model.calls.events import Cancel
+from tactful.model.chunks import chunks
 from tactful.model.names import patterns_of
 from tactful.model.queue import Notification
 from tactful.model.tenant import NO_TENANT
@@ -35,9 +36,9 @@ class Withdraw(FollowUp):
         told = {id for event in self.whole for id in notifications.recipients_of(tx, event)}
         recipients.lock(tx, told.union(self.people if self.partly else ()))
         changed: list[Changed] = notifications.cancel(tx, self.whole, None, work.now) if told else []
-        for ids in in_steps(self.people if self.partly else []):
-            for start in range(0, len(self.partly), STEP):
-                changed += notifications.cancel(tx, self.partly[start : start + STEP], ids, work.now)
+        for ids in chunks(self.people if self.partly else [], STEP):
+            for some in chunks(self.partly, STEP):
+                changed += notifications.cancel(tx, some, ids, work.now)
             _forestall(work, set(self.partly), ids)
         recipients.note_inbox_change(tx, {each.recipient for each in changed})
         work.wakes = True
@@ -83,7 +84,7 @@ def _for_nobody_else(work: UnitOfWork, ids: list[int], to: list[str]) -> list[in
 
 def _theirs_in_tenant(work: UnitOfWork, people: list[str], tenant: str, pattern: str) -> list[int]:
     """The tenant's events that these people have or are to get. One that comes later is not among them."""
-    coming = list({pair.target.event for ids in in_steps(people) for pair in ahead.unreached(work, ids)})
+    coming = list({pair.target.event for ids in chunks(people, STEP) for pair in ahead.unreached(work, ids)})
     loaded = events.load_trimmed(work.tx, coming).values()
     found = {event.id for event in loaded if event.tenant == tenant and pattern in patterns_of(event.topic)}
     return sorted(found.union(*(notifications.events_in_tenant(work.tx, id, tenant, pattern) for id in people)))
@@ -104,7 +105,3 @@ def _forestall(work: UnitOfWork, event_ids: set[int], ids: list[str]) -> None:
     numbered = zip(work.tx.next_ids(len(unreached)) if unreached else (), unreached, strict=True)
     born = [Notification(n, id, loaded[event], times[event, id], cancelled_at=work.now) for n, (event, id) in numbered]
     notifications.add(work.tx, [Placed(each, Box.VOID) for each in born])
-
-
-def in_steps(ids: list[str]) -> Iterator[list[str]]:
-    return (ids[start : start + STEP] for start in range(0, len(ids), STEP))

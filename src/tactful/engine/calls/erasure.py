@@ -14,6 +14,7 @@ from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.tokens import revoke
 from tactful.model.calls.people import DeleteRecipient, RevokeTokens
 from tactful.model.calls.tenants import DeleteTenant
+from tactful.model.chunks import chunks
 from tactful.model.event import Event
 from tactful.model.names import GROUP_PREFIX
 from tactful.model.recipient import Address
@@ -151,8 +152,8 @@ def delete_tenant(engine: Engine, call: DeleteTenant) -> None:
         while engine.write(step, call.id):
             pass
     unsubscribed = engine.read(lambda work: erasure.unsubscribed_in(work.tx, call.id))
-    for start in range(0, len(unsubscribed), STEP):
-        engine.write(lambda work, rows: erasure.delete_unsubscribed(work.tx, rows), unsubscribed[start : start + STEP])
+    for some in chunks(unsubscribed, STEP):
+        engine.write(lambda work, rows: erasure.delete_unsubscribed(work.tx, rows), some)
     engine.write(_erase_tenant_itself, call.id)
 
 

@@ -11,6 +11,7 @@ from tactful.engine.calls.erasure import OnChannel, on_channels, suppression_key
 from tactful.engine.calls.follow_ups import catch_up
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import ahead
+from tactful.model.chunks import chunks
 from tactful.model.event import Event
 from tactful.model.times import as_datetime, optional_time
 from tactful.store.maintenance import erasure
@@ -45,7 +46,7 @@ def _gather(work: UnitOfWork, id: str) -> dict[str, object]:
             listed["other_events"].append(_whole(work, event, id) if is_reader else _outline(event, id))
     message_ids = sorted({*notifications.messages_of(tx, id), *erasure.stray_messages(tx, id, _ALL)})
     messages, tried = [], set()
-    for page in _pages(message_ids):
+    for page in chunks(message_ids, _PAGE):
         found = message_log.with_ids(tx, page)
         messages += reports.message_reports(work, [found[each] for each in page if each in found])
         tried |= erasure.addresses_tried(tx, page)
@@ -64,12 +65,8 @@ def _gather(work: UnitOfWork, id: str) -> dict[str, object]:
     }
 
 
-def _pages(ids: list[int]) -> Iterator[list[int]]:
-    return (ids[start : start + _PAGE] for start in range(0, len(ids), _PAGE))
-
-
 def _events(work: UnitOfWork, ids: set[int]) -> Iterator[Event]:
-    for page in _pages(sorted(ids)):
+    for page in chunks(sorted(ids), _PAGE):
         yield from (event for _, event in sorted(events.load(work.tx, page).items()))
 
 

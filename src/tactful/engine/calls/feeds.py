@@ -1,7 +1,6 @@
 """Announcing what is new in a polled feed."""
 
 from collections.abc import Iterable
-from itertools import islice
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -10,6 +9,7 @@ from tactful.engine.calls import intake
 from tactful.engine.calls.registry import performs
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.model.calls.events import EventFields, FeedItem, Notify, NotifyNew
+from tactful.model.chunks import chunks
 from tactful.model.errors import InvalidInput
 from tactful.model.results import FeedResult
 from tactful.model.tenant import NO_TENANT
@@ -65,11 +65,11 @@ def _event(call: NotifyNew, item: FeedItem) -> Notify:
 
 def sift(engine: Engine, call: NotifyNew, placed: Iterable[tuple[P, FeedItem]]) -> list[tuple[P, FeedItem]]:
     """Reads a feed of any length, and keeps the items that can be news. No lock is held: a watermark only rises."""
-    feed, now, placed = (call.tenant or NO_TENANT, call.feed), engine.now(), iter(placed)
+    feed, now = (call.tenant or NO_TENANT, call.feed), engine.now()
     mark = engine.read(lambda work: feeds.watermark(work.tx, *feed)) or Watermark()
     kind, floor, start = mark.kind, mark.position, mark.position if mark.start is None else mark.start
     kept: list[tuple[P, FeedItem]] = []
-    while some := list(islice(placed, _SIFTED_AT_ONCE)):
+    for some in chunks(placed, _SIFTED_AT_ONCE):
         keys = {item.key for _, item in some if item.key}
         seen = engine.read(lambda work, keys: feeds.seen_among(work.tx, *feed, keys), keys) if keys else set()
         for place, item in some:

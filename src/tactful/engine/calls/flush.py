@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from tactful.engine.calls.cancel import in_steps
 from tactful.engine.calls.follow_ups import catch_up
 from tactful.engine.calls.registry import performs
 from tactful.engine.core import Engine, UnitOfWork
@@ -11,6 +10,7 @@ from tactful.engine.planning import fan_out
 from tactful.engine.planning.loader import QueueLoader
 from tactful.engine.planning.saving import save
 from tactful.model.calls.events import Flush
+from tactful.model.chunks import chunks
 from tactful.model.tenant import NO_TENANT
 from tactful.store.reports import next_due
 from tactful.store.tables import groups, queue, recipients
@@ -28,7 +28,7 @@ def flush(engine: Engine, call: Flush) -> None:
         everyone = engine.read(lambda work: queue.recipients_held_by(work.tx, *_HURRIED))
     else:
         everyone = engine.read(lambda work: groups.people_in(work.tx, call.to or [], NO_TENANT))
-    for ids in in_steps(everyone):
+    for ids in chunks(everyone, fan_out.STEP):
         if call.to is not None:
             catch_up(engine, ids)
         write_isolating(engine, partial(_hurry, ids=ids))

@@ -1,10 +1,9 @@
 """Carrying out a call, whichever door it came through."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby, islice
+from itertools import groupby
 from typing import Any
 
-# Importing these registers their calls and their follow-ups.
 from tactful.engine.calls import (  # noqa: F401
     acknowledge,
     cancel,
@@ -25,6 +24,9 @@ from tactful.engine.calls import (  # noqa: F401
 from tactful.engine.calls.registry import ALONE, TOGETHER
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.model.calls import Call, Notify
+
+# Importing these registers their calls and their follow-ups.
+from tactful.model.chunks import chunks
 from tactful.model.errors import InvalidInput
 
 _RUN_SIZE = 250
@@ -70,8 +72,7 @@ def perform_all(
 
 def _runs(calls: Iterable[Call]) -> Iterator[list[Call]]:
     for (_, size), alike in groupby(calls, key=lambda call: (call.do, _run_size(call))):
-        while run := list(islice(alike, size)):
-            yield run
+        yield from chunks(alike, size)
 
 
 def _run_size(call: Call) -> int:

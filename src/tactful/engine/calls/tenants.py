@@ -7,6 +7,7 @@ from tactful.engine.calls.registry import performs
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.documents import as_json
 from tactful.model.calls.tenants import SetTenant
+from tactful.model.chunks import chunks
 from tactful.model.recipient import Rule, Scope
 from tactful.model.results import TenantProfile
 from tactful.store.tables import queue, tenants
@@ -38,8 +39,8 @@ def set_tenant(engine: Engine, call: SetTenant) -> None:
         return queue.recipients_in_tenant(work.tx, call.id) if tenant.topic_rules != rules_before else []
 
     waiting = engine.write(change)
-    for start in range(0, len(waiting), _REVIEWED_AT_ONCE):
-        engine.write(follow_up, preferences.Review(waiting[start : start + _REVIEWED_AT_ONCE]))
+    for some in chunks(waiting, _REVIEWED_AT_ONCE):
+        engine.write(follow_up, preferences.Review(some))
 
 
 def get_tenant(work: UnitOfWork, id: str) -> TenantProfile | None:

@@ -9,6 +9,7 @@ from tactful.engine.console import browsing, suppressions
 from tactful.engine.console.browsing import PAGE, EventSummary, PersonSummary
 from tactful.engine.core import UnitOfWork
 from tactful.model.calls.queries import Lookup, SuppressionsQuery
+from tactful.model.chunks import chunks
 from tactful.model.errors import InvalidInput
 from tactful.model.input import shown
 from tactful.model.limits import NAME_LENGTH
@@ -143,8 +144,8 @@ def _with_words(work: UnitOfWork, words: list[str], thorough: bool) -> tuple[lis
     if whole and has_too_many:
         return whole, False
     candidates, found = search.starting_with(tx, rarest, [], _ALL if thorough else _CANDIDATES), set[str]()
-    for start in range(0, len(candidates), _CANDIDATES):
-        people = profiles.described(tx, candidates[start : start + _CANDIDATES]).values()
+    for some in chunks(candidates, _CANDIDATES):
+        people = profiles.described(tx, some).values()
         found |= {person.id for person in people if _has_beginnings(person, others)}
         if len(found) > PAGE:
             break

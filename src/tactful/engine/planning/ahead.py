@@ -11,6 +11,7 @@ from tactful.engine.isolation import write_isolating
 from tactful.engine.planning import fan_out
 from tactful.engine.planning.fan_out import Pair
 from tactful.engine.planning.loader import BYTES_AT_ONCE
+from tactful.model.chunks import chunks
 from tactful.model.names import GROUP_PREFIX
 from tactful.model.priority import TIERS, UNCONFIGURED
 from tactful.store.tables import groups, notifications, pending
@@ -72,10 +73,10 @@ def _through_groups(work: UnitOfWork, ids: Collection[str], before: float, limit
         members[GROUP_PREFIX + name, tenant].append(id)
     named = pending.aimed_at(work.tx, {name for name, _ in members}, before, limit, {tenant for _, tenant in members})
     targets = [each for each in named if (each.target, each.tenant) in members]
-    for start in range(0, len(targets), _TARGETS_PER_LOOK):
+    for some in chunks(targets, _TARGETS_PER_LOOK):
         pairs = [
             _pair(target, id)
-            for target in targets[start : start + _TARGETS_PER_LOOK]
+            for target in some
             for id in members[target.target, target.tenant]
             if id > (target.reached or "")
         ]

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from itertools import islice
 
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning.loader import LOADED_WHOLE, QueueLoader
 from tactful.engine.planning.saving import save
+from tactful.model.chunks import chunks
 from tactful.model.queue import QueuedMessage
 from tactful.store.tables import items, notifications, queue, recipients
 
@@ -61,12 +61,12 @@ def review_everything(work: UnitOfWork, recipient: str) -> None:
     """After a change of rules. It is one transaction, so that what it releases leaves together."""
     recipients.lock(work.tx, [recipient])
     waiting = queue.with_ids(work.tx, queue.ids_for(work.tx, recipient))
-    small = iter([each.id for each in waiting if each.count <= LOADED_WHOLE])
-    while some := list(islice(small, _REVIEWED_AT_ONCE // 10)):
+    small = [each.id for each in waiting if each.count <= LOADED_WHOLE]
+    for some in chunks(small, _REVIEWED_AT_ONCE // 10):
         _review(work, some, ())
     for message in (each for each in waiting if each.count > LOADED_WHOLE):
-        ids = iter([message.first or 0, *items.listed_in(work.tx, message.id)])
-        while some := list(islice(ids, _REVIEWED_AT_ONCE)):
+        ids = [message.first or 0, *items.listed_in(work.tx, message.id)]
+        for some in chunks(ids, _REVIEWED_AT_ONCE):
             _review(work, [message.id], some)
 
 

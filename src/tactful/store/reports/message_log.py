@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from tactful.model.calls.queries import MessagesQuery
+from tactful.model.chunks import chunks
 from tactful.model.event import Event
 from tactful.model.ids import message_number
 from tactful.model.job import ENDED
@@ -35,8 +36,9 @@ def page(tx: Transaction, query: MessagesQuery) -> list[QueuedMessage]:
         return _matching(tx, query, "id < ?", before)
     ids = sorted((id for id in notifications.messages_of(tx, query.recipient) if id < before), reverse=True)
     found: list[QueuedMessage] = []
-    for start in range(0, len(ids), _IDS_AT_ONCE):
-        if len(found := found + _matching(tx, query, "id IN ?", ids[start : start + _IDS_AT_ONCE])) > query.limit:
+    for some in chunks(ids, _IDS_AT_ONCE):
+        found += _matching(tx, query, "id IN ?", some)
+        if len(found) > query.limit:
             break
     return found[: query.limit + 1]
 

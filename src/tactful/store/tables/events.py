@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from tactful.model.chunks import chunks
 from tactful.model.event import Content, Event
 from tactful.model.ids import event_number
 from tactful.model.message import Attachment
@@ -120,8 +121,8 @@ def load_within(tx: Transaction, ids: list[int], size_bytes: int) -> dict[int, E
 def load_trimmed(tx: Transaction, ids: list[int]) -> dict[int, Event]:
     """Without their bodies and data, of which only a few are in memory at a time."""
     found: dict[int, Event] = {}
-    for start in range(0, len(ids), _TRIMMED_AT_ONCE):
-        for id, event in load(tx, ids[start : start + _TRIMMED_AT_ONCE]).items():
+    for some in chunks(ids, _TRIMMED_AT_ONCE):
+        for id, event in load(tx, some).items():
             content = event.content
             content.title, content.body = content.title and content.title[:1000], content.body and "…"
             content.data, event.is_trimmed, found[id] = {}, True, event

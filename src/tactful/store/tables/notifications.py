@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection, Iterable
 from enum import IntEnum
-from itertools import groupby, islice
+from itertools import groupby
 from typing import NamedTuple
 
 import msgspec
 
 from tactful.model.calls.people import Mark
+from tactful.model.chunks import chunks
 from tactful.model.event import Event
 from tactful.model.names import BUILT_IN_CHANNELS
 from tactful.model.queue import Notification, QueuedMessage, Skip
@@ -142,7 +143,7 @@ def existing(tx: Transaction, pairs: Collection[tuple[int, str]]) -> set[tuple[i
     found: set[tuple[int, str]] = set()
     by_event = ((event, [id for _, id in alike]) for event, alike in groupby(sorted(pairs), key=lambda pair: pair[0]))
     sql = "SELECT event, recipient FROM tactful_notifications WHERE event IN ? AND recipient IN ?"
-    while some := dict(islice(by_event, _EVENTS_PER_LOOK)):
+    for some in map(dict, chunks(by_event, _EVENTS_PER_LOOK)):
         found.update(tx.rows(sql, list(some), list(set().union(*some.values()))))
     return found
 
