@@ -8,7 +8,7 @@ from typing import Any, Unpack, cast
 from tactful.app.runtime import Runtime
 from tactful.engine import explain
 from tactful.engine.calls import delivery, export, inbox, people, preferences, reports, resending, tenants
-from tactful.engine.calls.follow_ups import catch_up
+from tactful.engine.calls.follow_ups import bring_up_to_date
 from tactful.engine.calls.schedules import list_schedules
 from tactful.engine.tokens import Tokens
 from tactful.model import calls
@@ -114,12 +114,12 @@ class Tactful(Runtime):
     def explain(self, event_id: str, **fields: Unpack[ExplainKeywords]) -> Explanation:
         """Per recipient and channel: what happened or will happen, when, and which rule decided."""
         query = queries.ExplainQuery.parse({"event_id": event_id, **fields})
-        catch_up(self.engine)
+        bring_up_to_date(self.engine)
         return self.engine.read(explain.explain, query)
 
     def waiting(self, id: Id) -> list[WaitingMessage]:
         """The messages that a recipient will get if nothing changes, soonest first."""
-        catch_up(self.engine)
+        bring_up_to_date(self.engine)
         return self.engine.read(explain.waiting, _person(id))
 
     def set_recipient(self, id: Id, *, connection: object = None, **fields: Unpack[RecipientKeywords]) -> None:
@@ -181,7 +181,7 @@ class Tactful(Runtime):
         self.perform(calls.SetTenant.parse({"id": id, **fields}))
 
     def get_tenant(self, id: Id) -> TenantProfile | None:
-        return self.engine.read(tenants.get_tenant, queries.Lookup.parse({"id": id}).id)
+        return self.engine.read(tenants.get_tenant, queries.IdQuery.parse({"id": id}).id)
 
     def delete_tenant(self, id: Id) -> None:
         """Erases a tenant with all that is its own. Its people stay."""
@@ -230,8 +230,8 @@ class Tactful(Runtime):
         return cast(Receipt, self.perform(call, connection=connection))
 
     def get_task(self, id: str) -> TaskReport | None:
-        return self.engine.read(reports.get_task, queries.Lookup.parse({"id": id}).id)
+        return self.engine.read(reports.get_task, queries.IdQuery.parse({"id": id}).id)
 
 
 def _person(id: Id) -> str:
-    return queries.About.parse({"id": id}).id
+    return queries.RecipientQuery.parse({"id": id}).id

@@ -19,7 +19,7 @@ _GENERAL = (StorageError, ConfigError)
 
 
 def write_isolating(engine: Engine, step: Callable[[UnitOfWork], T]) -> T:
-    """Runs a step. If that raises, runs it again, and this time `apart` takes the rows apart."""
+    """Runs a step. If that raises, runs it again, and this time `isolate` looks for the rows at fault."""
 
     def again(work: UnitOfWork) -> T:
         work.isolates = True
@@ -35,7 +35,7 @@ def write_isolating(engine: Engine, step: Callable[[UnitOfWork], T]) -> T:
         return engine.run("write", again)
 
 
-def apart(
+def isolate(
     work: UnitOfWork,
     units: Sequence[U],
     step: Callable[[Sequence[U]], list[T]],
@@ -59,7 +59,7 @@ def apart(
             set_aside(units[0], _cause(error))
             return []
     half = len(units) // 2
-    return apart(work, units[:half], step, set_aside) + apart(work, units[half:], step, set_aside)
+    return isolate(work, units[:half], step, set_aside) + isolate(work, units[half:], step, set_aside)
 
 
 def _cause(error: Exception) -> str:

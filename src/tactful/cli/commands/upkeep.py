@@ -26,9 +26,9 @@ def doctor(
     """
     from tactful.cli.opening import open_app
     from tactful.engine.doctor import Finding, examine
-    from tactful.model.calls.queries import About
+    from tactful.model.calls.queries import RecipientQuery
 
-    recipient = None if send is None else About.parse({"id": send}).id
+    recipient = None if send is None else RecipientQuery.parse({"id": send}).id
     try:
         app = open_app(config, target)
     except ConfigError as error:

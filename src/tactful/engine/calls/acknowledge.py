@@ -7,7 +7,7 @@ from tactful.engine.calls.follow_ups import FollowUp, follow_up
 from tactful.engine.calls.registry import performs
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import escalating, replanning
-from tactful.engine.planning.replanning import Addressed
+from tactful.engine.planning.replanning import NotificationKey
 from tactful.engine.planning.wiping import wipe_spent
 from tactful.engine.tokens import Tokens
 from tactful.model.calls.events import Acknowledge
@@ -22,7 +22,7 @@ class Silence(FollowUp):
 
     events: list[int]
 
-    def run(self, work: UnitOfWork) -> Sequence[Addressed]:
+    def run(self, work: UnitOfWork) -> Sequence[NotificationKey]:
         pending.lock(work.tx, exclusive=True)
         escalating.end(work, events.load_trimmed(work.tx, self.events).values(), whole_thread=True)
         rest = replanning.review(work, show_change(work, self.events))
@@ -30,7 +30,7 @@ class Silence(FollowUp):
         return rest
 
 
-def show_change(work: UnitOfWork, ids: list[int]) -> list[Addressed]:
+def show_change(work: UnitOfWork, ids: list[int]) -> list[NotificationKey]:
     """Locks the recipients of changed events, and has their open inboxes look again. Returns the notifications."""
     changed = notifications.of_events(work.tx, ids)
     people = {recipient for recipient, _ in changed}
@@ -44,7 +44,7 @@ def show_change(work: UnitOfWork, ids: list[int]) -> list[Addressed]:
 def acknowledge(engine: Engine, call: Acknowledge) -> bool:
     """Returns whether there is such an event, acknowledged before or not."""
 
-    def by_key(work: UnitOfWork) -> tuple[bool, Sequence[Addressed]]:
+    def by_key(work: UnitOfWork) -> tuple[bool, Sequence[NotificationKey]]:
         found = events.standing(work.tx, call.topic, call.tenant or NO_TENANT, call.key, None)
         return bool(found), acknowledge_events(work, found, call.by)
 
@@ -59,7 +59,7 @@ def ack_url(settings: Settings, tokens: Tokens, recipient: str, item: Item | Inb
     return f"{settings.server_url}/acknowledge/{token}"
 
 
-def acknowledge_events(work: UnitOfWork, ids: list[int], by: str | None) -> Sequence[Addressed]:
+def acknowledge_events(work: UnitOfWork, ids: list[int], by: str | None) -> Sequence[NotificationKey]:
     """A repeat changes nothing, so it cannot end an escalation that has begun in the thread since."""
     if not (changed := events.acknowledge(work.tx, sorted(ids), work.now, by)):
         return ()

@@ -13,7 +13,7 @@ from tactful.engine.calls import intake
 from tactful.engine.calls.acknowledge import acknowledge_events
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import replanning
-from tactful.engine.planning.replanning import Addressed
+from tactful.engine.planning.replanning import NotificationKey
 from tactful.model.calls.events import Notify
 from tactful.model.ids import key_of
 from tactful.rules.escalation import escalation_of
@@ -61,7 +61,7 @@ def report_alerts(engine: Engine, name: str, source: SourceSettings, alerts: Seq
 
 def _report(
     work: UnitOfWork, name: str, source: SourceSettings, by_thread: dict[str, Alert]
-) -> tuple[int, Sequence[Addressed]]:
+) -> tuple[int, Sequence[NotificationKey]]:
     work.tx.lock_shards("sources", [key_of(name) % _LOCKS])  # the nodes of a cluster post the same thing together
     stored = events.keyed_in_threads(work.tx, source.topic, list(by_thread))
     news: list[tuple[Notify, list[int]]] = []  # each with the events that it resolves

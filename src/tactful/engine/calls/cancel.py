@@ -8,7 +8,7 @@ from tactful.engine.calls.registry import performs
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import ahead, escalating, replanning
 from tactful.engine.planning.fan_out import STEP
-from tactful.engine.planning.replanning import Addressed
+from tactful.engine.planning.replanning import NotificationKey
 from tactful.engine.planning.wiping import wipe_spent
 from tactful.model.calls.events import Cancel
 from tactful.model.chunks import chunks
@@ -26,7 +26,7 @@ class Withdraw(FollowUp):
     partly: list[int] = []  # for these people alone
     people: list[str] = []
 
-    def run(self, work: UnitOfWork) -> Sequence[Addressed]:
+    def run(self, work: UnitOfWork) -> Sequence[NotificationKey]:
         tx = work.tx
         pending.lock(tx, exclusive=True)
         withdrawn = events.load_trimmed(tx, self.whole).values()
@@ -39,7 +39,7 @@ class Withdraw(FollowUp):
         for ids in chunks(self.people if self.partly else [], STEP):
             for some in chunks(self.partly, STEP):
                 changed += notifications.cancel(tx, some, ids, work.now)
-            _forestall(work, set(self.partly), ids)
+            _cancel_before_fan_out(work, set(self.partly), ids)
         recipients.note_inbox_change(tx, {each.recipient for each in changed})
         work.wakes = True
         rest = replanning.review(work, [(each.recipient, each.id) for each in changed])
@@ -55,7 +55,7 @@ def cancel(engine: Engine, call: Cancel) -> bool:
     return found
 
 
-def _cancel(work: UnitOfWork, call: Cancel) -> tuple[bool, Sequence[Addressed]]:
+def _cancel(work: UnitOfWork, call: Cancel) -> tuple[bool, Sequence[NotificationKey]]:
     tenant = call.tenant or NO_TENANT
     people = groups.people_in(work.tx, call.to or [], tenant)
     if call.key is None and call.thread is None:
@@ -95,7 +95,7 @@ def _drop_pending(work: UnitOfWork, targets: list[pending.Target]) -> None:
     events.note_named(work.tx, [(each.target, each.event) for each in targets if not each.group])
 
 
-def _forestall(work: UnitOfWork, event_ids: set[int], ids: list[str]) -> None:
+def _cancel_before_fan_out(work: UnitOfWork, event_ids: set[int], ids: list[str]) -> None:
     """A notification that is born cancelled makes fan-out pass over its recipient."""
     pairs = [pair for pair in ahead.unreached(work, ids) if pair.target.event in event_ids]
     pending.remove(work.tx, [pair.target for pair in pairs if not pair.target.group])

@@ -8,7 +8,7 @@ import msgspec
 from tactful.engine.calls import people, preferences, reports
 from tactful.engine.calls.delivery import suppression_report
 from tactful.engine.calls.erasure import OnChannel, on_channels, suppression_keys
-from tactful.engine.calls.follow_ups import catch_up
+from tactful.engine.calls.follow_ups import bring_up_to_date
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import ahead
 from tactful.model.chunks import chunks
@@ -23,7 +23,7 @@ _ALL = 2**62
 
 
 def export_recipient(engine: Engine, id: str) -> dict[str, Any]:
-    catch_up(engine, [id])
+    bring_up_to_date(engine, [id])
     return cast(dict[str, Any], msgspec.to_builtins(engine.read(_gather, id)))
 
 

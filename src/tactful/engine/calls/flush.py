@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from tactful.engine.calls.follow_ups import catch_up
+from tactful.engine.calls.follow_ups import bring_up_to_date
 from tactful.engine.calls.registry import performs
 from tactful.engine.core import Engine, UnitOfWork
-from tactful.engine.isolation import apart, write_isolating
+from tactful.engine.isolation import isolate, write_isolating
 from tactful.engine.planning import fan_out
 from tactful.engine.planning.loader import QueueLoader
 from tactful.engine.planning.saving import save
@@ -21,7 +21,7 @@ _HURRIED = ("batch", "presence")
 @performs(Flush)
 def flush(engine: Engine, call: Flush) -> None:
     if call.to is None:
-        catch_up(engine)
+        bring_up_to_date(engine)
         start = engine.now()
         while priorities := engine.read(_pending_by, start):
             write_isolating(engine, partial(_fan_out, priorities=priorities))
@@ -30,7 +30,7 @@ def flush(engine: Engine, call: Flush) -> None:
         everyone = engine.read(lambda work: groups.people_in(work.tx, call.to or [], NO_TENANT))
     for ids in chunks(everyone, fan_out.STEP):
         if call.to is not None:
-            catch_up(engine, ids)
+            bring_up_to_date(engine, ids)
         write_isolating(engine, partial(_hurry, ids=ids))
 
 
@@ -40,7 +40,7 @@ def _pending_by(work: UnitOfWork, time: float) -> list[int]:
 
 
 def _fan_out(work: UnitOfWork, priorities: list[int]) -> None:
-    fan_out.tell(work, fan_out.take_next(work, priorities, fan_out.STEP)[0])
+    fan_out.store_notifications(work, fan_out.take_next(work, priorities, fan_out.STEP)[0])
     work.wakes = True
 
 
@@ -55,4 +55,4 @@ def _hurry(work: UnitOfWork, ids: list[str]) -> None:
         return []
 
     recipients.lock(work.tx, ids)
-    apart(work, ids, lambda some: hurry(list(some)), lambda id, cause: None)  # the claim sets such a message aside
+    isolate(work, ids, lambda some: hurry(list(some)), lambda id, cause: None)  # the claim sets such a message aside

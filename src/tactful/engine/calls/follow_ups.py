@@ -11,10 +11,10 @@ from operator import or_
 import msgspec
 
 from tactful.engine.core import Engine, UnitOfWork
-from tactful.engine.isolation import apart, write_isolating
+from tactful.engine.isolation import isolate, write_isolating
 from tactful.engine.planning import ahead
 from tactful.engine.planning.fan_out import Pair
-from tactful.engine.planning.replanning import Addressed
+from tactful.engine.planning.replanning import NotificationKey
 from tactful.store.drivers.transaction import to_json
 from tactful.store.tables import follow_ups
 
@@ -22,12 +22,12 @@ from tactful.store.tables import follow_ups
 class FollowUp(msgspec.Struct, tag=True):
     """Subclassed by each call that has one. A subclass's name and fields are stored, so they must stay readable."""
 
-    def run(self, work: UnitOfWork) -> Sequence[Addressed]:
+    def run(self, work: UnitOfWork) -> Sequence[NotificationKey]:
         """Returns the notifications that are still to be reviewed, which may be left to the claim."""
         raise NotImplementedError
 
 
-def follow_up(work: UnitOfWork, step: FollowUp) -> Sequence[Addressed]:
+def follow_up(work: UnitOfWork, step: FollowUp) -> Sequence[NotificationKey]:
     if not work.engine.is_lent:
         return step.run(work)
     follow_ups.add(work.tx, to_json(step))
@@ -40,7 +40,7 @@ def carry_out_stored(engine: Engine) -> None:
         pass
 
 
-def catch_up(engine: Engine, ids: Collection[str] = ()) -> None:
+def bring_up_to_date(engine: Engine, ids: Collection[str] = ()) -> None:
     """Puts into effect what callers have committed, and fans out all that was accepted for these people."""
 
     def look(work: UnitOfWork) -> tuple[bool, list[Pair]]:
@@ -50,7 +50,7 @@ def catch_up(engine: Engine, ids: Collection[str] = ()) -> None:
     if has_stored:
         carry_out_stored(engine)
         _, pairs = engine.read(look)
-    ahead.tell_all(engine, pairs)
+    ahead.fan_out_now(engine, pairs)
 
 
 def _carry_out_first(work: UnitOfWork) -> bool:
@@ -62,5 +62,5 @@ def _carry_out_first(work: UnitOfWork) -> bool:
         return []
 
     if (document := follow_ups.take_first(work.tx)) is not None:
-        apart(work, [document], run, lambda document, cause: None)
+        isolate(work, [document], run, lambda document, cause: None)
     return document is not None

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from msgspec.structs import asdict
 
 from tactful.engine.calls.acknowledge import ack_url
-from tactful.engine.calls.follow_ups import catch_up
+from tactful.engine.calls.follow_ups import bring_up_to_date
 from tactful.engine.calls.registry import performs
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import replanning
-from tactful.engine.planning.replanning import Addressed
+from tactful.engine.planning.replanning import NotificationKey
 from tactful.engine.tokens import Tokens
 from tactful.engine.wording import shown_items
 from tactful.model.calls.people import Mark
@@ -27,7 +27,7 @@ _ACTORS_SHOWN = 5
 
 
 def inbox(engine: Engine, query: InboxQuery) -> InboxPage:
-    catch_up(engine, [query.id])
+    bring_up_to_date(engine, [query.id])
     page, unread = engine.read(_page, query)
     if not unread.is_kept and unread.within(None) > stored.MANY_UNREAD:
         engine.write(_keep_count, query.id)
@@ -45,7 +45,7 @@ def with_ack_urls(engine: Engine, recipient: str, page: InboxPage) -> InboxPage:
 @performs(Mark)
 def mark(engine: Engine, call: Mark) -> int:
     """Returns how many notifications changed."""
-    catch_up(engine, [call.id])
+    bring_up_to_date(engine, [call.id])
     count, rest = engine.write(_mark, call)
     replanning.review_rest(engine, rest)
     return count
@@ -92,7 +92,7 @@ def _keep_count(work: UnitOfWork, id: str) -> None:
     stored.keep_unread(work.tx, id)
 
 
-def _mark(work: UnitOfWork, call: Mark) -> tuple[int, Sequence[Addressed]]:
+def _mark(work: UnitOfWork, call: Mark) -> tuple[int, Sequence[NotificationKey]]:
     is_known = recipients.lock_known(work.tx, call.id)  # so that an erased person's open tab leaves no row behind
     if not is_known or not (changed := notifications.mark(work.tx, call, work.now)):
         return 0, ()

@@ -15,7 +15,7 @@ from tactful.engine.configurations import Rules
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.documents import as_json
 from tactful.engine.planning import escalating
-from tactful.engine.planning.replanning import Addressed
+from tactful.engine.planning.replanning import NotificationKey
 from tactful.model.calls.events import Notify, NotifyMany
 from tactful.model.errors import InvalidInput, KeyConflict
 from tactful.model.event import Content
@@ -53,7 +53,7 @@ class Escalate(FollowUp):
 
     events: list[int]
 
-    def run(self, work: UnitOfWork) -> Sequence[Addressed]:
+    def run(self, work: UnitOfWork) -> Sequence[NotificationKey]:
         escalating.begin(work, self.events)
         return ()
 

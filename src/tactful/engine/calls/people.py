@@ -8,7 +8,7 @@ from tactful.engine.calls.follow_ups import FollowUp, follow_up
 from tactful.engine.calls.registry import performs, performs_together
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import replanning
-from tactful.engine.planning.replanning import Addressed
+from tactful.engine.planning.replanning import NotificationKey
 from tactful.model import limits
 from tactful.model.calls.people import AddAddress, RemoveAddress, SetGroup, SetRecipient
 from tactful.model.errors import InvalidInput
@@ -29,7 +29,7 @@ class Retime(FollowUp):
 
     people: list[str]
 
-    def run(self, work: UnitOfWork) -> Sequence[Addressed]:
+    def run(self, work: UnitOfWork) -> Sequence[NotificationKey]:
         replanning.retime(work, self.people)
         return ()
 

@@ -10,7 +10,7 @@ from tactful.engine.calls.follow_ups import FollowUp, follow_up
 from tactful.engine.calls.registry import performs_together
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import replanning
-from tactful.engine.planning.replanning import Addressed
+from tactful.engine.planning.replanning import NotificationKey
 from tactful.model import limits
 from tactful.model.calls.people import RuleFields, SetPreference
 from tactful.model.errors import InvalidInput
@@ -26,7 +26,7 @@ class Review(FollowUp):
 
     people: list[str]
 
-    def run(self, work: UnitOfWork) -> Sequence[Addressed]:
+    def run(self, work: UnitOfWork) -> Sequence[NotificationKey]:
         recipients.lock(work.tx, self.people)
         for id in queue.recipients_among(work.tx, self.people):
             replanning.review_everything(work, id)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from tactful.engine.calls.follow_ups import catch_up
+from tactful.engine.calls.follow_ups import bring_up_to_date
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning.loader import QueueLoader, is_large
 from tactful.model.errors import NotFound
@@ -36,7 +36,7 @@ class Retried:
 
 def retry(engine: Engine, ids: list[str] | None, channel: str | None) -> Retried:
     """Resends the failed messages named, or all. One that still cannot go stays failed."""
-    catch_up(engine)
+    bring_up_to_date(engine)
     numbers = None if ids is None else engine.read(_numbers_of, ids)
     result, after = Retried(), 0
     while page := engine.read(_failed_after, numbers, channel, after):

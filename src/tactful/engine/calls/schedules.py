@@ -12,7 +12,7 @@ from tactful.engine.calls import intake, tasks
 from tactful.engine.calls.registry import performs, performs_together
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.documents import as_json
-from tactful.engine.isolation import apart, write_isolating
+from tactful.engine.isolation import isolate, write_isolating
 from tactful.engine.planning.loader import BYTES_AT_ONCE
 from tactful.model import limits
 from tactful.model.calls import DeleteSchedule, Notify, SetSchedule, Submit, parse_call
@@ -174,7 +174,7 @@ def _perform_due(work: UnitOfWork, only_ending: bool) -> int:
         schedules.save_progress(work.tx, [schedule._replace(error=cause.removeprefix("InvalidInput: "))])
 
     due = schedules.lock_due(work.tx, work.now, _AT_ONCE, BYTES_AT_ONCE, only_ending)
-    apart(work, due, perform, pass_over)
+    isolate(work, due, perform, pass_over)
     return len(due)
 
 

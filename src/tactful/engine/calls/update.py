@@ -10,7 +10,7 @@ from tactful.engine.calls.intake import encoded
 from tactful.engine.calls.registry import performs
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.planning import escalating, replanning
-from tactful.engine.planning.replanning import Addressed
+from tactful.engine.planning.replanning import NotificationKey
 from tactful.model.calls.events import Update
 from tactful.model.event import Content, Event
 from tactful.model.message import Action
@@ -25,7 +25,7 @@ class Revise(FollowUp):
     was_at: float
     growth: int  # in bytes
 
-    def run(self, work: UnitOfWork) -> Sequence[Addressed]:
+    def run(self, work: UnitOfWork) -> Sequence[NotificationKey]:
         tx = work.tx
         pending.lock(tx, exclusive=True)
         if (event := events.load_trimmed(tx, [self.event]).get(self.event)) is None:
@@ -53,7 +53,7 @@ def update(engine: Engine, call: Update) -> bool:
     return found
 
 
-def _update(work: UnitOfWork, call: Update) -> tuple[bool, list[Addressed]]:
+def _update(work: UnitOfWork, call: Update) -> tuple[bool, list[NotificationKey]]:
     ids = events.standing(work.tx, call.topic, call.tenant or NO_TENANT, call.key, None)
     found = [each for each in events.lock(work.tx, ids) if not (each.content.wiped or each.content.unreadable)]
     steps = [_revise(work, event, call) for event in found]

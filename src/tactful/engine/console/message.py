@@ -14,7 +14,7 @@ from tactful.engine.planning.facts import FactLoader
 from tactful.engine.sending.drafts import Summary, draft_of
 from tactful.engine.sending.paged_items import PagedItems, load_page, pages_of
 from tactful.engine.wording import current_composer
-from tactful.model.calls.queries import Lookup
+from tactful.model.calls.queries import IdQuery
 from tactful.model.errors import ComposeError, NotFound
 from tactful.model.event import Event
 from tactful.model.input import shown
@@ -31,7 +31,7 @@ from tactful.store.tables import events, items
 from tactful.store.tables.items import ItemRef
 
 
-class MessageQuery(Lookup):
+class MessageQuery(IdQuery):
     """A message, and how many of its items to pass over."""
 
     cursor: Annotated[int, Field(ge=0)] = 0
@@ -69,7 +69,7 @@ def _compose_again(work: UnitOfWork, message: QueuedMessage, refs: Sequence[Item
     pages, loader, summary = list(pages_of(refs)), FactLoader(work), Summary()
     for ids in pages:
         found = [each.event for each in load_page(work, message.recipient, ids)]
-        loader.learn([(event, message.recipient) for event in found], [message.channel])
+        loader.load_for_routing([(event, message.recipient) for event in found], [message.channel])
         if not all(_may_show(event, message.channel, loader.facts) for event in found):
             raise ComposeError("its content is sensitive")
         for event in found:

@@ -8,7 +8,7 @@ from tactful.engine.calls.reports import message_reports
 from tactful.engine.console import suppressions
 from tactful.engine.console.browsing import PAGE, EventSummary, NumberBefore, Page, page_of, summaries
 from tactful.engine.core import UnitOfWork
-from tactful.model.calls.queries import About
+from tactful.model.calls.queries import RecipientQuery
 from tactful.model.names import OWNER, Name
 from tactful.model.queue import Notification, Skip
 from tactful.model.results import DeliveryReport, MessageReport
@@ -19,7 +19,7 @@ from tactful.store.tables.suppressions import SuppressionRow
 _FLEETING_CHANNELS = ("desktop", "sound")  # they are skipped whenever no page is open, which explains nothing
 
 
-class HistoryQuery(About):
+class HistoryQuery(RecipientQuery):
     """Which part of a person's history is wanted."""
 
     tenant: Name | None = None

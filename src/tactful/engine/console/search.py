@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tactful.engine.console import browsing, suppressions
 from tactful.engine.console.browsing import PAGE, EventSummary, PersonSummary
 from tactful.engine.core import UnitOfWork
-from tactful.model.calls.queries import Lookup, SuppressionsQuery
+from tactful.model.calls.queries import IdQuery, SuppressionsQuery
 from tactful.model.chunks import chunks
 from tactful.model.errors import InvalidInput
 from tactful.model.input import shown
@@ -52,7 +52,7 @@ class Found:
 
 
 def find(work: UnitOfWork, typed: str, thorough: bool = False) -> Found:
-    text = Lookup.parse({"id": " ".join(typed.splitlines()).strip(INVISIBLE + " ")[:NAME_LENGTH]}).id
+    text = IdQuery.parse({"id": " ".join(typed.splitlines()).strip(INVISIBLE + " ")[:NAME_LENGTH]}).id
     if place := _with_id(work, text):
         return Found(place)
     address = _address_in(text)

@@ -36,7 +36,7 @@ class Fates:
 
     def __init__(self, work: UnitOfWork, event: Event, recipient: str) -> None:
         loader = FactLoader(work)
-        loader.learn([(event, recipient)])
+        loader.load_for_routing([(event, recipient)])
         self._work = work
         self._event = event
         self._facts = loader.facts

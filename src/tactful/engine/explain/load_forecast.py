@@ -30,7 +30,7 @@ class Forecast(NamedTuple):
 def foresee(work: UnitOfWork, recipient: str, event: Event | None = None, stored: Row | None = None) -> Forecast:
     """`event` is sure to be covered. `stored` is the recipient's notification of it, once it is fanned out."""
     loader = QueueLoader(work)
-    loader.meet([recipient])
+    loader.load_recipients([recipient])
     asked = loader.notification(stored, event) if event and stored else None
     own = [route for route in asked.routes.values() if isinstance(route, int)] if asked else []
     waiting = list(loader.with_ids({*queue.ids_for(work.tx, recipient, HORIZON), *own}).values())
@@ -42,7 +42,7 @@ def foresee(work: UnitOfWork, recipient: str, event: Event | None = None, stored
     _take_as_sent([each for each in waiting if each.state == "sending"], loader)
     coming = _coming(work, loader, recipient, None if stored else event)
     if event:
-        loader.learn([(event, recipient)])
+        loader.load_for_routing([(event, recipient)])
         asked = asked or next((each for each in coming if each.event.id == event.id), None)
     return Forecast(run_ahead(loader.planner, waiting, coming), asked, loader.facts)
 
@@ -66,7 +66,7 @@ def _coming(work: UnitOfWork, loader: QueueLoader, recipient: str, asked: Event 
     for told, _ in notifications.existing(work.tx, [(id, recipient) for id in times]):
         del times[told]
     loaded = events.load_within(work.tx, list(times), sum(pair.target.size_bytes for pair in pairs))
-    loader.learn([(event, recipient) for event in loaded.values()])
+    loader.load_for_routing([(event, recipient) for event in loaded.values()])
     standing = [
         each for each in loaded.values() if not each.cancelled_at and not is_left_out(each, recipient, loader.facts)
     ]

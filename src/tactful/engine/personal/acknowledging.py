@@ -6,7 +6,7 @@ from tactful.engine.calls.acknowledge import acknowledge_events
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.personal.holder import DeadLink, holder_of
 from tactful.engine.planning import replanning
-from tactful.engine.planning.replanning import Addressed
+from tactful.engine.planning.replanning import NotificationKey
 from tactful.engine.sending.links import Link
 from tactful.engine.sending.paged_items import load_page
 from tactful.engine.tokens import Tokens
@@ -42,7 +42,7 @@ def standing_of(work: UnitOfWork, link: Link, item: int) -> Standing:
 
 
 def acknowledge_by_link(engine: Engine, link: Link, item: int) -> None:
-    def acknowledge(work: UnitOfWork) -> list[Addressed]:
+    def acknowledge(work: UnitOfWork) -> list[NotificationKey]:
         holder_of(work, link)
         return _acknowledge(work, standing_of(work, link, item).notification)
 
@@ -52,7 +52,7 @@ def acknowledge_by_link(engine: Engine, link: Link, item: int) -> None:
 def acknowledge_item(engine: Engine, recipient: str, item: str, tenant: str | None) -> None:
     """Only what escalates may be acknowledged, or any reader could drop any event's messages for everybody."""
 
-    def acknowledge(work: UnitOfWork) -> list[Addressed]:
+    def acknowledge(work: UnitOfWork) -> list[NotificationKey]:
         for found in load_page(work, recipient, [int(item)]):
             is_in_view = tenant is None or found.event.tenant in (tenant, NO_TENANT)
             if is_in_view and escalation_of(found.event, work.settings.topics):
@@ -62,7 +62,7 @@ def acknowledge_item(engine: Engine, recipient: str, item: str, tenant: str | No
     replanning.review_rest(engine, engine.write(acknowledge))
 
 
-def _acknowledge(work: UnitOfWork, notification: Notification) -> list[Addressed]:
+def _acknowledge(work: UnitOfWork, notification: Notification) -> list[NotificationKey]:
     """Someone for whom the event was cancelled no longer speaks for the others."""
     if notification.cancelled_at:
         return []

@@ -17,7 +17,7 @@ from tactful.model.priority import TIERS, UNCONFIGURED
 from tactful.store.tables import groups, notifications, pending
 from tactful.store.tables.pending import Target
 
-# A claim catches up on this many of a person's events. With more, it leaves them to the queue, and waits.
+# A claim has this many of a person's events fanned out ahead of the queue. With more, it waits for the queue.
 _FEW_EVENTS = 20
 _TARGETS_PER_LOOK = 8
 
@@ -37,7 +37,7 @@ def unreached(work: UnitOfWork, ids: Collection[str], limit: int = 2**62) -> lis
 
 
 def accepted_for(work: UnitOfWork, ids: Collection[str]) -> list[Pair]:
-    """Of those, the ones that this process may fan out now."""
+    """The events that have yet to reach these people, and that this process may fan out now."""
     pairs = [] if work.settings.broken else unreached(work, ids)
     pairs = [
         each for each in pairs if not each.target.fault and (each.target.at <= work.now or not each.target.is_scheduled)
@@ -90,17 +90,17 @@ def _pair(target: Target, recipient: str) -> Pair:
     return Pair(target, recipient, target.priority % TIERS)
 
 
-def tell_all(engine: Engine, pairs: Sequence[Pair]) -> None:
+def fan_out_now(engine: Engine, pairs: Sequence[Pair]) -> None:
     while pairs:
         count = size = 0
         while count < min(len(pairs), fan_out.STEP) and size < BYTES_AT_ONCE:
             count, size = count + 1, size + pairs[count].target.size_bytes
-        write_isolating(engine, partial(_tell, pairs=pairs[:count]))
+        write_isolating(engine, partial(_fan_out_step, pairs=pairs[:count]))
         pairs = pairs[count:]
 
 
-def _tell(work: UnitOfWork, pairs: Sequence[Pair]) -> None:
-    """A worker, a cancel or an erasure may have dealt with some since they were read."""
+def _fan_out_step(work: UnitOfWork, pairs: Sequence[Pair]) -> None:
+    """A worker, a cancel or an erasure may have dealt with some of these pairs since they were read."""
     pending.lock(work.tx)
     direct = pending.lock_standing(work.tx, [pair.target for pair in pairs if not pair.target.group])
     pending.remove(work.tx, direct)
@@ -116,5 +116,5 @@ def _tell(work: UnitOfWork, pairs: Sequence[Pair]) -> None:
         if (pair.target.tenant, pair.target.group, pair.recipient) in standing
         and not (pair.target.step and pair.target.event in ended)
     ]
-    fan_out.tell(work, [*(_pair(target, target.target) for target in direct), *in_groups])
+    fan_out.store_notifications(work, [*(_pair(target, target.target) for target in direct), *in_groups])
     work.wakes = True

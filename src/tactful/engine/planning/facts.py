@@ -23,19 +23,19 @@ class FactLoader:
         self._work = work
         self._rules = work.engine.configurations.current(work.tx)
         self.facts = Facts(self._rules.settings, work.now, Recent(partial(recent.read, work.tx)))
-        self._checked: set[tuple[str, str]] = set()  # for suppression
+        self._checked: set[tuple[str, str]] = set()  # the channels and addresses whose suppressions are loaded
 
-    def meet(self, ids: Iterable[str]) -> None:
+    def load_recipients(self, ids: Iterable[str]) -> None:
         """Loads people's profiles and presence, which is all that the time of a message needs."""
         known = self.facts.recipients
-        met = profiles.load(self._work.tx, {id for id in ids if id not in known})
-        rules.load_all(self._work.tx, [each for each in met.values() if 0 < each.scopes <= _FEW_SCOPES])
-        known.update(met)
+        loaded = profiles.load(self._work.tx, {id for id in ids if id not in known})
+        rules.load_all(self._work.tx, [each for each in loaded.values() if 0 < each.scopes <= _FEW_SCOPES])
+        known.update(loaded)
 
-    def learn(self, pairs: Collection[tuple[Event, str]], channels: Collection[str] | None = None) -> None:
+    def load_for_routing(self, pairs: Collection[tuple[Event, str]], channels: Collection[str] | None = None) -> None:
         """Loads all that routing these events to these people needs, on these channels or on any."""
         facts, tx = self.facts, self._work.tx
-        self.meet(id for _, id in pairs)
+        self.load_recipients(id for _, id in pairs)
         events = {event.id: event for event, _ in pairs}.values()
         facts.note_newer(self._work.engine.configurations.newer_for(tx, events, self._rules))
         facts.tenants |= tenants.load(tx, {event.tenant for event in events if event.tenant} - facts.tenants.keys())
@@ -46,10 +46,10 @@ class FactLoader:
             for event, id in pairs
             if (person := known[id]).addresses or person.scopes or event.content.addresses or id == OWNER
         ]
-        self._learn_rules(described)
-        self._learn_suppressions(described, channels)
+        self._load_rules(described)
+        self._load_suppressions(described, channels)
 
-    def _learn_rules(self, pairs: list[tuple[Event, Recipient]]) -> None:
+    def _load_rules(self, pairs: list[tuple[Event, Recipient]]) -> None:
         names: defaultdict[str, set[str]] = defaultdict(set)
         for event, person in pairs:
             if person.scopes > _FEW_SCOPES:
@@ -57,7 +57,7 @@ class FactLoader:
         for id, needed in names.items():
             rules.load_named(self._work.tx, self.facts.recipients[id], needed)
 
-    def _learn_suppressions(self, pairs: list[tuple[Event, Recipient]], channels: Collection[str] | None) -> None:
+    def _load_suppressions(self, pairs: list[tuple[Event, Recipient]], channels: Collection[str] | None) -> None:
         found: set[tuple[str, str]] = set()
         for event, person in pairs:
             settings = self.facts.settings_of(event)

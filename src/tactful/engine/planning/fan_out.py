@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from tactful.engine.core import UnitOfWork
-from tactful.engine.isolation import apart
+from tactful.engine.isolation import isolate
 from tactful.engine.planning import escalating
 from tactful.engine.planning.loader import BYTES_AT_ONCE, QueueLoader
 from tactful.engine.planning.saving import save
@@ -98,7 +98,7 @@ def _rest_of(target: Target, tier: int, reached: str) -> Target:
     return target._replace(priority=priority, reached=reached, is_first=0)
 
 
-def tell(
+def store_notifications(
     work: UnitOfWork, pairs: Sequence[Pair], claim: Callable[[QueueLoader], list[T]] = lambda loader: []
 ) -> list[T]:
     """Stores notifications and plans their messages. `claim` may take some of those before they are stored."""
@@ -114,7 +114,7 @@ def tell(
         own = {"target": pair.recipient, "tenant": "", "reached": None, "is_first": 0}
         pending.add(work.tx, [pair.target._replace(priority=SET_ASIDE, fault=cause, **own)])  # type: ignore[arg-type]
 
-    return apart(work, pairs, step, set_aside)
+    return isolate(work, pairs, step, set_aside)
 
 
 def _plan(work: UnitOfWork, loader: QueueLoader, pairs: Sequence[Pair]) -> list[Placed]:
@@ -129,7 +129,7 @@ def _plan(work: UnitOfWork, loader: QueueLoader, pairs: Sequence[Pair]) -> list[
     recipients.lock(tx, {id for _, id in wanted})
     for told in notifications.existing(tx, [key for key in wanted if _may_repeat(loaded[key[0]])]):
         wanted.pop(told, None)
-    loader.learn([(loaded[event], id) for event, id in wanted])
+    loader.load_for_routing([(loaded[event], id) for event, id in wanted])
     placed = []
     for number, pair in zip(tx.next_ids(len(wanted)) if wanted else (), wanted.values(), strict=True):
         notification = Notification(number, pair.recipient, loaded[pair.target.event], pair.target.at)

@@ -56,7 +56,7 @@ class QueueLoader(FactLoader):
     def take(self, loaded: Iterable[QueuedMessage]) -> list[QueuedMessage]:
         """A message that was loaded before counts in its first copy."""
         found = [self.messages.setdefault(each.id, each) for each in loaded]
-        self.meet(each.recipient for each in found)
+        self.load_recipients(each.recipient for each in found)
         return found
 
     def with_ids(self, ids: Collection[int]) -> dict[int, QueuedMessage]:
@@ -141,7 +141,8 @@ class QueueLoader(FactLoader):
                 item = self._items[place] = QueuedItem(notification, message.channel, at, id)
                 message.items.append(item)
                 added.append(item)
-        self.learn([(item.event, item.notification.recipient) for item in added], {item.channel for item in added})
+        pairs = [(item.event, item.notification.recipient) for item in added]
+        self.load_for_routing(pairs, {item.channel for item in added})
 
     def release_memory(self) -> None:
         """Without its cycles, content is freed at once and not by the collector."""

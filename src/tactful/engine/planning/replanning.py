@@ -10,8 +10,8 @@ from tactful.model.chunks import chunks
 from tactful.model.queue import QueuedMessage
 from tactful.store.tables import items, notifications, queue, recipients
 
-# A recipient's id and a notification's.
-Addressed = tuple[str, int]
+# The primary key of a notification: its recipient's id, and its own.
+NotificationKey = tuple[str, int]
 
 _REVIEWED_AT_ONCE = LOADED_WHOLE
 
@@ -38,7 +38,7 @@ def note_unsent(work: UnitOfWork, tried: Collection[QueuedMessage]) -> None:
     save(work, loader)
 
 
-def review(work: UnitOfWork, changed: Sequence[Addressed]) -> Sequence[Addressed]:
+def review(work: UnitOfWork, changed: Sequence[NotificationKey]) -> Sequence[NotificationKey]:
     """Drops or moves the waiting items of these notifications. Returns those that are too many for one transaction."""
     by_recipient = defaultdict(list)
     for recipient, id in changed[:_REVIEWED_AT_ONCE]:
@@ -51,7 +51,7 @@ def review(work: UnitOfWork, changed: Sequence[Addressed]) -> Sequence[Addressed
     return changed[_REVIEWED_AT_ONCE:]
 
 
-def review_rest(engine: Engine, changed: Sequence[Addressed]) -> None:
+def review_rest(engine: Engine, changed: Sequence[NotificationKey]) -> None:
     """If this is cut short nothing wrong is sent, because the claim reviews every item again."""
     while changed:
         changed = engine.write(review, changed)

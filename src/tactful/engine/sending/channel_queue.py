@@ -6,7 +6,7 @@ from typing import Any
 
 from tactful.channels.base import Channel
 from tactful.engine.core import Engine, UnitOfWork
-from tactful.engine.isolation import apart
+from tactful.engine.isolation import isolate
 from tactful.engine.job_queue import Capacity, Claimed, JobQueue
 from tactful.engine.planning.loader import BYTES_AT_ONCE, QueueLoader
 from tactful.engine.sending.claim import Claimer
@@ -146,7 +146,7 @@ class ChannelQueue(JobQueue[Delivery]):
             record(work, self.name, list(some), self._watch)
             return []
 
-        apart(work, claims, step, lambda delivery, cause: None)  # its lease lapses, and it is taken over
+        isolate(work, claims, step, lambda delivery, cause: None)  # its lease lapses, and it is taken over
 
     async def close(self) -> None:
         for sender in self.senders:

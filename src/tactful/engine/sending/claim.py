@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from tactful.engine.core import UnitOfWork
-from tactful.engine.isolation import SET_ASIDE_FOR, apart
+from tactful.engine.isolation import SET_ASIDE_FOR, isolate
 from tactful.engine.job_queue import Capacity, Claimed
 from tactful.engine.planning import ahead
 from tactful.engine.planning.loader import BYTES_AT_ONCE, QueueLoader, content_bytes, is_large
@@ -107,7 +107,7 @@ class Claimer:
             return []
 
         self.result.moved |= bool(ids)
-        apart(self._work, ids, step, self._set_aside)
+        isolate(self._work, ids, step, self._set_aside)
 
     def _take(
         self,
@@ -135,7 +135,7 @@ class Claimer:
             return deliveries
 
         self.result.moved |= bool(ids)
-        self.result.claims += apart(self._work, ids, step, self._set_aside)
+        self.result.claims += isolate(self._work, ids, step, self._set_aside)
         return taken
 
     def _review_and_seal(self, loader: QueueLoader, due: list[QueuedMessage], room: int) -> list[Delivery]:

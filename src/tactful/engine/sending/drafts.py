@@ -134,7 +134,7 @@ class Drafter:
 def _review_page(work: UnitOfWork, delivery: Delivery, ids: list[int], summary: Summary) -> list[int]:
     message, loader, kept = delivery.job, FactLoader(work), []
     page = load_page(work, message.recipient, ids)
-    loader.learn([(each.event, each.recipient) for each in page], [message.channel])
+    loader.load_for_routing([(each.event, each.recipient) for each in page], [message.channel])
     for notification in page:
         route = route_again(QueuedItem(notification, message.channel, notification.at), loader.facts)
         if isinstance(route, Skip):

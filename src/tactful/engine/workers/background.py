@@ -65,7 +65,7 @@ class Heartbeat:
         )
 
 
-async def look_again(engine: Engine) -> None:
+async def wipe_and_restore(engine: Engine) -> None:
     """Wipes sensitive content that has expired, and now and then tries again what fan-out has set aside."""
 
     def look(restores: bool) -> None:

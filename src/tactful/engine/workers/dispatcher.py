@@ -72,7 +72,7 @@ class Dispatcher:
         if step.has_schedules_due:
             step.moved |= bool(perform_due(self._engine, self.only_ending_schedules))
         # Fan out the events that a due message is waiting for.
-        ahead.tell_all(self._engine, step.behind)
+        ahead.fan_out_now(self._engine, step.behind)
         # Fan out the next events in the queue, and send at once those messages that wait for nothing.
         if step.to_fan_out and (size := fan_out_size(step)):
             spare = {
@@ -144,4 +144,5 @@ def _fan_out(work: UnitOfWork, step: Step, size: int, capacities: Capacities) ->
         return [(queue, queue.claim_fresh(work, loader, step.next_due, room)) for queue, room in capacities.items()]
 
     pairs, taken = fan_out.take_next(work, step.to_fan_out, size)
-    return max(len(pairs), taken), {queue: claims for queue, claims in fan_out.tell(work, pairs, claim_fresh) if claims}
+    claimed = fan_out.store_notifications(work, pairs, claim_fresh)
+    return max(len(pairs), taken), {queue: claims for queue, claims in claimed if claims}

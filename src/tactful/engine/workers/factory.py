@@ -11,7 +11,7 @@ from tactful.engine.registry import Registry, channel_context
 from tactful.engine.sending.channel_queue import ChannelQueue
 from tactful.engine.sending.drafts import Drafter
 from tactful.engine.wording import current_composer
-from tactful.engine.workers.background import BackgroundJob, Heartbeat, free_stalled_locks, look_again, watch
+from tactful.engine.workers.background import BackgroundJob, Heartbeat, free_stalled_locks, watch, wipe_and_restore
 from tactful.engine.workers.task_queue import TaskQueue
 from tactful.engine.workers.worker import Pace, Worker
 from tactful.model.errors import ConfigError
@@ -57,7 +57,7 @@ def assemble(
     if delivers:
         drafter = Drafter(engine)
         queues += [channel_queue(engine, registry, name, drafter) for name in engine.settings.channels]
-        beside.append(lambda: look_again(engine))
+        beside.append(lambda: wipe_and_restore(engine))
         start_delivering(engine)
     worker = Worker(engine, queues, delivers, pace, [*beside, *background_jobs])
     return worker

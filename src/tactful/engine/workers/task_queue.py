@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from tactful.engine.calls.tasks import TaskKind
 from tactful.engine.core import UnitOfWork
 from tactful.engine.documents import as_json
-from tactful.engine.isolation import apart
+from tactful.engine.isolation import isolate
 from tactful.engine.job_queue import Capacity, Claim, Claimed, JobQueue
 from tactful.model.errors import frames_of
 from tactful.model.job import Attempt, Task
@@ -76,7 +76,7 @@ class TaskQueue(JobQueue[Run]):
 
         lapsed = tasks.lock_due(work.tx, self.name, "sending", work.now, 1) if capacity.retakes_from <= work.now else []
         ids = lapsed + tasks.lock_due(work.tx, self.name, "waiting", work.now, capacity.room - len(lapsed))
-        result.claims, result.moved, result.has_retaken = apart(work, ids, take, set_aside), bool(ids), bool(lapsed)
+        result.claims, result.moved, result.has_retaken = isolate(work, ids, take, set_aside), bool(ids), bool(lapsed)
         return result
 
     async def carry_out(self, claim: Run) -> None:

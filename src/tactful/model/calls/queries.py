@@ -15,26 +15,26 @@ InboxCursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,12}\.[0-9]{1,1
 NumberCursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}$")]
 
 
-class About(InputModel):
+class RecipientQuery(InputModel):
     """A question about one recipient."""
 
     id: RecipientId
 
 
-class Lookup(InputModel):
+class IdQuery(InputModel):
     """A question about one tenant, task or other thing that has an id."""
 
     id: Name
 
 
-class TokenQuery(About):
+class TokenQuery(RecipientQuery):
     """A request for a recipient's token."""
 
     expires_in: Annotated[Duration, Field(gt=0)] = 86400.0
     tenant: Name | None = None
 
 
-class InboxQuery(About):
+class InboxQuery(RecipientQuery):
     """Which page of a recipient's inbox to read, and with which filters."""
 
     topic: Pattern | None = None

@@ -17,9 +17,9 @@ from starlette.types import Receive, Scope, Send
 from tactful.model.errors import TactfulError
 from tactful.server.api.backend import Backend, Visit
 from tactful.server.api.fields import from_path, parse_fields
+from tactful.server.api.handlers import run_of
 from tactful.server.api.operation import Operation
 from tactful.server.api.permissions import check_route, permitted
-from tactful.server.api.runs import run_of
 from tactful.server.api.table import OPERATIONS
 from tactful.server.bodies import read_body
 from tactful.server.connections import note_key_shown

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from tactful.engine.personal.changes import Place, newest_of
-from tactful.model.calls.queries import About, NumberCursor
+from tactful.model.calls.queries import NumberCursor, RecipientQuery
 from tactful.model.names import Name
 from tactful.server.api.access import Caller
 from tactful.server.live.follower import Follower
@@ -17,7 +17,7 @@ from tactful.server.live.hub import Hub
 UNREAD_SECONDS = 30.0
 
 
-class StreamQuery(About):
+class StreamQuery(RecipientQuery):
     """Whose inbox to follow, from where, and for which open page."""
 
     tenant: Name | None = None

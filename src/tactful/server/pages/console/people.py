@@ -5,7 +5,7 @@ from starlette.responses import Response
 from tactful.engine.console import browsing, person, search, suppressions
 from tactful.engine.console.person import HistoryQuery
 from tactful.engine.tokens import Tokens
-from tactful.model.calls.queries import About, Lookup, SuppressionsQuery
+from tactful.model.calls.queries import IdQuery, RecipientQuery, SuppressionsQuery
 from tactful.model.errors import NotFound
 from tactful.model.input import shown
 from tactful.server.pages.console.visit import ConsoleVisit
@@ -45,7 +45,7 @@ def one(visit: ConsoleVisit) -> Response:
 
 
 def open_preferences(visit: ConsoleVisit) -> Response:
-    id = About.parse({"id": visit.form.get("id")}).id
+    id = RecipientQuery.parse({"id": visit.form.get("id")}).id
     return visit.redirect(f"preferences/{Tokens(visit.app.engine).sign('preferences', id, _BORROWED_LINK_LIFE)}")
 
 
@@ -56,7 +56,7 @@ def suppressed(visit: ConsoleVisit) -> Response:
 
 def lift_suppression(visit: ConsoleVisit) -> Response:
     """Leads back to the person's page, if the button was there."""
-    was_suppressed = visit.app.engine.write(suppressions.lift, Lookup.parse({"id": visit.form.get("key")}).id)
+    was_suppressed = visit.app.engine.write(suppressions.lift, IdQuery.parse({"id": visit.form.get("key")}).id)
     text = "Messages go to that address again." if was_suppressed else "That address was no longer suppressed."
     id = visit.form.get("recipient")
     return visit.after_change("recipient" if id else "suppressions", "good", text, id=id)

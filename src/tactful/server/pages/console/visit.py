@@ -8,7 +8,7 @@ from starlette.responses import HTMLResponse, Response
 
 from tactful.engine.console.sessions import Session
 from tactful.engine.tokens import Signed, Tokens
-from tactful.model.calls.queries import Lookup
+from tactful.model.calls.queries import IdQuery
 from tactful.server.pages.visit import Visit
 
 Tone = Literal["good", "warn"]
@@ -32,7 +32,7 @@ class ConsoleVisit(Visit):
     @property
     def cursor(self) -> str | None:
         """Of a list that is ordered by id."""
-        return Lookup.parse({"id": self.query["cursor"]}).id if "cursor" in self.query else None
+        return IdQuery.parse({"id": self.query["cursor"]}).id if "cursor" in self.query else None
 
     def given(self, *names: str) -> dict[str, Any]:
         """Those of these fields that the query has."""

@@ -14,7 +14,7 @@ from tactful.engine.calls.perform import perform
 from tactful.engine.core import UnitOfWork
 from tactful.engine.personal import acknowledging, tabs
 from tactful.model.calls import Call, Mark, Notify, NotifyMany
-from tactful.model.calls.queries import About, InboxQuery
+from tactful.model.calls.queries import InboxQuery, RecipientQuery
 from tactful.model.errors import NotFound
 from tactful.model.input import InputModel, shown
 from tactful.model.names import Name
@@ -81,14 +81,14 @@ class Nothing(InputModel):
     """No fields."""
 
 
-class ShowTab(About):
+class ShowTab(RecipientQuery):
     """A page's report on itself."""
 
     tab: Name
     visible: bool
 
 
-class AcknowledgeItem(About):
+class AcknowledgeItem(RecipientQuery):
     """An item of a recipient's inbox."""
 
     item: Annotated[Name, AfterValidator(_check_item_id)]
@@ -127,7 +127,7 @@ async def notify(visit: Visit, call: Notify | NotifyMany) -> Receipt | list[Rece
     return await visit.backend.posts.store(call)  # type: ignore[no-any-return]
 
 
-async def get_preferences(visit: Visit, query: About) -> list[Preference]:
+async def get_preferences(visit: Visit, query: RecipientQuery) -> list[Preference]:
     """Lists the rules that a recipient has set. A tenant's token gets only that tenant's."""
     rules = await run_in_threadpool(visit.backend.app.get_preferences, query.id)
     return [rule for rule in rules if visit.caller.tenant in (None, rule.tenant)]
