@@ -227,6 +227,8 @@ class History:
 
     def break_channel(self, id):
         self.w.outage(self.pick(OUTBOUND), self.w.now + timedelta(seconds=self.pick([10, 200, 1000])))
+        self.notify("eve")  # who has an address on every channel
+        self.notify("eve")
 
     def report(self, id):
         for message in [each for each in self.w.sent if each.recipient == "eve"][-1:]:

@@ -6,6 +6,7 @@ from tactful.model.ids import key_of
 from tactful.model.queue import Lane, QueuedItem, QueuedMessage, Skip
 from tactful.rules.constraints import constraint_on
 from tactful.rules.holds import own_hold
+from tactful.rules.once import already_told
 from tactful.rules.packing import Arrival, Packer
 from tactful.rules.routing import route_again
 
@@ -87,11 +88,12 @@ def _due_once_accepted(packer: Packer, older: QueuedItem, newer_lane: Lane) -> f
 
 
 def _due_by(packer: Packer, arrival: Arrival, time: float) -> Arrival:
-    """A digest keeps its time, so an item that must be due sooner leaves by itself."""
+    """A digest keeps its time, so an item that must be due sooner leaves by itself, unless `once` forbids that."""
     if not arrival.lane.is_digest:
         return arrival._replace(due_by=time)
     hours, limit = constraint_on(arrival.item, packer.facts)
-    return arrival._replace(lane=Lane("single", arrival.lane.tenant, hours=hours, limit=limit), due_by=time)
+    lane = Lane("single", arrival.lane.tenant, hours=hours, limit=limit)
+    return arrival if already_told(arrival.item, lane, packer.facts) else arrival._replace(lane=lane, due_by=time)
 
 
 def _order(item: QueuedItem) -> tuple[float, float]:
