@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def current_composer(work: UnitOfWork) -> "Composer":
-    """It is asked for in each transaction, so a push counts on every node from the moment it commits."""
+    """Each transaction asks for the composer anew, so pushed templates count on every node from their commit."""
     from tactful.content.compose import Composer
 
     versions, composer = cast(tuple[int, Composer | None], work.engine.caches.get("composer", (0, None)))
@@ -34,7 +34,7 @@ def actors_of(work: UnitOfWork, notifications: Iterable[Notification]) -> dict[s
 def items_of(
     work: UnitOfWork, notifications: Sequence[Notification], known_tenants: Mapping[str, Tenant]
 ) -> list[Item]:
-    """With all their content, for a message."""
+    """The items as a message has them, with all their content."""
     actors = actors_of(work, notifications)
     return [
         item_of(each, work.settings, known_tenants.get(each.event.tenant), actors.get(each.event.content.actor or ""))
@@ -43,7 +43,7 @@ def items_of(
 
 
 def shown_items(work: UnitOfWork, notifications: Sequence[Notification]) -> list[Item]:
-    """For a page or a call: worded by their templates if they have no text, and without sensitive content."""
+    """The items as pages and calls show them: worded by a template if they have no text, without sensitive content."""
     known_tenants = tenants.load(work.tx, {each.event.tenant for each in notifications if each.event.tenant})
     items, wordless = items_of(work, notifications, known_tenants), []
     for place, notification in enumerate(notifications):
@@ -53,10 +53,8 @@ def shown_items(work: UnitOfWork, notifications: Sequence[Notification]) -> list
         elif not (content.title or content.body or notification.event.is_trimmed):
             wordless.append(place)
     if wordless and templates.count(work.tx):
-        composer, people = (
-            current_composer(work),
-            profiles.load(work.tx, {notifications[p].recipient for p in wordless}),
-        )
+        composer = current_composer(work)
+        people = profiles.load(work.tx, {notifications[place].recipient for place in wordless})
         for place in wordless:
             notification = notifications[place]
             tenant = known_tenants.get(notification.event.tenant)

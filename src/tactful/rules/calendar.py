@@ -41,9 +41,10 @@ def end_of_spans(instant: float, spans: str, zone: str) -> float | None:
     """If `instant` is inside the spans, when they end. Those that touch or overlap run together."""
     end = instant
     # A clock change can close the one gap of a week, so a fortnight bounds the search.
-    while end < instant + 14 * 86400 and (
-        ends := [until for since, until in _periods(end, spans, zone, days_ahead=1) if since <= end < until]
-    ):
+    while end < instant + 14 * 86400:
+        ends = [until for since, until in _periods(end, spans, zone, days_ahead=1) if since <= end < until]
+        if not ends:
+            break
         end = max(ends)
     return end if end > instant else None
 

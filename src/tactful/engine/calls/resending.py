@@ -93,10 +93,8 @@ def _revive(work: UnitOfWork, ids: list[int], people: set[str]) -> list[str | No
         event = message.items[0].event
         message.state, message.hold, message.template = "retrying", "retry", None
         message.due = message.ready_at = work.now
-        message.attempts, message.sensitive_event = (
-            max(message.attempts, 1),
-            event.id if event.content.sensitive else None,
-        )
+        message.attempts = max(message.attempts, 1)
+        message.sensitive_event = event.id if event.content.sensitive else None
     history.delete(work.tx, [each.id for each in revived])
     queue.add(work.tx, revived)
     work.wakes = True

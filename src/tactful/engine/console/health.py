@@ -135,12 +135,11 @@ def worker_statuses(work: UnitOfWork) -> list[WorkerStatus]:
 
 
 def _set_aside(work: UnitOfWork) -> list[SetAside]:
-    targets, messages = (
-        pending.set_aside(work.tx, _SET_ASIDE_SHOWN),
-        trouble.messages_set_aside(work.tx, _SET_ASIDE_SHOWN),
-    )
-    return [SetAside("event", event_id(each.event), each.target, each.fault or "") for each in targets] + [
-        SetAside("message", message_id(created_at, number), to, fault) for created_at, number, to, fault in messages
+    targets = pending.set_aside(work.tx, _SET_ASIDE_SHOWN)
+    messages = trouble.messages_set_aside(work.tx, _SET_ASIDE_SHOWN)
+    return [
+        *(SetAside("event", event_id(each.event), each.target, each.fault or "") for each in targets),
+        *(SetAside("message", message_id(created_at, number), to, fault) for created_at, number, to, fault in messages),
     ]
 
 

@@ -55,9 +55,9 @@ def send_tests(engine: Engine, registry: Registry, id: str) -> list[Finding]:
             shown = channel.settings.describe(address)
             if obstacle:
                 findings.append(Finding(part, "warning", f"not sent to {shown}: {obstacle}"))
-            elif (
-                outcome := await channel.send(message, channel.settings.shared_address() or address)
-            ).status == "sent":
+                continue
+            outcome = await channel.send(message, channel.settings.shared_address() or address)
+            if outcome.status == "sent":
                 findings.append(Finding(part, "ok", f"sent to {shown}"))
             else:
                 findings.append(Finding(part, "fault", f"not sent to {shown}: {outcome.detail}", _remedy(engine, name)))

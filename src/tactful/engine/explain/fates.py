@@ -153,11 +153,8 @@ class Fates:
     def _due(self, channel: str, time: float) -> Fate:
         fate, table = self._fate(channel, time, None), self._facts.settings_of(self._event).channels.get(channel)
         if paused := pauses(self._work).get(channel):
-            fate.reason, fate.rule, fate.time = (
-                "paused",
-                paused.cause,
-                as_datetime(max(paused.next_probe, self._work.now)),
-            )
+            fate.reason, fate.rule = "paused", paused.cause
+            fate.time = as_datetime(max(paused.next_probe, self._work.now))
         elif table is None:
             fate.rule = f"channels.{channel} is not configured here"
         elif table.rate:

@@ -111,9 +111,8 @@ class Narrator:
             text = "is being sent"
         else:
             text = f"{fate.state if fate.message else 'shown'} at {self.time(fate.time)}"
-        if providers := dict.fromkeys(
-            each.provider for each in fate.attempts if each.status == "sent" and each.provider
-        ):
+        providers = dict.fromkeys(each.provider for each in fate.attempts if each.status == "sent" and each.provider)
+        if providers:
             text += f" through {' and '.join(providers)}"
         if fate.others:
             text += f", with {counted(fate.others, 'other')}"

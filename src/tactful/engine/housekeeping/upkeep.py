@@ -77,10 +77,10 @@ def _keep_up_briefly(engine: Engine) -> None:
         return
     is_tidy, sweep, count = not engine.write(_tidy), Sweep(engine), 0
     for number, (deleted, position) in enumerate(sweep.steps(start), 1):
-        # It stops only at a new position, or the next call would do the same again.
-        if ((count := count + deleted.total()) >= _DELETED_IN_PASSING) or (
-            number >= _STEPS_IN_PASSING and position != start and position.after is not None
-        ):
+        count += deleted.total()
+        # A sweep that deletes little stops only at a new position, or the next call would do the same again.
+        has_advanced = position != start and position.after is not None
+        if count >= _DELETED_IN_PASSING or (number >= _STEPS_IN_PASSING and has_advanced):
             engine.write(_put_off, 0.0, position)
             return
     _end_sweep(engine, _pause_after(sweep) if is_tidy else 0.0)

@@ -28,10 +28,8 @@ def observe(engine: Engine, send: Callable[[], None]) -> Round:
 
 
 def _since(work: UnitOfWork, start: float, last_id: int) -> Round:
-    result, after = (
-        Round(message_log.sent_after(work.tx, last_id), sum(message_log.waiting_by_channel(work.tx).values())),
-        0,
-    )
+    result = Round(message_log.sent_after(work.tx, last_id), sum(message_log.waiting_by_channel(work.tx).values()))
+    after = 0
     while page := message_log.troubled(work.tx, start, after, _PAGE):
         tried = [message for message in page if message.log and message.log[-1].at >= start]
         result.failures += len(tried)

@@ -83,9 +83,8 @@ def _rows(schema: Schema) -> list[Row]:
     """The fields of an object, of the objects in a list, or of the first alternative."""
     if "$ref" in schema:
         return _rows(document()["components"]["schemas"][_kind(schema)])
-    if inner := schema.get("items") or next(
-        (each for each in schema.get("anyOf", ()) if each.get("type") != "null"), None
-    ):
+    alternatives = (each for each in schema.get("anyOf", ()) if each.get("type") != "null")
+    if inner := schema.get("items") or next(alternatives, None):
         return _rows(inner)
     return [
         Row(name, _kind(each), name in schema.get("required", ()), _default(each), each["description"], _rows(each))

@@ -133,9 +133,8 @@ def _filters(query: InboxQuery, alias: str) -> tuple[str, list[object]]:
 
 def unread(tx: Transaction, recipients: Collection[str]) -> dict[str, Unread]:
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for id, tenant, count in tx.rows(
-        "SELECT recipient, tenant, count FROM tactful_unread WHERE recipient IN ?", list(recipients)
-    ):
+    sql = "SELECT recipient, tenant, count FROM tactful_unread WHERE recipient IN ?"
+    for id, tenant, count in tx.rows(sql, list(recipients)):
         counts[id][tenant] = count
     kept = set(counts)
     sql = (

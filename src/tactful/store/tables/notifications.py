@@ -194,11 +194,8 @@ def mark(tx: Transaction, call: Mark, now: float) -> list[Changed]:
         conditions.append(f"pinned = {int(call.state == 'dismissed')}")
     if boxes:  # given ids or a thread, the sum keeps the planner from reading whole boxes instead
         conditions.append(f"{'box' if call.ids is None and call.thread is None else 'box + 0'} {in_boxes(boxes)}")
-    for condition, value in (
-        ("id IN ?", _ids_meant(tx, call)),
-        ("thread = ?", call.thread),
-        ("tenant IN ('', ?)", call.tenant),
-    ):
+    filters = {"id IN ?": _ids_meant(tx, call), "thread = ?": call.thread, "tenant IN ('', ?)": call.tenant}
+    for condition, value in filters.items():
         if value is not None:
             conditions.append(condition)
             values.append(value)
