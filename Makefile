@@ -1,5 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
+# The slowest tests mostly wait for leases, browsers and servers, so two cores have room for four.
+PROCESSES ?= 4
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 RECIPES := tests/server/inbox/recipes
@@ -11,7 +13,7 @@ run: $(VENV)/installed
 
 # Without npm, the tests of the React and Vue recipes are skipped.
 test: $(VENV)/installed-dev $(if $(shell command -v npm),$(RECIPES)/node_modules)
-	$(BIN)/pytest --numprocesses 2 --quiet
+	$(BIN)/pytest --numprocesses $(PROCESSES) --dist worksteal --quiet
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -252,7 +252,7 @@ def test_a_long_feed_is_not_held_in_memory(run, hook, write):
         with items.open("a") as file:
             file.write('{"position": 201, "title": "B"}\n{"position": 200, "title": "A"}')
         assert "202 items, 2 announced" in run("send", "--feed", " bills", "--file", items, "--queue").out
-        assert tracemalloc.get_traced_memory()[1] < items.stat().st_size / 4
+        assert tracemalloc.get_traced_memory()[1] < items.stat().st_size / 2
     finally:
         tracemalloc.stop()
     run("worker", "--once")

@@ -1,5 +1,6 @@
 """A real server on a free loopback port."""
 
+import ssl
 import subprocess
 import sys
 import threading
@@ -78,4 +79,6 @@ def running(program, folder):
 
 def client(url, credential=None):
     headers = bearer(credential) if credential else {}
-    return httpx.Client(base_url=url, headers=headers, timeout=PATIENCE, trust_env=False)
+    # These servers speak plain HTTP, and loading the certificate authorities would take longer than most tests.
+    no_authorities = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return httpx.Client(base_url=url, headers=headers, timeout=PATIENCE, trust_env=False, verify=no_authorities)

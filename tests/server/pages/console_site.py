@@ -5,20 +5,18 @@ import re
 from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
-
 from tactful.engine.calls import keys
 from tactful.engine.templates import push
 from tactful.testing import Simulation
 from tests.server.pages.visitor import CONFIG, Site
-from tests.support.server import PATIENCE, serving
+from tests.support.server import client, serving
 
 
 @contextmanager
 def signed_in_to(app):
     with app, serving(app, worker=False) as served:
         app.set_recipient("ada", name="Ada", addresses={"email": "ada@example.com"})
-        with httpx.Client(base_url=served.url, timeout=PATIENCE, trust_env=False) as http:
+        with client(served.url) as http:
             site = Site(app, served.url, served.key, http)
             site.sign_in()
             yield site

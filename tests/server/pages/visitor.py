@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from tactful.config.channels.webpush import to_base64url
 from tactful.engine.tokens import Tokens
 from tactful.testing import Simulation
-from tests.support.server import PATIENCE, serving
+from tests.support.server import client, serving
 
 CONFIG = {
     "server_url": "https://notify.acme.example",
@@ -85,7 +85,7 @@ class Site:
 def running_site(database=None, **config):
     with Simulation(CONFIG | config, database=database) as app, serving(app, worker=False) as served:
         app.set_recipient("ada", name="Ada", addresses={"email": "ada@example.com"})
-        with httpx.Client(base_url=served.url, timeout=PATIENCE, trust_env=False) as http:
+        with client(served.url) as http:
             yield Site(app, served.url, served.key, http)
 
 
