@@ -30,7 +30,10 @@ class Batch:
         self._runs = deque([list(self._calls)])
 
     def store(self, engine: Engine) -> None:
-        """One transaction, unless a call is refused. After a `StorageError`, call it again for the rest."""
+        """Stores the batch in one transaction, unless a call is refused.
+
+        After a `StorageError`, call it again for the rest.
+        """
         while self._runs:
             run, instead = self._runs[0], []
             try:

@@ -64,7 +64,7 @@ def extra_headers(message: Message, sender: Party, secret: str | None = None) ->
 
 
 def attachment_type(attachment: Attachment) -> str:
-    """Its Content-Type, safe in a header, with the parameters that mail programs need to read it."""
+    """Returns a Content-Type that is safe in a header, with the parameters that mail programs need."""
     kind = attachment.content_type
     if len(kind) > 255 or not kind.isprintable() or not _CONTENT_TYPE.fullmatch(kind):
         return "application/octet-stream"  # also for containers, which base64 may not carry

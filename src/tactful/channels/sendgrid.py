@@ -71,7 +71,7 @@ def _attachment(file: File) -> dict[str, str]:
 
 
 def _said(reply: Reply, key: str) -> str:
-    """One key of each error in the reply."""
+    """Returns one key of each error in the reply."""
     errors: Any = reply.field("errors")
     listed = errors if isinstance(errors, list) else []
     return "; ".join(str(error[key]) for error in listed if isinstance(error, dict) and error.get(key))

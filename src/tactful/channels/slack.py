@@ -74,7 +74,7 @@ def _escaped(text: str) -> str:
 
 
 def _url(link: str) -> str:
-    """The same link, without the characters at which Slack would end it."""
+    """Returns the link without the characters at which Slack would end it."""
     return re.sub(r"[|\s]", lambda found: quote(found[0]), link)
 
 

@@ -52,5 +52,5 @@ def set_up(format: str = "text") -> None:
 
 
 def silence() -> None:
-    """For a command that reports its own result, which a log line would only repeat."""
+    """Turns the log off for a command that reports its own result, which a log line would only repeat."""
     logging.getLogger("tactful").addHandler(logging.NullHandler())

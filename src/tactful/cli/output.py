@@ -41,7 +41,7 @@ def say_json(value: object) -> None:
 
 
 def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """One line a row and no cell cut, so that ids can be copied and lines searched."""
+    """Prints one line a row and cuts no cell, so that ids can be copied and lines searched."""
     from rich.cells import cell_len
 
     cells = [[harmless(str(cell)) for cell in row] for row in (header, *rows)]

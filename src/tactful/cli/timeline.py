@@ -71,7 +71,7 @@ def _draw_one(recipient: str, zone: str, marked: list[tuple[Line, str]]) -> None
 
 
 def _span(waited: timedelta) -> str:
-    """Its two largest units, such as `1h 30m`."""
+    """Writes a duration in its two largest units, such as `1h 30m`."""
     minutes, seconds = divmod(waited.seconds, 60)
     amounts = zip((waited.days, *divmod(minutes, 60), seconds), "dhms", strict=True)
     return " ".join([f"{amount}{unit}" for amount, unit in amounts if amount][:2])

@@ -35,7 +35,7 @@ def split(named: str) -> tuple[str, int | None]:
 
 
 def differences(engine: Engine, old: str | None, new: str | None) -> dict[str, list[str]]:
-    """By template, the lines of a unified diff. Without `new`, the newer side is the folder."""
+    """Returns the lines of a unified diff for each template. Without `new`, the newer side is the folder."""
     if old is None:
         stored = engine.read(templates.newest)
         pairs = [(stored.get(name), _draft(name, files)) for name, files in templates.unpushed(engine).items()]

@@ -35,7 +35,7 @@ def warn_of_oversights(app: Tactful) -> None:
 
 
 def calm_collector() -> None:
-    """By default it walks each batch's objects many times, which costs a worker about a tenth of its time."""
+    """By default the garbage collector walks each batch's objects many times, which costs a tenth of the time."""
     gc.freeze()
     gc.set_threshold(50_000, 5, 10)
 

@@ -73,7 +73,10 @@ def routing_of(settings: Settings) -> Routing | None:
 
 
 def with_routing(settings: Settings, document: str) -> Settings:
-    """These settings, with another process's rules. A channel that only it has is known just well enough to plan."""
+    """Returns these settings with another process's rules.
+
+    A channel that only that process has is known just well enough to plan.
+    """
     routing = json.decode(document, type=Routing)
     foreign = {name: each for name, each in routing.channels.items() if name not in settings.channels}
     channels = settings.channels | {name: _stand_in(each) for name, each in foreign.items()}

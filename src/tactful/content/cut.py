@@ -13,14 +13,14 @@ def one_line(text: str) -> str:
 
 
 def cut_characters(text: str, limit: int, ellipsis: str = "…") -> str:
-    """At most `limit` code points."""
+    """Cuts the text to at most `limit` code points."""
     if len(text) <= limit:
         return text
     return _whole_graphemes(text, limit - len(ellipsis)) + ellipsis if limit >= len(ellipsis) else ""
 
 
 def cut_bytes(text: str, limit: int, ellipsis: str = "…") -> str:
-    """At most `limit` bytes of UTF-8."""
+    """Cuts the text to at most `limit` bytes of UTF-8."""
     return cut_to_fit(text[: limit + 1], lambda candidate: len(candidate.encode()) <= limit, ellipsis)
 
 

@@ -63,7 +63,7 @@ class Configurations:
         return list(islice((each for each in stored if each.settings.topics.tables), 1))
 
     def newer_for(self, tx: Transaction, events: Iterable[Event], current: Rules) -> dict[int, Settings]:
-        """By event, the rules that it was accepted under, where `current` may be older than those."""
+        """Returns by event the rules that it was accepted under, where `current` may be older than those."""
         newer = {}
         for event in events:
             if (id := event.configuration) is None or id == current.id:
@@ -78,7 +78,7 @@ class Configurations:
         ours = self._known.get(current.id or -1)
         if theirs.loaded_at > (ours.loaded_at if ours else self._settings.loaded_at if current.id else 0.0):
             return True
-        # An old process may be the last to start. Lacking a channel that a fresh event has betrays it.
+        # A process with old rules may be the last to start. It shows by lacking a channel of a fresh event's rules.
         is_fresh, channels = event.at == event.created_at, self._stored(tx, theirs.id).routed_channels
         return is_fresh and channels > current.settings.routed_channels
 

@@ -32,7 +32,7 @@ class UnitOfWork:
     tally: Tally = field(default_factory=Tally)
     wakes: bool = False  # it leaves something new for a worker
     wiped: bool = False  # it deleted text that must not linger in the database's files
-    erased: bool = False  # the same, and so much that rewriting a small file is worth it
+    erased: bool = False  # it deleted so much such text that rewriting a small file is worth it
     isolates: bool = False  # an earlier try raised, so it takes rows apart to find the one at fault
 
     @property
@@ -58,7 +58,7 @@ class Engine:
         self.demand = DemandMeter()
         self.secrets: dict[str, str] = {}
         self.caches: dict[str, object] = {}  # what the parts above keep for as long as the engine lives
-        self.listeners: set[Callable[[], None]] = set()  # of this process, told after each waking write
+        self.listeners: set[Callable[[], None]] = set()  # this process's workers, which a write may wake
         self._clock = clock
         self._durable = durable
         self._enclosing: UnitOfWork | None = None
@@ -137,7 +137,8 @@ class Engine:
         """Stores this process's routing rules, before the first event that names them."""
         if not self.configurations.must_register:
             return
-        # On SQLite, a transaction of our own would wait for the caller's. That may roll back, so it counts for once.
+        # On SQLite, a transaction of our own would wait for the caller's, so the rules are stored in that one.
+        # It may roll back, so the next event stores them again.
         if self._enclosing or (self.is_lent and self.settings.database.startswith("sqlite:")):
             self.write(lambda work: self.configurations.register(work.tx))
         else:
@@ -145,7 +146,7 @@ class Engine:
             self.configurations.must_register = False
 
     def kept_secret(self, name: str, make: Callable[[], str]) -> str:
-        """Made on first use and kept in the database, so that all nodes have the same."""
+        """The secret is made on first use and kept in the database, so that all nodes have the same."""
         if (key := f"secret {name}") not in self.secrets:
             stored = self.read(lambda work: meta.get(work.tx, key))
             self.secrets[key] = stored or self.write(lambda work: meta.keep(work.tx, key, make()))

@@ -16,7 +16,7 @@ from tactful.rules.hosts import Restraint
 from tactful.rules.retry import times_lost
 from tactful.store.reports.next_due import NextDue
 
-# A job that kills its worker does so at once, as a rule.
+# A job that kills its worker usually does so within this time.
 _PROVING_TIME = 0.25
 
 
@@ -27,9 +27,9 @@ class Claim(Struct, eq=False):
     lease_end: float
     attempts: list[Attempt] = []
     size_bytes: int = 0  # what it counts for in a worker's memory
-    goes_first: bool = False  # ahead of prefetched claims
+    goes_first: bool = False  # whether it starts ahead of prefetched claims
     is_given_back: bool = False  # it was prefetched, and never started
-    seconds: float = 0.0  # that its sends took
+    seconds: float = 0.0  # how long its sends took
 
 
 C = TypeVar("C", bound=Claim)
@@ -49,7 +49,7 @@ class Capacity:
 
 @dataclass(slots=True)
 class Claimed(Generic[C]):
-    """What one look at a queue came to."""
+    """What a worker claimed from one queue in one transaction."""
 
     claims: list[C] = field(default_factory=list)
     moved: bool = False  # whether anything changed, so that another look may follow at once
@@ -75,7 +75,11 @@ class Retakes:
 
 
 class JobQueue(ABC, Generic[C]):
-    """Claims and records run on the store's thread, in a transaction. All else runs on the event loop."""
+    """The messages of one channel, or the tasks of one kind, as one worker claims and records them.
+
+    `observe`, `next_claim`, `has_backlog`, the claims and `record` run on the store's thread, in a transaction.
+    All else runs on the event loop.
+    """
 
     table: ClassVar[str]
     name: str
@@ -86,7 +90,7 @@ class JobQueue(ABC, Generic[C]):
     def capacity(self, limit: int, now: float) -> Capacity: ...
 
     def observe(self, next_due: NextDue) -> None:
-        """Takes in what a step found at its look."""
+        """Takes in what a step has read of the due times and the providers."""
 
     @abstractmethod
     def next_claim(self, next_due: NextDue, capacity: Capacity, now: float) -> float:
@@ -100,7 +104,7 @@ class JobQueue(ABC, Generic[C]):
     def claim(self, work: UnitOfWork, next_due: NextDue, capacity: Capacity) -> Claimed[C]: ...
 
     def claim_fresh(self, work: UnitOfWork, loader: QueueLoader, next_due: NextDue, capacity: Capacity) -> list[C]:
-        """Takes what it can of a fan-out that is not stored yet."""
+        """Claims what it can of the messages that a fan-out has made and not yet stored."""
         return []
 
     def on_started(self, claims: list[C], now: float) -> None:
@@ -115,7 +119,7 @@ class JobQueue(ABC, Generic[C]):
 
     @abstractmethod
     def record(self, work: UnitOfWork, claims: list[C]) -> None:
-        """The recipients of messages are locked."""
+        """Stores how the claims went. The caller has locked the recipients of messages."""
 
     async def close(self) -> None:
         """Lets go of connections and threads."""

@@ -10,7 +10,7 @@ from tactful.store.tables import templates
 
 
 def history(work: UnitOfWork) -> dict[str, list[TemplateVersion]]:
-    """By name, oldest first."""
+    """Returns each template's versions, oldest first."""
     versions: dict[str, list[TemplateVersion]] = {}
     for each in templates.load(work.tx):
         versions.setdefault(each.name, []).append(each)
@@ -18,7 +18,7 @@ def history(work: UnitOfWork) -> dict[str, list[TemplateVersion]]:
 
 
 def find(work: UnitOfWork, name: str, number: int | None = None) -> TemplateVersion:
-    """By default, its newest version."""
+    """Finds a version of a template, by default the newest."""
     name, stored = normal_name(name), history(work)
     if name not in stored:
         raise NotFound(f"no template is named {shown(name)}{suggestion(name, stored)}")
@@ -58,7 +58,7 @@ def roll_back(work: UnitOfWork, name: str, number: int | None) -> tuple[Template
 
 
 def unpushed(engine: Engine) -> dict[str, dict[str, str]]:
-    """By name, the files of each template that a push would store. A missing folder has none."""
+    """Returns by name the files of each template that a push would store. A missing folder has none."""
     if not engine.settings.templates.is_dir():
         return {}
     found, stored = read_folder(engine.settings.templates, engine.settings.channels), engine.read(newest)

@@ -55,7 +55,10 @@ class Tokens:
 
 
 def ended_among(work: UnitOfWork, purpose: Purpose, issued: Collection[tuple[str, float]]) -> set[tuple[str, float]]:
-    """Of tokens or links, each given as its owner and its `issued_at`, those that an erasure or a revocation ended."""
+    """Returns the tokens or links that an erasure or a revocation ended.
+
+    Each is given as its owner and its `issued_at`.
+    """
     keys = {id: work.keyed_hash("person", id) for id, _ in issued}
     found = revocations.load(work.tx, keys.values())
     return {

@@ -29,7 +29,7 @@ class InvalidInput(TactfulError, ValueError):
         return type(self)(self.cause, self.field, position)
 
     def within(self, parent: str) -> "InvalidInput":
-        """The same error, for a field that sits inside `parent`."""
+        """Returns the same error, for a field that sits inside `parent`."""
         return type(self)(self.cause, f"{parent}.{self.field}" if self.field else parent)
 
 

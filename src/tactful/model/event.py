@@ -77,5 +77,5 @@ class Event(Struct, gc=False):
 
     @property
     def title(self) -> str:
-        """As pages, calls and logs show it, which never hold sensitive content."""
+        """The title as pages, calls and logs show it, which never hold sensitive content."""
         return self.topic if self.content.sensitive else self.content.title or self.topic

@@ -34,7 +34,7 @@ class InputModel(BaseModel):
             raise invalid_input(first, cls.model_fields if len(first["loc"]) == 1 else ()) from None
 
     def given(self, *names: str) -> dict[str, Any]:
-        """Those of the named fields that the caller set, `None` included."""
+        """Returns the named fields that the caller set, `None` included."""
         return {name: getattr(self, name) for name in names if name in self.model_fields_set}
 
 

@@ -24,7 +24,7 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 
 @lru_cache(maxsize=1024)
 def parse_mailbox(text: str) -> Address:
-    """One mailbox: `ada@example.com` or `Ada <ada@example.com>`."""
+    """Reads one mailbox: `ada@example.com` or `Ada <ada@example.com>`."""
     try:
         return _parse(text.strip())
     except ValueError:
@@ -47,7 +47,7 @@ def envelope_address(mailbox: Address) -> str:
 
 
 def mailbox_identity(text: str) -> str:
-    """The same for every spelling of one mailbox. Text that is no mailbox stands for itself."""
+    """The identity is the same for every spelling of one mailbox. Text that is no mailbox stands for itself."""
     try:
         return envelope_address(parse_mailbox(text)).lower()
     except ValueError:

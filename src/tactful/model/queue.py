@@ -87,7 +87,7 @@ class Skip(Struct, frozen=True, array_like=True, omit_defaults=True):
     reason: SkipReason
     rule: str | None = None
     at: float | None = None
-    message: int | None = None  # that it dropped out of
+    message: int | None = None  # the message that it dropped out of
     after_attempt: bool = False  # an earlier attempt may have reached one of several devices
     in_flight: bool = False  # an attempt was under way, and may still have delivered it
 
@@ -149,11 +149,11 @@ class QueuedMessage(Job, eq=False):
     sensitive_event: int | None = None
     awaits: "QueuedMessage | int | None" = None
     due_by: float | None = None  # the time of a message that it superseded
-    released: bool | None = None  # from its window and from presence
-    hurried: bool | None = None  # to be retried ahead of `step_at`
-    following_since: float | None = None  # behind an older message of its thread
+    released: bool | None = None  # whether it no longer waits for its window or for presence
+    hurried: bool | None = None  # whether it is to be retried ahead of `step_at`
+    following_since: float | None = None  # when it began to wait for an older message of its thread
     step_at: float | None = None  # its time on the retry list
-    not_before: float | None = None  # as its provider asked, or while its host hangs
+    not_before: float | None = None  # set when its provider asks for a wait, or its host hangs
     tried_at: float | None = None
     settled: list[str] = []  # addresses that need no further attempt
     template: str | None = None

@@ -86,7 +86,7 @@ def _cities() -> dict[str, str]:
 
 @cache
 def _main_zones() -> list[str]:
-    """Of each set of zones whose clocks agree from now on, the most populous. Widely shared times come first."""
+    """Returns the most populous of each set of zones whose clocks agree from now on. Widely shared times come first."""
     table = files("tzdata").joinpath("zoneinfo", "zonenow.tab").read_text("utf-8")
     zones = [line.split("\t")[2] for line in table.splitlines() if not line.startswith("#")]
     sharing = Counter(_families().values())
@@ -100,7 +100,7 @@ def _main_zones() -> list[str]:
 
 @cache
 def _families() -> dict[str, str]:
-    """For each zone, the time that it shares with others, such as Europe_Central. CLDR calls that a metazone."""
+    """Returns for each zone the time that it shares with others, such as Europe_Central. CLDR calls that a metazone."""
     return {_current(zone): family for zone, family in get_global("meta_zones").items()}
 
 

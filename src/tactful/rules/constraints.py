@@ -35,7 +35,10 @@ def constraint_on(item: QueuedItem, facts: Facts) -> Constraint:
 
 
 def constraints_in(message: QueuedMessage, facts: Facts, items: Iterable[QueuedItem] = ()) -> set[Constraint]:
-    """Those of these items, or of all that it has in memory. With none, its lane says what it can."""
+    """Returns the constraints of these items, or of all that the message has in memory.
+
+    With no items, its lane says what it can.
+    """
     lane = message.lane
     if not facts.has_constraints or lane.is_digest or lane.kind in ("delayed", "fallback"):
         return set()

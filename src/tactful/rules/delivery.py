@@ -37,7 +37,7 @@ def report_key(table: ChannelSettings | None, logged: str) -> str:
 def deliveries_of(
     message: QueuedMessage, reports: Reports, settings: Settings
 ) -> list[tuple[Attempt, Reported | None]]:
-    """For each address that took the message, the attempt that did it and the latest report."""
+    """Returns for each address that took the message the attempt that did it, and the latest report."""
     table = settings.channels.get(message.channel)
     taken = {report_key(table, each.address): each for each in message.log if each.status == "sent"}
     return [(attempt, reports.get((message.id, key))) for key, attempt in taken.items()]

@@ -32,7 +32,10 @@ def escalation_of(event: Event, topics: Topics) -> Escalation | None:
 
 
 def additions(escalation: Escalation, event: Event, started_at: float, until: float = math.inf) -> Iterator[Addition]:
-    """For an event that carries the escalation `until` another takes over. Steps that have passed count at once."""
+    """Yields whom the escalation adds to an event that carries it `until` another takes over.
+
+    Steps that have passed count at once.
+    """
     for number, (after, to) in enumerate(escalation.steps, 1):
         if (at := max(started_at + after, event.at)) < until:
             yield from (Addition(at, target, number) for target in to)

@@ -78,7 +78,7 @@ def _due_in(packer: Packer, older: QueuedItem, message: QueuedMessage, newer_lan
 
 
 def _due_once_accepted(packer: Packer, older: QueuedItem, newer_lane: Lane) -> float | None:
-    """For an item that is not in its lane yet. In the same lane, the newer one comes to the same time by itself."""
+    """The older item is not in its lane yet. In the same lane, the newer one comes to the same time by itself."""
     facts, at, recipient = packer.facts, older.at, older.notification.recipient
     lane = route_again(older, facts)
     if not isinstance(lane, Lane) or lane == newer_lane or lane.is_digest:

@@ -60,7 +60,7 @@ def note_told(message: QueuedMessage, threads: dict[int, float], facts: Facts) -
 
 
 def take_back(message: QueuedMessage, facts: Facts) -> None:
-    """For a message whose last attempt reached nobody."""
+    """Stops counting a message whose last attempt reached nobody."""
     for key in threads_in(message, facts):
         _store(key, message, _tellings(key, message.tried_at, facts), facts)
 

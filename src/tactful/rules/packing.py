@@ -61,7 +61,7 @@ class Packer:
         self.changed[message] = self.touched[message] = None
 
     def assign(self, item: QueuedItem, lane: Lane, tier: int, due_by: float | None = None) -> None:
-        """For an item that is in no message."""
+        """Gives a lane to an item that is in no message."""
         self._assigned.append(_Assignment(item, lane, priority_of(lane.urgent, tier), due_by))
 
     def move(self, item: QueuedItem, message: QueuedMessage, lane: Lane, is_urgent: bool = False) -> None:
@@ -76,7 +76,7 @@ class Packer:
         item.notification.routes[item.channel] = None
 
     def skip(self, item: QueuedItem, skip: Skip) -> None:
-        """For an item that is in no message."""
+        """Skips an item that is in no message."""
         item.notification.routes[item.channel] = skip
         self.rerouted[item.notification] = None
         self.skipped.append((item.channel, skip))
@@ -107,7 +107,7 @@ class Packer:
                 self.drop(item, message, skip)
 
     def merge(self, other: QueuedMessage, into: QueuedMessage) -> None:
-        """For two messages that are whole, and about to leave."""
+        """Makes one message of two that are whole, and about to leave."""
         items = dict.fromkeys(other.items)
         self._remove(other, items)
         for item in items:
@@ -115,7 +115,7 @@ class Packer:
         self.measure(into)
 
     def give_back_places(self, message: QueuedMessage, items: Iterable[QueuedItem] = ()) -> None:
-        """For one that was tried and has ended. If it reached nobody, what waits for its limits may go sooner."""
+        """If a message that was tried has ended and reached nobody, what waits for its limits may go sooner."""
         if limits := budgets.limits_of(message, self.facts, items):
             budgets.give_back_places(message, limits, self.facts)
             waiting = [*self.stored.held_by("limit", [message.recipient]), *self.made]
@@ -128,7 +128,7 @@ class Packer:
             message.open, self._open[message.recipient, message.channel, message.lane] = False, None
 
     def end(self, message: QueuedMessage) -> None:
-        """For a message whose state has been set to how it ended."""
+        """Ends a message whose state has been set to how it ended."""
         self.close(message)
         message.hold, message.finished_at, self.awaited[message] = None, self.facts.now, None
 

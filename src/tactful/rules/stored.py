@@ -22,7 +22,7 @@ class StoredQueue(Protocol):
     """Gives the same object each time for the same message, item or notification, with the facts that it needs."""
 
     def with_ids(self, ids: Collection[int]) -> dict[int, QueuedMessage]:
-        """Those that have not ended, without their items."""
+        """Loads the messages that have not ended, without their items."""
 
     def endings(self, ids: Collection[int]) -> dict[int, Ending]: ...
 

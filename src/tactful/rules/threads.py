@@ -25,7 +25,7 @@ class Following(NamedTuple):
 
 
 def keep_order(packer: Packer, ready: list[QueuedMessage]) -> list[QueuedMessage]:
-    """Of these, the ones that need not follow an older message of their thread."""
+    """Returns the messages that need not follow an older one of their thread."""
     older, free = _older_in_threads(ready, packer.stored), []
     for message in ready:
         if not (found := older.get(message)) or not (wait := _following(message, found, packer.facts)):
@@ -43,7 +43,7 @@ def keep_order(packer: Packer, ready: list[QueuedMessage]) -> list[QueuedMessage
 
 
 def _older_in_threads(ready: list[QueuedMessage], stored: StoredQueue) -> dict[QueuedMessage, list[QueuedMessage]]:
-    """For each of these that has a thread, the older unfinished messages that share one, oldest first."""
+    """Returns for each message that has a thread the older unfinished ones that share it, oldest first."""
     keys = {message: found for message in ready if (found := _thread_keys(message))}
     if not keys:
         return {}

@@ -27,7 +27,7 @@ def set_time(packer: Packer, message: QueuedMessage) -> None:
 
 
 def must_wait(packer: Packer, message: QueuedMessage) -> bool:
-    """For a message with its items in hand. Those that are held back move into their catch-ups."""
+    """The message's items are loaded. Those that are held back move into their catch-ups."""
     facts = packer.facts
     due, hold = hold_of(message, facts)
     if due <= facts.now:

@@ -23,7 +23,7 @@ def push_channels(settings: Settings) -> dict[str, WebPushSettings]:
 
 
 def push_offer(app: Tactful, id: str) -> PushOffer | None:
-    """On the first Web Push channel, if there is one. It blocks."""
+    """Returns the offer of the first Web Push channel, if there is one. It blocks."""
     for name, table in push_channels(app.settings).items():
         profile = app.get_recipient(id)
         endpoints = [table.identify(each) for each in profile.addresses.get(name, ())] if profile else []

@@ -92,7 +92,10 @@ class PeopleFile:
                 yield place, fields
 
     def _fields(self, layout: Layout, cells: Sequence[Any]) -> dict[str, Any]:
-        """By field or channel, what the cells hold. An empty cell gives nothing, and JSON's `null` gives `None`."""
+        """Returns what the cells hold, by field or channel.
+
+        An empty cell gives nothing, and JSON's `null` gives `None`.
+        """
         fields: dict[str, Any] = {}
         for name, positions in layout.items():
             if not (values := [cells[position] for position in positions if cells[position] != ""]):
@@ -143,7 +146,7 @@ class PeopleFile:
 
 
 def _rules_in(fields: dict[str, Any]) -> list[dict[str, Any]]:
-    """Those listed under `preferences`, and the one that the row's own columns may hold."""
+    """Returns the rules listed under `preferences`, and the one that the row's own columns may hold."""
     rules = fields.get("preferences") or []
     if isinstance(rules, str):
         rules = json_value(rules, "preferences")

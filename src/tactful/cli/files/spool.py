@@ -52,7 +52,10 @@ class Spool(Generic[T]):
 
 
 def perform_spooled(app: Tactful, lines: Lines, calls: Spool[C], report: Callable[[int, Any], None]) -> None:
-    """All or nothing. What only the engine can refuse, such as a key in use, is also named by its line."""
+    """Performs all the calls or none.
+
+    What only the engine can refuse, such as a key in use, is also named by its line.
+    """
     try:
         app.perform_all(calls, report)
     except InvalidInput as error:

@@ -101,5 +101,5 @@ class ChannelSettings(InputModel):
 
 
 def masked(secret: str) -> str:
-    """Enough of a credential's end to tell it from another."""
+    """Shows enough of a credential's end to tell it from another."""
     return "…" + secret[len(secret) - min(4, len(secret) // 4) :]

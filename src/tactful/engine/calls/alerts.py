@@ -51,7 +51,7 @@ class _Resolution(Notify):
 
 
 def report_alerts(engine: Engine, name: str, source: SourceSettings, alerts: Sequence[Alert]) -> int:
-    """All or nothing. Returns how many of them were news."""
+    """Stores all the alerts or none. Returns how many of them were news."""
     engine.register()
     in_order = sorted(alerts, key=lambda alert: (alert.start, alert.end is not None))
     count, rest = engine.write(_report, name, source, {f"{name}:{each.fingerprint}": each for each in in_order})

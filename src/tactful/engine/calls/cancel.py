@@ -96,12 +96,12 @@ def _drop_pending(work: UnitOfWork, targets: list[pending.Target]) -> None:
 
 
 def _cancel_before_fan_out(work: UnitOfWork, event_ids: set[int], ids: list[str]) -> None:
-    """A notification that is born cancelled makes fan-out pass over its recipient."""
+    """Stores notifications that are cancelled from the start, which makes fan-out pass over their recipients."""
     pairs = [pair for pair in ahead.unreached(work, ids) if pair.target.event in event_ids]
     pending.remove(work.tx, [pair.target for pair in pairs if not pair.target.group])
     times = {(pair.target.event, pair.recipient): pair.target.at for pair in pairs}
     unreached = sorted(times.keys() - notifications.existing(work.tx, times))
     loaded = events.load_trimmed(work.tx, list({event for event, _ in unreached}))
     numbered = zip(work.tx.next_ids(len(unreached)) if unreached else (), unreached, strict=True)
-    born = [Notification(n, id, loaded[event], times[event, id], cancelled_at=work.now) for n, (event, id) in numbered]
-    notifications.add(work.tx, [Placed(each, Box.VOID) for each in born])
+    made = [Notification(n, id, loaded[event], times[event, id], cancelled_at=work.now) for n, (event, id) in numbered]
+    notifications.add(work.tx, [Placed(each, Box.VOID) for each in made])

@@ -37,7 +37,7 @@ def checked_address(channel: ChannelSettings, address: object, field: str) -> Ad
 
 
 def checked_addresses(settings: Settings, given: Mapping[str, object]) -> dict[str, list[Address]]:
-    """By channel: one address, a list of them, or `None` for none."""
+    """Checks what is given for each channel: one address, a list of them, or `None` for none."""
     checked = {}
     for name, value in given.items():
         field = f"addresses.{name}"

@@ -133,7 +133,10 @@ def _delete_notifications(work: UnitOfWork, rows: Collection[NotificationRow]) -
 
 
 def _delete_events(work: UnitOfWork, doomed: list[Event]) -> list[int]:
-    """With everybody's notifications of them. Returns those that have too many for this step, and so remain."""
+    """Deletes events with everybody's notifications of them.
+
+    Returns the events that have too many for this step, and so remain.
+    """
     ids = sorted(each.id for each in doomed)
     erasure.drop_pending(work.tx, doomed)
     rows = removal.of_events(work.tx, ids, STEP)
@@ -145,7 +148,7 @@ def _delete_events(work: UnitOfWork, doomed: list[Event]) -> list[int]:
 
 @performs(DeleteTenant)
 def delete_tenant(engine: Engine, call: DeleteTenant) -> None:
-    """Its rules go after its events, since they may be all that keeps a waiting message from someone."""
+    """The tenant's rules go after its events, since they may be all that keeps a waiting message from someone."""
     carry_out_stored(engine)
     engine.write(schedules.forget_tenant, call.id)
     for step in _erase_events_of_tenant, _erase_rules_of_tenant, _erase_rows_of_tenant:

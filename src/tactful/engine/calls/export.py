@@ -71,7 +71,7 @@ def _events(work: UnitOfWork, ids: set[int]) -> Iterator[Event]:
 
 
 def _outline(event: Event, id: str) -> dict[str, object]:
-    """Of the people in an event, it speaks only of this one."""
+    """Describes an event without speaking of anybody in it but this person."""
     return {
         "event": event.public_id,
         "topic": event.topic,

@@ -35,7 +35,7 @@ def follow_up(work: UnitOfWork, step: FollowUp) -> Sequence[NotificationKey]:
 
 
 def carry_out_stored(engine: Engine) -> None:
-    """One to a transaction, since each takes its locks in their proper order from the start."""
+    """Runs each stored follow-up in a transaction of its own, so that it takes its locks in their proper order."""
     while write_isolating(engine, _carry_out_first):
         pass
 
@@ -54,7 +54,7 @@ def bring_up_to_date(engine: Engine, ids: Collection[str] = ()) -> None:
 
 
 def _carry_out_first(work: UnitOfWork) -> bool:
-    """One that raises is dropped. That sends nothing wrong, because the claim reviews every item again."""
+    """A follow-up that raises is dropped. That sends nothing wrong, because the claim reviews every item again."""
 
     def run(documents: Sequence[str]) -> list[None]:
         step: FollowUp = msgspec.json.decode(documents[0], type=reduce(or_, FollowUp.__subclasses__()))

@@ -35,7 +35,7 @@ def inbox(engine: Engine, query: InboxQuery) -> InboxPage:
 
 
 def with_ack_urls(engine: Engine, recipient: str, page: InboxPage) -> InboxPage:
-    """Only for a caller who may act for the recipient, since whoever has such a link can acknowledge."""
+    """Adds links that let anybody acknowledge, so the caller must be one who may act for the recipient."""
     for item in page.items:
         if item.can_acknowledge and engine.settings.server_url:
             item.ack_url = ack_url(engine.settings, Tokens(engine), recipient, item)

@@ -32,7 +32,7 @@ from tactful.store.drivers.transaction import Transaction, to_json
 from tactful.store.tables import events, pending
 from tactful.store.tables.events import NewEvent
 
-# The fields that go from the call into the content as they are. The others need a word of their own below.
+# The fields that go from the call into the content as they are. `_content` converts the others.
 _COPIED = tuple(
     name
     for name in Content.__struct_fields__
@@ -65,7 +65,7 @@ def _notify_many(engine: Engine, call: NotifyMany) -> list[Receipt]:
 
 @performs_together(Notify)
 def notify(engine: Engine, calls: Sequence[Notify]) -> list[Receipt]:
-    """All or nothing."""
+    """Accepts all of these events, or none."""
     engine.register()
     prepared = prepare(engine, calls)
     is_one_statement = len(calls) == 1 and not prepared.escalating
@@ -194,7 +194,10 @@ def encoded(content: Content) -> bytes:
 
 
 def _settle_conflicts(tx: Transaction, rows: list[NewEvent]) -> list[Receipt]:
-    """Some were left out: their key is taken, this is the same insert again, or another process drew the same id."""
+    """Gives the receipts of an insert that left some rows out.
+
+    Such a row's key is taken, or this is the same insert again, or another process drew the same id.
+    """
     stored, keys = events.stored_among(tx, rows), defaultdict(list)
     for row in rows:
         if row.id not in stored and row.key and row.holds_key:

@@ -133,7 +133,7 @@ def _end_links_to_lost_mailboxes(work: UnitOfWork, had: list[tuple[Recipient, di
 
 
 def disabled_among(work: UnitOfWork, channel: str, identities: list[str]) -> set[str]:
-    """Those to which nothing at all is sent."""
+    """Returns the addresses to which nothing at all is sent."""
     keys = {work.keyed_hash(channel, identity): identity for identity in identities}
     found = suppressions.load(work.tx, keys).items()
     return {keys[key] for key, reasons in found if any(each.reason in _STOPS_EVERYTHING for each in reasons)}

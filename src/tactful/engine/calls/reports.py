@@ -62,7 +62,7 @@ def public_state(message: QueuedMessage) -> MessageState:
 
 
 def pauses(work: UnitOfWork) -> dict[str, ProviderState]:
-    """For each channel all of whose providers are paused, the first of them."""
+    """Returns the first provider of each channel whose providers are all paused."""
     stored = providers.load(work.tx)
     channels = {each.channel: len(work.settings.providers.get(each.channel, [None])) for each in stored}
     states = {name: providers.of_channel(stored, name, count) for name, count in channels.items()}

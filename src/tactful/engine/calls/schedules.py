@@ -59,7 +59,7 @@ def perform_due(engine: Engine, only_ending: bool = False) -> int:
 
 
 def perform_if_due(engine: Engine) -> None:
-    """As `perform_due`, but it only reads if nothing is due."""
+    """Does what `perform_due` does, but only reads if nothing is due."""
     if engine.read(lambda work: look(work.tx, [], []).schedule <= work.now):
         perform_due(engine)
 

@@ -13,7 +13,7 @@ _MEMBERS_AT_ONCE = 100
 
 
 def is_sole_reader(work: UnitOfWork, id: str, addressed: Addressed) -> bool:
-    """Those who get it only through `copy_to` do not count, unless the person is one of them."""
+    """People who get the event only through `copy_to` do not count, unless this person is one of them."""
     event, to, copies = addressed
     if event.content.addressee == id or (to == [id] and not event.content.may_repeat):
         return True
@@ -33,7 +33,7 @@ def is_sole_reader(work: UnitOfWork, id: str, addressed: Addressed) -> bool:
 
 
 def _readers(work: UnitOfWork, addressed: Addressed, coming: list[pending.Target]) -> Iterator[list[str]]:
-    """Past and future ones, a page at a time."""
+    """Yields the event's past and future readers, a page at a time."""
     yield from erasure.readers(work.tx, addressed.event)
     for target in coming:
         if target.group is None:
@@ -46,7 +46,7 @@ def _readers(work: UnitOfWork, addressed: Addressed, coming: list[pending.Target
 
 
 def _copied(work: UnitOfWork, people: set[str], addressed: Addressed) -> set[str]:
-    """Those of these people whom `copy_to` names, and `to` does not."""
+    """Returns those of these people whom `copy_to` names, and `to` does not."""
     event, to, copies = addressed
     copied, meant = people.intersection(copies), set()
     for tenant, name, member in groups.of_recipients(work.tx, people) if copies else ():

@@ -128,7 +128,7 @@ def people(work: UnitOfWork, after: str | None) -> Page[PersonSummary]:
 
 
 def ids_from(work: UnitOfWork, first: str, limit: int) -> list[str]:
-    """In order, whoever has been described or notified."""
+    """Lists in order the people who have been described or notified."""
     return sorted({*browsing.described_from(work.tx, first, limit), *browsing.notified_from(work.tx, first, limit)})[
         :limit
     ]

@@ -61,7 +61,10 @@ def view(work: UnitOfWork, query: MessageQuery) -> MessageView:
 
 
 def _compose_again(work: UnitOfWork, message: QueuedMessage, refs: Sequence[ItemRef]) -> Message:
-    """As a worker does it, but with links that lead nowhere: a real one would let a reader act for the recipient."""
+    """Composes as a worker does, but with links that lead nowhere.
+
+    A real link would let a reader act for the recipient.
+    """
     if (table := work.settings.channels.get(message.channel)) is None:
         raise ComposeError("its channel is no longer configured")
     if not refs:

@@ -23,7 +23,7 @@ class PreviewQuery(InputModel):
 
 
 def version_labels(work: UnitOfWork) -> dict[str, dict[str, str]]:
-    """By template, each version as "name@3" with a label for it, the newest first."""
+    """Returns each template's versions as "name@3" with a label, the newest first."""
     tables = work.settings.topics.tables.values()
     pinned = {each.template for table in tables for each in (table, *table.via.values())}
     return {

@@ -134,7 +134,10 @@ def _people_like(work: UnitOfWork, text: str, thorough: bool, is_address: bool) 
 
 
 def _with_words(work: UnitOfWork, words: list[str], thorough: bool) -> tuple[list[str], bool]:
-    """Those who have words that begin so, and whether it left out some who have the rarest, from which it starts."""
+    """Finds the people who have words that begin so.
+
+    It starts from the rarest word, and also returns whether it left out some people who have that one.
+    """
     tx = work.tx
     counts = {word: search.count_starting_with(tx, word, _COUNTED) for word in words}
     rarest, *others = sorted(counts, key=counts.__getitem__)

@@ -99,7 +99,7 @@ class Fates:
         return fates
 
     def _dropped(self, channel: str, skip: Skip, message: QueuedMessage | None) -> Fate:
-        """It may have arrived all the same: at one of several devices earlier, or by the attempt that was under way."""
+        """A dropped item may still have arrived: earlier at one of several devices, or by an attempt under way."""
         if message is None or not skip.after_attempt:
             return self._skipped(channel, skip)
         later = [each for each in message.log if each.at >= (skip.at or 0.0)]

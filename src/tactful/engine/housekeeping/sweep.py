@@ -102,7 +102,10 @@ class Sweep:
             yield Counter(), (after := ids[-1])
 
     def _aged_among(self, work: UnitOfWork, ids: list[int]) -> list[int] | None:
-        """Those that have reached the shorter of their two ages. `None` if all are too young for any topic."""
+        """Returns the events that have reached the shorter of their two ages.
+
+        It returns `None` if all are too young for any topic.
+        """
         found = [each.event for each in upkeep.aging_events(work.tx, ids)]
         if found and min(each.created_at for each in found) > work.now - self.retentions.shortest:
             return None

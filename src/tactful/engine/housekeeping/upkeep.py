@@ -60,7 +60,10 @@ async def keep_up(engine: Engine) -> None:
 
 @contextmanager
 def in_passing(engine: Engine) -> Iterator[None]:
-    """Around the sending of a program with no lasting worker. What was set aside gets another try now and then."""
+    """Does a little upkeep around the sending of a program with no lasting worker.
+
+    What was set aside gets another try now and then.
+    """
     if _has_passed(engine, "restored at", SET_ASIDE_FOR) and engine.read(lambda work: pending.set_aside(work.tx, 1)):
         engine.write(restore_set_aside)
     yield

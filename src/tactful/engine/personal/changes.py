@@ -56,7 +56,7 @@ def newest_of(work: UnitOfWork, recipient: str) -> int:
 
 
 def news_for(work: UnitOfWork, places: Sequence[Place]) -> dict[Place, News]:
-    """One query, unless something is new. If much is, the later places are left for the next call."""
+    """This takes one query, unless something is new. If much is, the later places are left for the next call."""
     heads = changes.heads(work.tx, list({place.recipient for place in places}))
     moves: dict[Place, tuple[Place, list[Arrival]]] = {}
     size = 0

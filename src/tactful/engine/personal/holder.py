@@ -74,7 +74,10 @@ def holder_of(work: UnitOfWork, link: Link) -> Holder:
 
 
 def locked_holder(work: UnitOfWork, link: Link) -> Holder:
-    """For a change to their profile or rules. The lock makes a profile, which a dead link's rollback takes back."""
+    """Locks the link's holder for a change to their profile or rules.
+
+    The lock makes a profile, which a dead link's rollback takes back.
+    """
     profiles.lock(work.tx, [link.recipient])
     return holder_of(work, link)
 

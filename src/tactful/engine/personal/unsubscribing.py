@@ -85,7 +85,7 @@ def _locked_subscription(work: UnitOfWork, link: Link) -> Subscription:
 
 
 def _name(link: Link) -> str:
-    """The same for all links that stop the same mail."""
+    """The name is the same for all links that stop the same mail."""
     return format(key_of(link.channel, link.digest or "", *(() if link.digest else link.patterns)), "x")
 
 
@@ -94,7 +94,7 @@ def _still_in_effect(undo: Undo, subscription: Subscription) -> list[Switch]:
 
 
 def _joined(earlier: list[Switch], later: list[Switch]) -> list[Switch]:
-    """One switch for each rule, from its first state to its last."""
+    """Makes one switch for each rule, from its first state to its last."""
     joined = {each.rule: each for each in earlier}
     for each in later:
         joined[each.rule] = joined.get(each.rule, each)._replace(after=each.after)

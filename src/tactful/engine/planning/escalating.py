@@ -21,7 +21,7 @@ from tactful.store.tables.pending import Target
 
 
 def begin(work: UnitOfWork, ids: Collection[int]) -> None:
-    """For events that were just accepted, or whose time has moved."""
+    """Queues the escalation steps of events that were just accepted, or whose time has moved."""
     pending.lock(work.tx)
     layout, shared = _Layout(work), []
     for event in events.load_trimmed(work.tx, list(ids)).values():
@@ -34,7 +34,10 @@ def begin(work: UnitOfWork, ids: Collection[int]) -> None:
 
 
 def end(work: UnitOfWork, ended: Collection[Event], *, whole_thread: bool) -> None:
-    """For events that were cancelled or acknowledged. Only an acknowledgement ends what a newer one has taken over."""
+    """Ends the escalations of events that were cancelled or acknowledged.
+
+    Only an acknowledgement ends an escalation that a newer event has taken over.
+    """
     layout = _Layout(work)
     layout.dropped += pending.steps_of(work.tx, [event.id for event in ended])
     shared = [
@@ -128,7 +131,7 @@ class _Layout:
         return kept
 
     def _already_added(self, holder: Event, started_at: float, steps: list[Target]) -> set[str]:
-        """They stay, even if they have since left the group through which a step reached them."""
+        """People who were added stay, even if they have since left the group through which a step reached them."""
         tx, now, escalation = self._work.tx, self._work.now, self.escalation_of(holder)
         if not escalation or all(started_at + after > now for after, _ in escalation.steps):
             return set()

@@ -120,7 +120,7 @@ def store_notifications(
 def _plan(work: UnitOfWork, loader: QueueLoader, pairs: Sequence[Pair]) -> list[Placed]:
     tx, facts = work.tx, loader.facts
     loaded = events.load(tx, {pair.target.event for pair in pairs})
-    # Of two ways to one person, the earlier counts. An event that a caller's transaction cancelled goes to nobody.
+    # If an event reaches a person twice, the earlier counts. One that a caller's transaction cancelled goes to nobody.
     wanted: dict[tuple[int, str], Pair] = {}
     for pair in sorted(pairs, key=lambda pair: (pair.target.at, pair.target.event)):
         event = loaded.get(pair.target.event)

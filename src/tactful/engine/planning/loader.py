@@ -22,7 +22,7 @@ _FAR_FUTURE = 1e18
 
 
 def content_bytes(message: QueuedMessage) -> int:
-    """At most what its events take in memory, without attachments."""
+    """Returns the most that the message's events can take in memory, without attachments."""
     return min(message.size_bytes, message.count * limits.CONTENT_BYTES)
 
 
@@ -112,7 +112,7 @@ class QueueLoader(FactLoader):
         self._attach(items.load_some(self._work.tx, self._table, message.id, ids), content_bytes(message))
 
     def fill_with_sample(self, message: QueuedMessage, size: int | None = None) -> None:
-        """Enough of a large message to see whether it still goes."""
+        """Loads enough of a large message to see whether it still goes."""
         self.fill_with(message, [message.first or 0, *items.listed_in(self._work.tx, message.id, size or LOADED_WHOLE)])
         # Its oldest items may have dropped out while it was too large to measure. The sample has the oldest left.
         message.oldest = min((item.at for item in message.items), default=message.oldest)
@@ -145,7 +145,7 @@ class QueueLoader(FactLoader):
         self.load_for_routing(pairs, {item.channel for item in added})
 
     def release_memory(self) -> None:
-        """Without its cycles, content is freed at once and not by the collector."""
+        """Breaks the reference cycles, so that content is freed at once and not by the collector."""
         for notification in (*self._notifications.values(), *self.planner.packer.rerouted):
             for channel, route in notification.routes.items():
                 if type(route) is QueuedMessage:

@@ -17,7 +17,7 @@ _REVIEWED_AT_ONCE = LOADED_WHOLE
 
 
 def retime(work: UnitOfWork, ids: Collection[str]) -> None:
-    """After a change of presence, zone, digest time or quiet hours."""
+    """Gives these people's messages new times, after a change of presence, zone, digest time or quiet hours."""
     recipients.lock(work.tx, ids)
     if waiting := [each for each in queue.unsent_for(work.tx, ids) if each.hold != "thread"]:
         loader = QueueLoader(work)
@@ -27,7 +27,7 @@ def retime(work: UnitOfWork, ids: Collection[str]) -> None:
 
 
 def note_unsent(work: UnitOfWork, tried: Collection[QueuedMessage]) -> None:
-    """After attempts that did not get through. Their recipients are locked."""
+    """Tells `once` and `limit` of attempts that did not get through. Their recipients are locked."""
     if not tried or work.engine.configurations.current(work.tx).settings.topics.keys.isdisjoint(("once", "limit")):
         return
     loader = QueueLoader(work)
@@ -58,7 +58,10 @@ def review_rest(engine: Engine, changed: Sequence[NotificationKey]) -> None:
 
 
 def review_everything(work: UnitOfWork, recipient: str) -> None:
-    """After a change of rules. It is one transaction, so that what it releases leaves together."""
+    """Reviews all that waits for a recipient, after a change of rules.
+
+    It is one transaction, so that what it releases leaves together.
+    """
     recipients.lock(work.tx, [recipient])
     waiting = queue.with_ids(work.tx, queue.ids_for(work.tx, recipient))
     small = [each.id for each in waiting if each.count <= LOADED_WHOLE]

@@ -23,7 +23,7 @@ from tactful.rules.hosts import HostHealth
 from tactful.store.reports.next_due import NextDue, first_pending
 from tactful.store.tables import jobs, lines, providers
 
-# Past this, a channel takes only urgent messages, and past twice this none.
+# With this many bytes in flight a channel takes only urgent messages, and with twice as many it takes none.
 _BYTES_IN_FLIGHT = 4 * BYTES_AT_ONCE
 # A channel starts with this many sends, so that a wrong password costs few. It opens at an answer, or after a while.
 _FIRST_WINDOW, _OPENS_AFTER = 16, 1.0
@@ -165,7 +165,10 @@ class ChannelQueue(JobQueue[Delivery]):
     def _next_probe(
         self, provider: ProviderState, chosen: ProviderState | None, soonest: float, capacity: Capacity, now: float
     ) -> float:
-        """One that still gets the traffic needs a probe only when there is none, and then takes a retry early."""
+        """Returns when to probe a provider.
+
+        One that still gets the traffic needs a probe only when there is none, and then takes a retry early.
+        """
         if chosen and chosen.state == "up" and chosen.position < provider.position:
             return math.inf
         is_wanted_from = (

@@ -1,4 +1,4 @@
-"""Claiming a channel's due messages: look again, keep order, seal."""
+"""Claiming a channel's due messages: reviewing their items, keeping each recipient's order, and sealing them."""
 
 from collections.abc import Callable, Sequence
 
@@ -266,7 +266,10 @@ class Claimer:
         )
 
     def _addresses(self, loader: QueueLoader, message: QueuedMessage) -> list[Address]:
-        """Those that still need it. An item that is not mandatory may be kept from an address that complained."""
+        """Returns the addresses that still need the message.
+
+        An item that is not mandatory may be kept from an address that complained.
+        """
         facts, recipient = loader.facts, loader.facts.recipients[message.recipient]
         addresses = usable_addresses(recipient, self._channel, message.items[0].event, facts)
         for item in message.items[1:] if facts.suppressions and message.is_urgent else ():

@@ -19,7 +19,7 @@ _PAGE_ITEMS, _PAGE_BYTES = 500, 2 * 2**20
 
 
 def pages_of(refs: Sequence[ItemRef]) -> Iterator[list[int]]:
-    """Their notifications' ids, in pages that are small in number and in bytes."""
+    """Yields the items' notification ids, in pages that are small in number and in bytes."""
     page: list[int] = []
     size = 0
     for ref in refs:

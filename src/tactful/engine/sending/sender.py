@@ -60,7 +60,7 @@ class Sender:
             delivery.seconds = time.monotonic() - start
 
     def compose(self, delivery: Delivery) -> list[Message]:
-        """One message for all its addresses, or one for each. A delivery that cannot be built fails by itself."""
+        """Makes one message for all addresses, or one for each. A delivery that cannot be built fails by itself."""
         try:
             drafts, messages = self._drafter.drafts(delivery, self.table, self.channel.sends_attachments), []
             for draft in drafts:

@@ -64,7 +64,10 @@ def assemble(
 
 
 def start_delivering(engine: Engine) -> None:
-    """Once in a process: its rules become the latest worker's, and what was paused is probed, in case it is mended."""
+    """Makes this process's rules the latest worker's, once.
+
+    It also has paused providers probed, in case they are mended.
+    """
 
     def announce(work: UnitOfWork) -> None:
         current_composer(work)  # a bad catalogue stops the start, and not the first message

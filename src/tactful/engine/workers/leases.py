@@ -34,7 +34,7 @@ async def keep_leases(
 
 
 def _extend(work: UnitOfWork, leased: Leased) -> tuple[Leased, float]:
-    """Only those that have not lapsed, since nobody can have taken them over."""
+    """Extends only the leases that have not lapsed, since nobody can have taken those over."""
     until = work.now + work.settings.lease
     held = [(queue, claim) for queue, claim in leased if claim.lease_end > work.now]
     for table in {queue.table for queue, _ in held}:

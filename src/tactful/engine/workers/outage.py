@@ -30,5 +30,5 @@ class Outage:
             log.info("the database is back")
 
     def has_outlasted_leases(self) -> bool:
-        """From then on, other workers repeat what this one could not record."""
+        """Once the leases have lapsed, other workers repeat what this one could not record."""
         return self._since is not None and time.monotonic() - self._since > self._lease

@@ -11,8 +11,9 @@ from itertools import chain
 from tactful.engine.job_queue import Capacity, Claim
 from tactful.engine.planning.loader import BYTES_AT_ONCE
 
-# A worker prefetches as many as it has sent in about this long.
+# A worker prefetches as many messages as it has sent in about this many seconds.
 _SPAN = 0.1
+# A channel that sent fewer than this in that time does not prefetch.
 _LEAST = 32
 # A send that takes longer does not count, since what was prefetched would wait as long for its slot.
 _QUICK = 0.25

@@ -33,7 +33,7 @@ class RunningClaims:
         return any(self.prefetch.values())
 
     def capacity(self, queue: JobQueue[Any], limit: int, now: float) -> Capacity:
-        """For a step that records all that has finished."""
+        """Returns how much a step may claim, given that it first records all that has finished."""
         capacity, prefetch = queue.capacity(limit, now), self.prefetch[queue]
         capacity.retakes_from = self.retakes.next_at()
         prefetch.count(self.finished.get(queue, []), now)

@@ -17,7 +17,7 @@ class FanOutThrottle:
         self._last_step = self._not_before = -math.inf
 
     def next(self, recent_sends: float, room: int, is_urgent: bool, now: float) -> int:
-        """The first two are the busiest channel's, which could claim `room` more. Returns 0 for "not yet"."""
+        """Returns the size of the next fan-out, or 0 to wait. `recent_sends` and `room` are the busiest channel's."""
         if is_urgent or now - self._last_step > _LONGEST_NEGLECT:
             return self._full
         if now < self._not_before:

@@ -77,7 +77,7 @@ class Worker:
         self.wake()
 
     def abort(self) -> None:
-        """Also gives up what is in flight, to be retried."""
+        """Stops, and also gives up what is in flight, to be retried."""
         self._aborting = True
         self.stop()
 
@@ -135,7 +135,7 @@ class Worker:
             await self._rest(step.next_at)
 
     async def _step(self) -> tuple[Step, bool]:
-        """Also returns whether to go on at once, before any send has ended."""
+        """Returns the step, and whether to go on at once, before any send has ended."""
         now, loop = self._engine.now(), asyncio.get_running_loop()
         capacities = {each: self._running.capacity(each, self._pace.claim_size, now) for each in self._queues}
         if self._stopping:  # what is prefetched still gets the free slots

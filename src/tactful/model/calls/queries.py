@@ -1,4 +1,4 @@
-"""The fields of the calls that are not steps: questions, and an operator's own."""
+"""The fields of the calls that only read, of an operator's `retry`, and of registering a task."""
 
 from typing import Annotated, Any, Literal
 

@@ -50,7 +50,7 @@ class Gate:
 
 
 def revoked_among(work: UnitOfWork, callers: Collection[Caller]) -> set[Caller]:
-    """Those whose key or token was revoked, or whose token's owner was erased."""
+    """Returns the callers whose key or token was revoked, or whose token's owner was erased."""
     tokens = {each: (each.recipient, each.issued_at) for each in callers if each.recipient}
     ended = ended_among(work, "recipient", tokens.values()) if tokens else set()
     hashes = {each: each.key.hash for each in callers if each.key and each.key.name != OWN_KEY_NAME}

@@ -117,7 +117,7 @@ def run_of(operation: Operation) -> Run:
 
 
 def _perform_with_token(work: UnitOfWork, call: Call, caller: Caller) -> Any:
-    """For the calls that create an unknown recipient, which `mark` never does."""
+    """This is for the calls that create an unknown recipient, which `mark` never does."""
     result = perform(work.engine.inside(work), call)
     check_not_revoked(work, [caller])
     return result

@@ -44,7 +44,10 @@ def document() -> Schema:
 
 
 def _schemas() -> tuple[dict[Any, Schema], dict[str, Schema]]:
-    """By type, and the named ones that they refer to. Pydantic reads the requests, and msgspec writes the answers."""
+    """Returns the schemas by type, and the named ones that they refer to.
+
+    Pydantic reads the requests, and msgspec writes the answers.
+    """
     answers = [problems.Problem, *(each.gives for each in OPERATIONS if each.gives not in (None, EventStream))]
     of_answers, in_answers = msgspec.json.schema_components(answers, ref_template="#/components/schemas/{name}")
     of_requests, in_requests = models_json_schema(

@@ -43,7 +43,7 @@ class Row(NamedTuple):
 
 
 def page(settings: Settings) -> str:
-    """Its examples suit this configuration."""
+    """Renders the reference, with examples that suit this configuration."""
     environment = Environment(autoescape=True, undefined=StrictUndefined)
     environment.filters["with_code"] = _with_code
     return environment.from_string(Path(__file__).with_name("reference.html").read_text("utf-8")).render(

@@ -63,7 +63,7 @@ class HostedVisit(Visit):
         return response
 
     def problem(self, status: int, title: str, text: str) -> Response:
-        """Both are phrases of the catalogues."""
+        """`title` and `text` are phrases of the catalogues."""
         return self.page("problem", status, title=title, text=text)
 
     def row_name(self, pattern: str) -> str:

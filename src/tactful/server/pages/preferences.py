@@ -117,7 +117,7 @@ def _page(visit: HostedVisit, link: Link, notice: Notice | None) -> Response:
 
 
 def _rows(visit: HostedVisit, choices: dict[Place, Choice]) -> list[tuple[str, list[Cell]]]:
-    """In the order of the configuration, with everything else at the end."""
+    """The rows are in the order of the configuration, with everything else at the end."""
     settings, rows = visit.app.settings, []
     for pattern in [*(each for each in settings.topics.labels() if each != "*"), "*"]:
         places = (Place(pattern, channel) for channel in [*settings.channels, *BUILT_IN_CHANNELS])
@@ -128,6 +128,6 @@ def _rows(visit: HostedVisit, choices: dict[Place, Choice]) -> list[tuple[str, l
 
 @cache
 def _zones() -> set[str]:
-    """Those named after a place, without the aliases and offsets."""
+    """Returns the zones that are named after a place, without the aliases and offsets."""
     regions = "Africa", "America", "Antarctica", "Asia", "Atlantic", "Australia", "Europe", "Indian", "Pacific", "UTC"
     return {zone for zone in available_timezones() if zone.startswith(regions)}

@@ -40,7 +40,7 @@ class Visit:
 
     @cached_property
     def query(self) -> dict[str, str]:
-        """Without the fields that a form left blank."""
+        """The query, without the fields that a form left blank."""
         return {name: text for name, value in self.request.query_params.items() if (text := value.strip())}
 
     @cached_property

@@ -35,7 +35,7 @@ def _credential(request: Request, source: SourceSettings) -> bytes:
 
 
 def _from_base64(text: bytes) -> bytes:
-    """In either alphabet, and with or without padding."""
+    """Decodes either alphabet, with or without padding."""
     try:
         return b64decode(text + b"==", altchars=b"-_")
     except ValueError:

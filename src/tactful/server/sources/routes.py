@@ -28,7 +28,7 @@ class Sources:
         self._sources = backend.app.settings.sources
 
     def routes(self) -> list[Route]:
-        """They come after the server's others, since the last ones match any short path."""
+        """These routes come after the server's others, since the last ones match any short path."""
         routes = [
             *(Route(f"/sources/{{name}}{rest}", self._answer, methods=_POSTS) for rest in ("", "/", "/{topic}")),
             *(

@@ -58,7 +58,7 @@ class Transaction(ABC):
         return int(self.execute(sql, *values).rowcount)
 
     def atomically(self, work: Callable[["Transaction"], T]) -> T:
-        """For a lent connection that would commit each statement by itself."""
+        """Runs `work` in a transaction, on a lent connection that would commit each statement by itself."""
         self.run(self.begin)
         try:
             result = work(self)

@@ -40,7 +40,7 @@ class NotificationState(NamedTuple):
 
 
 def notification_states(tx: Transaction, id: str) -> dict[int, NotificationState]:
-    """By event."""
+    """Returns the state of each of the person's notifications, by event."""
     sql = f"SELECT event, {', '.join(NotificationState._fields)} FROM tactful_notifications WHERE recipient = ?"
     return {event: NotificationState(*state) for event, *state in tx.rows(sql, id)}
 
@@ -63,7 +63,7 @@ def lock_events(tx: Transaction, ids: Collection[int]) -> None:
 
 
 def addressed(tx: Transaction, ids: Collection[int]) -> Iterator[Addressed]:
-    """Without their bodies and data."""
+    """Yields the events with their audiences, and without their bodies and data."""
     audiences = events.audiences(tx, list(ids))
     for id, event in events.load_trimmed(tx, list(audiences)).items():
         yield Addressed(event, audiences[id].to, audiences[id].copies)
@@ -161,7 +161,7 @@ def delete_rules(tx: Transaction, tenant: str, ids: Collection[str]) -> Counter[
 
 
 def delete_tenant_rows(tx: Transaction, tenant: str, limit: int) -> int:
-    """Some of its groups' members, its feeds and their keys. Returns how many rows that was."""
+    """Deletes some of the tenant's memberships, feeds and feed keys. Returns how many rows that was."""
     keys = {"memberships": "tenant, name, recipient", "feeds": "tenant, name", "feed_keys": "tenant, feed, key"}
     select = "SELECT {} FROM tactful_{} WHERE tenant = ? LIMIT ?"
     return sum(

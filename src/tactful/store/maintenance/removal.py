@@ -57,7 +57,10 @@ def of_recipient_in(tx: Transaction, id: str, events: Collection[int]) -> list[N
 
 
 def read_again(tx: Transaction, rows: Collection[NotificationRow]) -> list[NotificationRow]:
-    """As they are now, if they are still there. A few events at a time keep the lookups near the number of rows."""
+    """Returns the rows that are still there, as they are now.
+
+    A few events at a time keep the lookups near the number of rows.
+    """
     found, wanted = [], {row.id for row in rows}
     by_event = groupby(sorted(rows), key=lambda row: row.event)
     while some := [list(alike) for _, alike in islice(by_event, _EVENTS_PER_LOOK)]:
@@ -69,7 +72,7 @@ def read_again(tx: Transaction, rows: Collection[NotificationRow]) -> list[Notif
 def of_events(
     tx: Transaction, events: Collection[int], limit: int, after: NotificationRow | None = None
 ) -> list[NotificationRow]:
-    """In the order of event and recipient."""
+    """Returns the events' notifications, in the order of event and recipient."""
     rows = []
     if after:
         sql = f"{_SELECT} WHERE event = ? AND recipient > ? ORDER BY recipient LIMIT ?"

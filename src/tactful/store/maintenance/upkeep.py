@@ -129,7 +129,7 @@ def delete_attachments(tx: Transaction, id: int) -> int:
 
 
 def configurations_in_use(tx: Transaction) -> set[int]:
-    """It reads every event, so it is for a transaction that blocks nobody."""
+    """This reads every event, so it belongs in a transaction that blocks nobody."""
     sql = "SELECT configuration FROM tactful_events UNION SELECT configuration FROM tactful_workers"
     return set(tx.column(sql))
 

@@ -147,7 +147,7 @@ def unread(tx: Transaction, recipients: Collection[str]) -> dict[str, Unread]:
 
 
 def keep_unread(tx: Transaction, recipient: str) -> None:
-    """From now on, triggers keep the count. The recipient is locked."""
+    """Stores the recipient's unread count, which triggers keep from now on. The recipient is locked."""
     if not (found := unread(tx, [recipient])[recipient]).is_kept:
         rows = [(recipient, tenant, count) for tenant, count in ({NO_TENANT: 0} | found.by_tenant).items()]
         tx.insert("tactful_unread", "recipient, tenant, count", rows)

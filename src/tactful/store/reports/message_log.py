@@ -58,7 +58,7 @@ def _matching(tx: Transaction, query: MessagesQuery, condition: str, value: obje
 
 
 def first_events(tx: Transaction, messages: Collection[QueuedMessage]) -> dict[int, tuple[int, Event]]:
-    """For each message, the notification and the event of its first item."""
+    """Returns the notification and the event of each message's first item."""
     listed = "(SELECT min(notification) FROM tactful_items WHERE message = m.id)"
     found: dict[int, tuple[int, Event]] = {}
     for table in {table_of(each) for each in messages}:
@@ -88,7 +88,7 @@ def waiting_by_channel(tx: Transaction) -> dict[str, int]:
 
 
 def troubled(tx: Transaction, since: float, after: int, limit: int) -> list[QueuedMessage]:
-    """Those that have failed since then, for good or for now, by id."""
+    """Returns the messages that have failed since then, for good or for now, in the order of ids."""
     rest = "AND id > ? ORDER BY id LIMIT ?"
     found = history.select(tx, f"{history.in_state('failed')} AND finished_at >= ? {rest}", since, after, limit)
     found += queue.select(tx, f"state = 'retrying' AND tried_at >= ? {rest}", since, after, limit)

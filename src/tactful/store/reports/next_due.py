@@ -55,7 +55,7 @@ def look(tx: Transaction, channels: list[str], kinds: list[str]) -> NextDue:
 
 @lru_cache(maxsize=64)
 def _query(channels: int, kinds: int) -> str:
-    """One statement, in which each part is one probe of an index."""
+    """Builds one statement, in which each part is one probe of an index."""
 
     def names(count: int) -> str:
         return f"(VALUES {', '.join(['(?)'] * count)}) named"

@@ -19,7 +19,10 @@ def count_starting_with(tx: Transaction, prefix: str, ceiling: int) -> int:
 
 
 def starting_with(tx: Transaction, prefix: str, also: list[str], limit: int) -> list[str]:
-    """Those with a term that starts so, and with each of the other terms whole. One person may come several times."""
+    """Finds the people who have a term that starts so, and each of the other terms whole.
+
+    One person may come several times.
+    """
     others = " AND (SELECT TRUE FROM tactful_search_terms WHERE term = ? AND recipient = t.recipient)" * len(also)
     sql = f"SELECT recipient {_STARTING}{others} ORDER BY term, recipient LIMIT ?"
     return tx.column(sql, prefix, prefix + _LAST_CHARACTER, *also, limit)

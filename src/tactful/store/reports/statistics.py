@@ -22,7 +22,7 @@ def read(tx: Transaction, span: int, since: float = 0.0) -> list[Dated]:
 
 
 def lock(tx: Transaction) -> bool:
-    """Only those who merge take it, so it delays no writer."""
+    """Only merging takes this lock, so it delays no writer."""
     return tx.lock("tallies", wait=False)
 
 

@@ -6,7 +6,7 @@ from tactful.store.drivers.transaction import Transaction
 
 
 def lock_and_find(tx: Transaction, ids: Collection[str]) -> set[str]:
-    """Those of the ids that are known. The lock keeps another server from taking the same callback meanwhile."""
+    """Returns the ids that are known. The lock keeps another server from taking the same callback meanwhile."""
     if not ids:
         return set()
     tx.lock("callbacks")

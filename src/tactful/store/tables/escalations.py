@@ -38,7 +38,7 @@ def replace(tx: Transaction, before: list[Carrier], after: list[Carrier]) -> Non
 
 
 def last_acknowledged(tx: Transaction, threads: Collection[Thread], since: int) -> dict[Thread, int]:
-    """In each thread, the newest acknowledged event, if its id is larger than `since`."""
+    """Returns each thread's newest acknowledged event, if its id is larger than `since`."""
     sql = (
         "SELECT tenant, thread, max(id) FROM tactful_events WHERE thread IN ? AND tenant IN ? AND id > ? "
         "AND acknowledged_at >= at GROUP BY tenant, thread"
@@ -48,6 +48,6 @@ def last_acknowledged(tx: Transaction, threads: Collection[Thread], since: int) 
 
 
 def told_of(tx: Transaction, events: list[int]) -> set[str]:
-    """Those who have a notification of one of these events, unless it was cancelled."""
+    """Returns the people who have a notification of one of these events, unless it was cancelled."""
     sql = f"SELECT recipient FROM tactful_notifications WHERE event IN ? AND box + 0 <> {Box.VOID}"
     return set(tx.column(sql, events))

@@ -119,7 +119,7 @@ def load_within(tx: Transaction, ids: list[int], size_bytes: int) -> dict[int, E
 
 
 def load_trimmed(tx: Transaction, ids: list[int]) -> dict[int, Event]:
-    """Without their bodies and data, of which only a few are in memory at a time."""
+    """Loads events without their bodies and data, of which only a few are in memory at a time."""
     found: dict[int, Event] = {}
     for some in chunks(ids, _TRIMMED_AT_ONCE):
         for id, event in load(tx, some).items():
@@ -160,7 +160,7 @@ def standing(tx: Transaction, pattern: str, tenant: str, key: str | None, thread
 
 
 def keyed_in_threads(tx: Transaction, topic: str, threads: list[str]) -> dict[str, list[tuple[str, int, float]]]:
-    """In each of these threads of no tenant, the key, id and time of the events that hold a key in the topic."""
+    """Returns by thread the key, id and time of the events that hold a key in the topic, and have no tenant."""
     sql = (
         "SELECT thread, key, id, created_at FROM tactful_events "
         "WHERE thread IN ? AND thread IS NOT NULL AND tenant = '' AND topic || '' = ? AND holds_key + 0 = 1"
@@ -204,7 +204,7 @@ def acknowledged_by(tx: Transaction, id: int) -> str | None:
 
 
 def lock(tx: Transaction, ids: list[int]) -> list[Event]:
-    """For a change of content. No worker waits for this lock."""
+    """Locks events for a change of content. No worker waits for this lock."""
     sql = f"SELECT {COLUMNS} FROM tactful_events e WHERE e.id IN ? ORDER BY e.id{tx.locking('e')}"
     return list(map(from_row, tx.rows(sql, ids)))
 

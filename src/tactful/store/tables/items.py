@@ -54,7 +54,7 @@ def load(tx: Transaction, table: str, with_first: list[int], with_listed: list[i
 
 
 def load_some(tx: Transaction, table: str, message: int, ids: Collection[int]) -> list[ItemRow]:
-    """Those of a message's items that are these notifications."""
+    """Loads only the items of a message that belong to these notifications."""
     # A planner that last saw the table empty only filters by the list, and the range bounds what it then reads.
     among = " AND $id IN ? AND $id BETWEEN ? AND ?"
     queries = _of_messages(table, f"$message, $at, {notifications.COLUMNS}", among)

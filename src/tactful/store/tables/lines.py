@@ -26,7 +26,7 @@ def lock_due(tx: Transaction, channel: str, priority: int, by: float, limit: int
 
 
 def lock_lapsed(tx: Transaction, channel: str, now: float) -> list[int]:
-    """One message whose worker never reported back."""
+    """Finds one message whose worker never reported back, and locks its recipient."""
     return _lock(tx, "q.state = 'sending' AND q.channel = ? AND q.due <= ? ORDER BY q.due", channel, now, 1)
 
 
@@ -44,7 +44,7 @@ def _lock(tx: Transaction, condition: str, *values: object) -> list[int]:
 
 
 def lines_of(tx: Transaction, channel: str, recipients: Collection[str], now: float) -> dict[str, Line]:
-    """Only of those who have a first attempt due or in flight. It costs the same however long a line is."""
+    """Returns the lines that have a first attempt due or in flight. The cost is the same however long a line is."""
     oldest_due = f"SELECT id {_IN_LINE} AND state = 'waiting' AND due + 0 <= ? ORDER BY oldest, id LIMIT 1"
     sql = (
         f"SELECT people.id, EXISTS ({_LEADING}), ({oldest_due}) FROM {tx.listed('people', 'id')} "

@@ -67,7 +67,7 @@ def aimed_at(
 
 
 def counts_for(tx: Transaction, ids: Collection[str], before: float) -> dict[str, tuple[int, float]]:
-    """For each of these people, how many rows name them, and the time of the oldest."""
+    """Returns for each of these people how many rows name them, and the time of the oldest."""
     sql = (
         f"SELECT target, count(*), min(at) FROM tactful_pending WHERE {_BY_TARGET} AND tenant = '' AND at < ? "
         "AND fault IS NULL GROUP BY target"
@@ -88,7 +88,7 @@ def steps_of(tx: Transaction, events: list[int]) -> list[Target]:
 
 
 def lock_standing(tx: Transaction, targets: list[Target]) -> list[Target]:
-    """Those of these rows that are still there. It waits for a worker that has one, which then has removed it."""
+    """Locks the rows that are still there. It waits for a worker that has one, which then has removed it."""
     if not targets:
         return []
     times, keys = [each.at for each in targets], {each[:_KEY_FIELDS] for each in targets}
@@ -105,7 +105,7 @@ def set_aside_for(tx: Transaction, ids: Collection[str]) -> set[tuple[int, str]]
 
 
 def escalating(tx: Transaction, events: list[int]) -> set[int]:
-    """Those of the events that have a step of an escalation still to come."""
+    """Returns the events that have a step of an escalation still to come."""
     return set(tx.column("SELECT event FROM tactful_pending WHERE event IN ? AND step IS NOT NULL", events))
 
 

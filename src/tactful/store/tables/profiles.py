@@ -18,12 +18,12 @@ _decode = msgspec.json.Decoder(Recipient).decode
 
 
 def described(tx: Transaction, ids: Collection[str]) -> dict[str, Recipient]:
-    """Their profiles alone, and only of those who have one."""
+    """Loads only profiles, and leaves out the people who have none."""
     return {id: _decode(profile) for id, profile in tx.rows(_SELECT, list(ids))} if ids else {}
 
 
 def load(tx: Transaction, ids: Collection[str]) -> dict[str, Recipient]:
-    """With their presence, and without their rules."""
+    """Loads people with their presence, and without their rules."""
     found = described(tx, ids)
     people = {id: found.get(id) or Recipient(id) for id in ids}
     for id, presence, since in recipients.presences(tx, list(ids)) if ids else ():
@@ -32,7 +32,7 @@ def load(tx: Transaction, ids: Collection[str]) -> dict[str, Recipient]:
 
 
 def lock(tx: Transaction, ids: Collection[str]) -> dict[str, Recipient]:
-    """For a change to their profiles or rules. Someone who has no profile gets an empty one."""
+    """Locks people for a change to their profiles or rules. Someone who has no profile gets an empty one."""
     locked: dict[str, Recipient] = {}
     missing = sorted(ids)
     while missing:

@@ -14,7 +14,7 @@ _UPSERT = "(channel, position) DO UPDATE SET " + ", ".join(
 
 
 def load(tx: Transaction) -> list[ProviderState]:
-    """Only those that have ever had a rate or trouble."""
+    """Only providers that have ever had a rate or trouble are stored."""
     return [ProviderState(*row) for row in tx.rows(f"SELECT {_COLUMNS} FROM tactful_providers")]
 
 
@@ -33,7 +33,7 @@ def save(tx: Transaction, providers: Iterable[ProviderState]) -> None:
 
 
 def probe_at_once(tx: Transaction, channel: str | None = None) -> None:
-    """It takes the workers' lock, or one that had just loaded the states would save the old time again."""
+    """This takes the workers' lock, or a worker that had just loaded the states would save the old time again."""
     for name in sorted({each.channel for each in load(tx) if each.state != "up" and channel in (None, each.channel)}):
         tx.lock(f"providers {name}")
         tx.run("UPDATE tactful_providers SET next_probe = 0 WHERE state <> 'up' AND channel = ?", name)

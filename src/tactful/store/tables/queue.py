@@ -47,7 +47,10 @@ def open_in(tx: Transaction, lane_keys: Collection[int]) -> list[QueuedMessage]:
 
 
 def unsent_for(tx: Transaction, recipients: Collection[str], *holds: str) -> list[QueuedMessage]:
-    """Those that are neither in flight nor merely queued behind another; with `holds`, only those so held."""
+    """Loads the messages that are neither in flight nor queued behind another.
+
+    With `holds`, it loads only the messages that are so held.
+    """
     condition = "recipient IN ? AND state || '' IN ('waiting', 'retrying') AND fault IS NULL"
     if not recipients:
         return []
@@ -62,7 +65,7 @@ def ids_for(tx: Transaction, recipient: str, limit: int = 2**62) -> list[int]:
 
 
 def recipients_among(tx: Transaction, ids: Collection[str]) -> list[str]:
-    """Those of these people who have any message."""
+    """Returns those of these people who have any message."""
     has_one = "(SELECT 1 FROM tactful_queue WHERE recipient = people.id LIMIT 1) = 1"
     return tx.column(f"SELECT id FROM {tx.listed('people', 'id')} WHERE {has_one}", list(ids)) if ids else []
 
@@ -94,7 +97,7 @@ def recipients_held_by(tx: Transaction, *holds: str) -> list[str]:
 
 
 def with_sensitive(tx: Transaction, events: list[int]) -> set[int]:
-    """Those of the sensitive events that still have a message."""
+    """Returns the sensitive events that still have a message."""
     sql = (
         "SELECT DISTINCT sensitive_event FROM tactful_queue WHERE sensitive_event IN ? AND sensitive_event IS NOT NULL"
     )
@@ -189,5 +192,5 @@ def restore_set_aside(tx: Transaction, now: float) -> int:
 
 
 def grow(tx: Transaction, ids: Collection[int], size_bytes: int) -> None:
-    """After an event in these messages has become larger."""
+    """Adds to the size of these messages, after an event in them has become larger."""
     tx.run("UPDATE tactful_queue SET size_bytes = size_bytes + ? WHERE id IN ?", size_bytes, list(ids))

@@ -35,7 +35,7 @@ def lock_known(tx: Transaction, id: str) -> bool:
 
 
 def presences(tx: Transaction, ids: list[str]) -> list[tuple[str, Presence, float]]:
-    """Of those who have ever had one."""
+    """People who have never had a presence are left out."""
     sql = "SELECT id, presence, presence_since FROM tactful_recipients WHERE id IN ? AND presence IS NOT NULL"
     return tx.rows(sql, ids)
 

@@ -19,7 +19,7 @@ def load_all(tx: Transaction, people: Collection[Recipient]) -> None:
 
 
 def load_named(tx: Transaction, person: Recipient, names: Collection[str]) -> None:
-    """Only the rules for these patterns and threads."""
+    """Loads only the rules for these patterns and threads."""
     sql = f"SELECT {_COLUMNS} FROM tactful_rules WHERE recipient = ? AND name IN ?"
     _attach({person.id: person}, tx.rows(sql, person.id, list(names)))
 

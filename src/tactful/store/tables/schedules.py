@@ -35,7 +35,7 @@ def lock(tx: Transaction, names: Collection[str]) -> dict[str, Schedule]:
 
 
 def lock_due(tx: Transaction, now: float, limit: int, size_bytes: int, only_ending: bool) -> list[Schedule]:
-    """At least one, however large. It passes over those that another worker is performing."""
+    """Takes at least one due schedule, however large, and passes over those that another worker is performing."""
     due = f"due IS NOT NULL AND due <= ?{_ENDING if only_ending else ''}"
     sql = f"SELECT name, size_bytes FROM tactful_schedules s WHERE {due} ORDER BY due LIMIT ?"
     sizes: dict[str, int] = dict(tx.rows(sql + tx.locking("s", skip=True), now, limit))

@@ -42,7 +42,7 @@ def lift(tx: Transaction, key: str, reasons: Collection[SuppressionReason] | Non
 
 
 def remove(tx: Transaction, rows: Collection[SuppressionRow]) -> None:
-    """These very ones, and none of their addresses' others."""
+    """Removes exactly these suppressions, and leaves their addresses' others."""
     tx.delete("tactful_suppressions", "key, reason, tenant, pattern", [row[:4] for row in rows])
 
 

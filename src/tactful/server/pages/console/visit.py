@@ -31,11 +31,11 @@ class ConsoleVisit(Visit):
 
     @property
     def cursor(self) -> str | None:
-        """Of a list that is ordered by id."""
+        """The cursor of a list that is ordered by id."""
         return IdQuery.parse({"id": self.query["cursor"]}).id if "cursor" in self.query else None
 
     def given(self, *names: str) -> dict[str, Any]:
-        """Those of these fields that the query has."""
+        """Returns those of these fields that the query has."""
         return {name: self.query[name] for name in names if name in self.query}
 
     def page(self, template: str, status: int = 200, /, **values: object) -> Response:

@@ -45,7 +45,7 @@ def copy_ended(tx: Transaction) -> None:
 
 
 def copy_waiting(tx: Transaction) -> None:
-    """One that was in flight keeps its lease, and is taken over when that ends."""
+    """A message that was in flight keeps its lease, and is taken over when that ends."""
     is_planned = "state = 'waiting' AND attempts = 0 AND coalesce(hold, '') <> 'rate_limit'"
     # An item with a thread needs a row, by which its thread finds it.
     first = f"CASE count WHEN 1 THEN (SELECT n.id FROM {_ITEMS} AND n.thread IS NULL LIMIT 1) END"

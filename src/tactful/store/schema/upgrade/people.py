@@ -60,7 +60,7 @@ def copy(tx: Transaction) -> None:
 
 
 def _save_rules(tx: Transaction, people: _People) -> None:
-    """Also counts each person's scopes."""
+    """Stores these people's rules, and counts each person's scopes."""
     changes: dict[rules.RuleKey, Rule] = {}
     for person, old in people:
         # Of two spellings of one pattern, the rule for the normal one comes last and stands.
