@@ -9,6 +9,7 @@ import pytest
 from tactful import Outcome
 from tactful.engine.workers.threaded import running
 from tests.support.server import eventually
+from tests.support.turns import HandWorker, tell, titles
 
 CONCURRENCY, QUICK, EVENTS = 4, 200, 500
 
@@ -102,3 +103,17 @@ def test_an_ending_worker_leaves_nothing_claimed(stalled, ending):
     history = stored(app, "tactful_history")
     assert history.total() == len(receiver.titles)
     assert history.total() + stored(app).total() == EVENTS
+
+
+def test_a_claim_that_was_given_back_keeps_its_place_in_its_recipients_line(make):
+    app = make()
+    worker = HandWorker(app)
+    tell(app, "first", "second")
+    [prefetched] = worker.claim()
+    prefetched.is_given_back = True
+    worker.step([prefetched])
+    for title in ("first", "second"):
+        claimed = worker.claim()
+        assert titles(claimed) == [title]
+        assert worker.claim() == []
+        worker.finish(claimed)

@@ -311,4 +311,5 @@ class Claimer:
 
 
 def _is_in_line(message: QueuedMessage) -> bool:
-    return not message.attempts and not message.is_urgent
+    """A prefetched claim that was given back has left nothing in the log, so the first attempt is still to come."""
+    return not message.log and not message.is_urgent

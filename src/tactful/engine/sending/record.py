@@ -46,7 +46,8 @@ def record(work: UnitOfWork, channel: str, deliveries: list[Delivery], watch: Pr
 def _concluded(
     work: UnitOfWork, table: ChannelSettings, delivery: Delivery, states: list[ProviderState]
 ) -> QueuedMessage:
-    message = replace(delivery.job, tried_at=delivery.at)  # a copy, since the transaction may run again
+    tried_at = delivery.job.tried_at if delivery.is_given_back else delivery.at
+    message = replace(delivery.job, tried_at=tried_at)  # a copy, since the transaction may run again
     retry.add_to_log(message, delivery.attempts)
     if delivery.message:
         message.template = delivery.message.template
@@ -58,7 +59,7 @@ def _concluded(
             for address, outcome in delivery.outcomes
             if outcome.status not in ("retry", "paused")
         ]
-        message.state, message.settled = "retrying", message.settled + done
+        message.state, message.settled = "retrying" if message.log else "waiting", message.settled + done
     else:
         message.state = retry.final_state(message) if message.count or message.has_reached_someone else "skipped"
         message.hold, message.finished_at = None, work.now

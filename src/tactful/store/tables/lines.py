@@ -10,7 +10,7 @@ from tactful.store.tables.jobs import CLAIMABLE
 # A first attempt that is not urgent is what the recipient's other messages wait behind.
 _IN_LINE = f"FROM tactful_queue WHERE recipient = people.id AND channel = ? AND priority + 0 >= {NORMAL}"
 # The subquery hides the state from the planner, which would walk all of the channel's leases for each person.
-_LEADING = f"SELECT 1 {_IN_LINE} AND state = (SELECT 'sending') AND attempts = 1"
+_LEADING = f"SELECT 1 {_IN_LINE} AND state = (SELECT 'sending') AND log IS NULL"
 
 
 class Line(NamedTuple):
