@@ -75,6 +75,25 @@ def test_a_fault_of_the_account_pauses_all_workers_and_costs_no_message(make, cl
     assert count(app, "sent") == 100
 
 
+@pytest.mark.parametrize("severity", ["info", "critical"])
+def test_a_message_that_always_draws_a_pause_is_not_every_probe(make, clock, severity):
+    app = make()
+    worker = HandWorker(app)
+    tell(app, "odd", to=None, severity=severity)
+    worker.finish(worker.claim(), WRONG_PASSWORD)
+    tell(app, *numbered(5), to=None)
+    run_for(worker, clock, 61, lambda each: WRONG_PASSWORD if each.job.recipient == "odd" else "sent")
+    assert count(app, "sent") == 5
+
+
+def test_the_probes_of_a_long_pause_keep_a_threads_order(make, clock):
+    app = make()
+    worker = HandWorker(app)
+    tell(app, "FIRING", "RESOLVED", thread="disk")
+    assert {title for _, title, _ in run_for(worker, clock, 1200, lambda _: WRONG_PASSWORD)} == {"FIRING"}
+    assert [title for _, title, _ in run_for(worker, clock, 61, lambda _: "sent")] == ["FIRING", "RESOLVED"]
+
+
 def test_only_one_probe_is_out_at_a_time_and_an_earlier_success_ends_no_pause(make, clock):
     app = make()
     tell(app, *numbered(20), to=None)

@@ -191,15 +191,13 @@ class ChannelQueue(JobQueue[Delivery]):
             provider is chosen and soonest <= work.now
         ):
             return
-        taken: list[Delivery] = []
-        # A probe may hang, so it is the least urgent message that will serve, unless nothing else can go.
-        for priority in sorted(due, reverse=chosen is not None):
+        taken = [] if chosen else claimer.take_probe(sorted(due)) or self._retake(claimer, next_due, capacity, work.now)
+        # A probe may hang, so while other messages can go it is the least urgent one that will serve.
+        for priority in sorted(due, reverse=True) if chosen else ():
             if not taken and provider is chosen:
                 taken = claimer.take_early(priority)
             elif not taken and due[priority] <= work.now:
                 taken = claimer.take_due(lines.lock_due(work.tx, self.name, priority, work.now, 1), 1)
-        if not taken and chosen is None:
-            taken = self._retake(claimer, next_due, capacity, work.now)
         if taken or provider is chosen:
             longest = self._tables[provider.position].timeout if taken else 0.0
             health.note_probe(provider, longest, work.now)

@@ -18,6 +18,7 @@ from tactful.rules.addresses import passes_staging, usable_addresses
 from tactful.rules.holds import own_hold
 from tactful.rules.hosts import Restraint
 from tactful.rules.planner import leaving_order
+from tactful.rules.threads import age
 from tactful.store.reports import inbox
 from tactful.store.tables import lines, queue
 
@@ -73,6 +74,17 @@ class Claimer:
         return self._take(
             lines.lock_retries(self._work.tx, self._channel, priority, _PROBE_CANDIDATES), 1, least_recently_tried
         )
+
+    def take_probe(self, priorities: list[int]) -> list[Delivery]:
+        """Recipients take turns as a paused provider's probe, since the cause may lie in one of them after all."""
+
+        def next_in_turn(found: list[QueuedMessage]) -> list[QueuedMessage]:
+            oldest = {each.recipient: each for each in sorted(filter(self._is_due, found), key=age, reverse=True)}
+            return sorted(oldest.values(), key=lambda each: (each.tried_at or 0.0, leaving_order(each)))[:1]
+
+        tx, now = self._work.tx, self._work.now
+        ids = [id for each in priorities for id in lines.lock_due(tx, self._channel, each, now, _PROBE_CANDIDATES)]
+        return self._take(ids, 1, next_in_turn)
 
     def take_fresh(self, loader: QueueLoader, room: int) -> list[Delivery]:
         """Takes the messages that fan-out has just made and that wait for nothing, before they are stored."""
