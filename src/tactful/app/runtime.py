@@ -1,4 +1,4 @@
-"""The half of `Tactful` that is about running: set-up, the application's own code, and workers."""
+"""The base of `Tactful`, which has all but its calls: set-up, the application's own code, and workers."""
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from tactful.model.errors import InvalidInput
 
@@ -39,3 +39,6 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Say what would happen, and change nothing.")]
 Limit = Annotated[int, option("N", "How many to show on a page.")]
 Cursor = Annotated[str | None, option("CURSOR", "Go on from where the last page ended.", "--cursor")]
+EventBody = Annotated[str | None, Argument(metavar="BODY", help="The text below the title; - is standard input.")]
+EventAudience = Annotated[list[str] | None, option("ID", "A recipient or group:NAME. Repeatable. Default: owner.")]
+EventTenant = Annotated[str | None, option("ID", "The customer or workspace that it belongs to.")]

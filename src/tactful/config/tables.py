@@ -10,7 +10,7 @@ from tactful.config.channels import TYPES, settings_class
 from tactful.config.channels.base import ChannelSettings
 from tactful.config.settings import AmqpSettings, Settings, TopLevel
 from tactful.config.sources import SourceSettings, source_from_table
-from tactful.config.topics import EVERY_TOPIC, Topics, TopicTable, ViaTable
+from tactful.config.topics import EVERY_TOPIC, Topics, TopicTable, ViaTable, table_name
 from tactful.model.errors import InvalidInput
 from tactful.model.input import shown, suggestion
 from tactful.model.names import BUILT_IN_CHANNELS, check_pattern, parse_name
@@ -153,7 +153,7 @@ def _check_mandatory(topics: Topics) -> None:
 def _check_fallbacks(topics: Topics, channels: list[str]) -> None:
     for pattern, table in topics.tables.items():
         for channel, keys in [(None, table), *table.via.items()]:
-            field = f'topics."{pattern}"' + (f".via.{channel}" if channel else "") + ".fallback_for"
+            field = f"{table_name(pattern, channel)}.fallback_for"
             if keys.fallback_for and keys.fallback_for not in channels:
                 hint = suggestion(keys.fallback_for, channels)
                 raise InvalidInput(f"no outbound channel is named {shown(keys.fallback_for)}{hint}", field)

@@ -201,5 +201,10 @@ class Topics:
         for breadth, pattern in enumerate(patterns_of(topic)):
             if table := self.tables.get(pattern):
                 if channel in table.via:
-                    yield f'topics."{pattern}".via.{channel}', table.via[channel], True, breadth
-                yield f'topics."{pattern}"', table, False, breadth
+                    yield table_name(pattern, channel), table.via[channel], True, breadth
+                yield table_name(pattern), table, False, breadth
+
+
+def table_name(pattern: str, channel: str | None = None) -> str:
+    """The name of a topic's table, or of its `via` table for a channel, as the configuration spells it."""
+    return f'topics."{pattern}"' + (f".via.{channel}" if channel else "")

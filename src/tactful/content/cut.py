@@ -19,9 +19,9 @@ def cut_characters(text: str, limit: int, ellipsis: str = "…") -> str:
     return _whole_graphemes(text, limit - len(ellipsis)) + ellipsis if limit >= len(ellipsis) else ""
 
 
-def cut_bytes(text: str, limit: int, ellipsis: str = "…") -> str:
+def cut_bytes(text: str, limit: int) -> str:
     """Cuts the text to at most `limit` bytes of UTF-8."""
-    return cut_to_fit(text[: limit + 1], lambda candidate: len(candidate.encode()) <= limit, ellipsis)
+    return cut_to_fit(text[: limit + 1], lambda candidate: len(candidate.encode()) <= limit)
 
 
 def cut_to_fit(text: str, fits: Callable[[str], bool], ellipsis: str = "…") -> str:

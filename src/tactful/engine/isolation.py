@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.model.errors import ConfigError, StorageError, frames_of
+from tactful.model.storable import storable
 
 log = logging.getLogger("tactful")
 
@@ -63,4 +64,4 @@ def isolate(
 
 
 def _cause(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}"[:300].encode(errors="replace").decode().replace("\0", "")
+    return storable(f"{type(error).__name__}: {error}"[:300])

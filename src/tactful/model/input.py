@@ -67,8 +67,8 @@ def _step(step: int | str) -> str:
     return f".{step}" if step.isprintable() and 0 < len(step) <= 60 else f".{shown(step)}"
 
 
-def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
-    nearest = get_close_matches(word[:100], list(known), n=1, cutoff=cutoff)
+def suggestion(word: str, known: Iterable[str]) -> str:
+    nearest = get_close_matches(word[:100], list(known), n=1)
     return f"; did you mean {nearest[0]!r}?" if nearest else ""
 
 

@@ -99,9 +99,13 @@ def _refuse_number(value: object) -> object:
     return value.strip() if isinstance(value, str) else value
 
 
-def _check_instant(value: datetime) -> datetime:
+def check_offset(value: datetime) -> None:
     if value.utcoffset() is None:
         raise ValueError(f"{value.isoformat()} has no offset: add one, such as Z or +01:00")
+
+
+def _check_instant(value: datetime) -> datetime:
+    check_offset(value)
     if not 1970 <= value.year <= 9000:
         raise ValueError("should be between the years 1970 and 9000")
     return value

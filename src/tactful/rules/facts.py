@@ -12,7 +12,7 @@ from tactful.model.tenant import Tenant
 
 
 class Remembered(NamedTuple):
-    """A change to what is recent."""
+    """A new value for one key of `Recent`, which the engine has yet to store."""
 
     recipient: str
     expires_at: float

@@ -10,7 +10,7 @@ from tactful.rules.routing import channels_of
 from tactful.rules.stored import Ending, Standing
 
 _UNREACHABLE = ("no_address", "suppressed")
-_STANDBY_RECHECK = 86400.0  # a change of the message before it makes it due sooner
+_STANDBY_RECHECK = 86400.0  # A change of the message that it awaits makes a fallback due sooner.
 
 
 class Needed(NamedTuple):

@@ -29,7 +29,7 @@ def once_key(item: QueuedItem, facts: Facts) -> int | None:
 
 
 def already_told(item: QueuedItem, lane: Lane, facts: Facts, tried_at: float | None = None) -> Skip | None:
-    """What `once` makes of an item that would otherwise wait in this lane. Its own last attempt does not count."""
+    """Returns the skip, if `once` keeps the item from waiting in this lane. Its own last attempt does not count."""
     if lane.urgent or lane.is_digest or (key := once_key(item, facts)) is None:
         return None
     # An item under `after` is judged when it counts as accepted, since the person may look before then.

@@ -1,6 +1,6 @@
 """Giving messages the times that their holds ask for, and finding whether one that is due may leave."""
 
-from tactful.model.job import ENDED
+from tactful.model.job import ENDED, JobState
 from tactful.model.queue import QueuedItem, QueuedMessage
 from tactful.rules.constraints import catch_up_for, constraint_on, constraints_in
 from tactful.rules.holds import UNPLANNED, held_back, hold_of, waits_for_presence, window_end
@@ -17,12 +17,11 @@ def set_time(packer: Packer, message: QueuedMessage) -> None:
         return
     if due <= now:
         due = max(due, message.oldest) if message.due is None else min(message.due, now)
-    state = "retrying" if message.attempts else "waiting"
+    state: JobState = "retrying" if message.attempts else "waiting"
     if (due, hold, state, ready_at) != (message.due, message.hold, message.state, message.ready_at):
         if ready_at < message.ready_at or hold != message.hold:
             packer.awaited[message] = None
-        message.due, message.hold, message.ready_at = due, hold, ready_at
-        message.state = "retrying" if message.attempts else "waiting"
+        message.due, message.hold, message.state, message.ready_at = due, hold, state, ready_at
         packer.changed[message] = None
 
 

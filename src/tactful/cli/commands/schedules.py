@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Context, Typer
 
-from tactful.cli.options import Config, Json, examples, given, option
+from tactful.cli.options import Config, EventAudience, EventBody, EventTenant, Json, examples, given, option
 from tactful.cli.output import local_time, note, say, say_json, say_table, short
 from tactful.model.errors import NotFound
 
@@ -54,10 +54,10 @@ def set_schedule(
     name: Named,
     cron: Annotated[str, Argument(metavar="CRON", help="Five fields, in quotation marks.")],
     title: Annotated[str | None, Argument(metavar="TITLE", help="Of the event. Default: the topic.")] = None,
-    body: Annotated[str | None, Argument(metavar="BODY", help="The text below the title; - is standard input.")] = None,
-    to: Annotated[list[str] | None, option("ID", "A recipient or group:NAME. Repeatable. Default: owner.")] = None,
+    body: EventBody = None,
+    to: EventAudience = None,
     topic: Annotated[str | None, option("NAME", "Default: general.")] = None,
-    tenant: Annotated[str | None, option("ID", "The customer or workspace that it belongs to.")] = None,
+    tenant: EventTenant = None,
     call: Annotated[str | None, option("JSON", "A whole notify or submit. The options fill in the rest.")] = None,
     timezone: Annotated[str | None, option("ZONE", "What CRON is read in. Default: the configuration's.")] = None,
     until: Annotated[str | None, option("TIME", "Not after this: 2027-06-30T00:00Z, or +30d.")] = None,

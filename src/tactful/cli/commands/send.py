@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option, Typer
 
-from tactful.cli.options import App, Config, Json, examples, given, option
+from tactful.cli.options import App, Config, EventAudience, EventBody, EventTenant, Json, examples, given, option
 
 commands = Typer()
 
@@ -21,10 +21,10 @@ commands = Typer()
 )
 def send(
     title: Annotated[str | None, Argument(metavar="TITLE", help="Default: the topic.")] = None,
-    body: Annotated[str | None, Argument(metavar="BODY", help="The text below the title; - is standard input.")] = None,
-    to: Annotated[list[str] | None, option("ID", "A recipient or group:NAME. Repeatable. Default: owner.")] = None,
+    body: EventBody = None,
+    to: EventAudience = None,
     topic: Annotated[str | None, option("NAME", "Default: general, or the feed's name.")] = None,
-    tenant: Annotated[str | None, option("ID", "The customer or workspace that it belongs to.")] = None,
+    tenant: EventTenant = None,
     action: Annotated[list[str] | None, option("LABEL=LINK", "A button. Up to three.")] = None,
     link: Annotated[str | None, option("URL", "Where a click leads.")] = None,
     data: Annotated[str | None, option("JSON", "An object for templates and webhooks.")] = None,

@@ -15,6 +15,7 @@ from tactful.model.errors import InvalidInput
 from tactful.model.queue import QueuedMessage
 from tactful.model.recipient import Address
 from tactful.model.results import SuppressionPage, SuppressionReport
+from tactful.model.storable import storable
 from tactful.model.times import as_datetime
 from tactful.model.words import SuppressionReason
 from tactful.rules.delivery import deliveries_of, logged_address, report_key
@@ -43,7 +44,7 @@ def report(engine: Engine, calls: Sequence[Report]) -> None:
     for position, call in enumerate(calls):
         try:
             table = outbound_channel(engine.settings, call.channel, "channel")
-            detail = call.detail and call.detail[:_DETAIL_LENGTH].encode(errors="replace").decode().replace("\0", "")
+            detail = call.detail and storable(call.detail[:_DETAIL_LENGTH])
             checked.append(_Checked(call, table, reported_address(table, call.address), detail))
         except InvalidInput as error:
             raise error.at(position) from None

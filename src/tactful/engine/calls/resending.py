@@ -126,3 +126,9 @@ def restore_set_aside(work: UnitOfWork) -> None:
     if pending.set_aside(work.tx, 1):
         pending.lock(work.tx, exclusive=True)
         work.wakes |= bool(pending.restore_set_aside(work.tx, _MOST_RESTORED))
+
+
+def restore_if_any(engine: Engine) -> None:
+    """Reads first, so that nothing is written while no event is set aside."""
+    if engine.read(lambda work: pending.set_aside(work.tx, 1)):
+        engine.write(restore_set_aside)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tactful.config.settings import Settings
-from tactful.config.topics import EVERY_TOPIC, TopicSettings, ViaTable
+from tactful.config.topics import EVERY_TOPIC, TopicSettings, ViaTable, table_name
 from tactful.engine.doctor.finding import Finding
 from tactful.model.names import BUILT_IN_CHANNELS, patterns_of
 
@@ -23,7 +23,7 @@ def idle_keys(settings: Settings) -> Iterator[Finding]:
             covered[wider].append(pattern)
     for pattern, table in tables.items():
         for channel, own in [(None, table), *table.via.items()]:
-            source = f'topics."{pattern}"' + (f".via.{channel}" if channel else "")
+            source = table_name(pattern, channel)
             for key in sorted(own.model_fields_set - {"via"}):
                 if _asks_for_something(own, key) and (cause := _cause(settings, covered[pattern], channel, key)):
                     yield Finding("topics", "warning", f"{source}.{key} has no effect: {cause}", "remove it")

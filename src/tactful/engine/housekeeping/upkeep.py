@@ -11,28 +11,27 @@ from typing import cast
 
 import msgspec
 
-from tactful.engine.calls.resending import restore_set_aside
+from tactful.engine.calls.resending import restore_if_any
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.housekeeping.statistics import merge_tallies
 from tactful.engine.housekeeping.sweep import COUNTED, Position, Sweep
 from tactful.engine.isolation import SET_ASIDE_FOR
 from tactful.engine.personal.tabs import expire_tabs
-from tactful.engine.planning.wiping import wipe_spent
+from tactful.engine.planning.wiping import wipe_if_any, wipe_spent
 from tactful.model.errors import StorageError
 from tactful.store.drivers.transaction import to_json
 from tactful.store.maintenance import upkeep
-from tactful.store.tables import events, pending
 
 log = logging.getLogger("tactful")
 
 TICK = 3.0
-_TURN_LEASE = 60.0  # after which another worker takes over from one that died in a sweep
+_TURN_LEASE = 60.0  # After this, another worker takes over from one that died in a sweep.
 _LONGEST_PAUSE = 3600.0
 # Rest, as a multiple of the time worked: after a step that deleted, one that found nothing, and a whole sweep.
 _REST_AFTER_DELETING, _REST_AFTER_LOOKING, _REST_AFTER_SWEEP = 0.5, 2, 300
 # What a program with no worker does of a sweep in one call.
 _STEPS_IN_PASSING, _DELETED_IN_PASSING = 60, 2000
-_LARGEST_REWRITE = 256 * 2**20  # unasked, since every writer waits for it
+_LARGEST_REWRITE = 256 * 2**20  # Upkeep rewrites no larger file, since every writer waits meanwhile.
 
 
 def clean_up(engine: Engine, dry_run: bool = False) -> dict[str, int]:
@@ -64,8 +63,8 @@ def in_passing(engine: Engine) -> Iterator[None]:
 
     What was set aside gets another try now and then.
     """
-    if _has_passed(engine, "restored at", SET_ASIDE_FOR) and engine.read(lambda work: pending.set_aside(work.tx, 1)):
-        engine.write(restore_set_aside)
+    if _has_passed(engine, "restored at", SET_ASIDE_FOR):
+        restore_if_any(engine)
     yield
     _keep_up_briefly(engine)
 
@@ -74,8 +73,7 @@ def _keep_up_briefly(engine: Engine) -> None:
     """Does a bounded part of a worker's upkeep, which a later call goes on with."""
     if not _has_passed(engine, "kept up at", TICK):
         return
-    if engine.read(lambda work: events.has_unwiped(work.tx)):
-        engine.write(wipe_spent)
+    wipe_if_any(engine)
     if (start := _take_turn(engine)) is None:
         return
     is_tidy, sweep, count = not engine.write(_tidy), Sweep(engine), 0
@@ -90,7 +88,7 @@ def _keep_up_briefly(engine: Engine) -> None:
 
 
 def _has_passed(engine: Engine, name: str, seconds: float) -> bool:
-    """Whether this process has not been here for that long."""
+    """Whether that long has passed since this last returned true for the name, in this process."""
     now, last = engine.now(), cast(float | None, engine.caches.get(name))
     if has_passed := last is None or abs(now - last) >= seconds:
         engine.caches[name] = now

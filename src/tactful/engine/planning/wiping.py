@@ -1,6 +1,6 @@
 """Wiping the content of sensitive events as soon as nothing needs it."""
 
-from tactful.engine.core import UnitOfWork
+from tactful.engine.core import Engine, UnitOfWork
 from tactful.store.tables import events, pending, queue
 
 _AT_ONCE = 2000
@@ -18,3 +18,9 @@ def wipe_spent(work: UnitOfWork, ids: list[int] | None = None) -> None:
     spent = [event for id, event in loaded.items() if id in expired or not event.content.staged]
     events.wipe(tx, spent)
     work.wiped |= bool(spent)
+
+
+def wipe_if_any(engine: Engine) -> None:
+    """Reads first, so that an installation with no sensitive content writes nothing."""
+    if engine.read(lambda work: events.has_unwiped(work.tx)):
+        engine.write(wipe_spent)

@@ -20,6 +20,7 @@ from tactful.model.errors import ComposeError, StorageError, frames_of
 from tactful.model.job import Attempt
 from tactful.model.message import Message, Outcome
 from tactful.model.recipient import Address
+from tactful.model.storable import storable
 from tactful.rules.delivery import logged_address
 
 log = logging.getLogger("tactful")
@@ -83,14 +84,14 @@ class Sender:
         return []
 
     def note(self, delivery: Delivery, address: Address, outcome: Outcome) -> None:
-        detail = outcome.detail and _storable(outcome.detail)
+        detail = outcome.detail and _for_the_log(outcome.detail)
         if delivery.job.sensitive_event:  # what follows the kind of reply may quote the content
             detail = _without_content(detail, delivery)
             outcome = msgspec.structs.replace(outcome, detail=detail)
         elif notes := self._notes(delivery):
             detail = f"{detail or outcome.status} ({'; '.join(notes)})"
         delivery.outcomes.append((address, outcome))
-        provider_id = outcome.provider_id and _storable(outcome.provider_id)
+        provider_id = outcome.provider_id and _for_the_log(outcome.provider_id)
         delivery.attempts.append(
             Attempt(
                 self._now(), outcome.status, detail, logged_address(self.table, address), provider_id, self._provider
@@ -137,9 +138,9 @@ def _checked(outcome: Outcome) -> Outcome:
         return Outcome("failed", f"the channel returned no valid Outcome: {error}")
 
 
-def _storable(text: str) -> str:
+def _for_the_log(text: str) -> str:
     text = _SIGNED_LINK.sub(r"\1***", text[:_DETAIL_LENGTH])  # a reply may quote one, and a read key sees replies
-    return text.encode(errors="replace").decode().replace("\0", "")
+    return storable(text)
 
 
 def _without_content(detail: str, delivery: Delivery) -> str:

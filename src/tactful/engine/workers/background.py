@@ -9,13 +9,13 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from itertools import count
 
-from tactful.engine.calls.resending import restore_set_aside
+from tactful.engine.calls.resending import restore_if_any
 from tactful.engine.core import Engine
 from tactful.engine.isolation import SET_ASIDE_FOR
-from tactful.engine.planning.wiping import wipe_spent
+from tactful.engine.planning.wiping import wipe_if_any
 from tactful.model.errors import StorageError
 from tactful.model.ids import new_id
-from tactful.store.tables import events, pending, workers
+from tactful.store.tables import workers
 
 log = logging.getLogger("tactful")
 
@@ -67,15 +67,10 @@ class Heartbeat:
 
 async def wipe_and_restore(engine: Engine) -> None:
     """Wipes sensitive content that has expired, and now and then tries again what fan-out has set aside."""
-
-    def look(restores: bool) -> None:
-        if engine.read(lambda work: events.has_unwiped(work.tx)):
-            engine.write(wipe_spent)
-        if restores and engine.read(lambda work: pending.set_aside(work.tx, 1)):
-            engine.write(restore_set_aside)
-
     for tick in count():
-        await asyncio.to_thread(look, tick % round(SET_ASIDE_FOR / _WIPING_PAUSE) == 0)
+        await asyncio.to_thread(wipe_if_any, engine)
+        if tick % round(SET_ASIDE_FOR / _WIPING_PAUSE) == 0:
+            await asyncio.to_thread(restore_if_any, engine)
         await asyncio.sleep(_WIPING_PAUSE)
 
 

@@ -17,7 +17,7 @@ from tactful.model.errors import InvalidInput
 from tactful.model.input import InputModel, shown
 from tactful.model.mailbox import Mailbox
 from tactful.model.names import OWNER, Audience, Name, Names, Pattern, RecipientId, Topic
-from tactful.model.times import Instant
+from tactful.model.times import Instant, check_offset
 from tactful.model.words import AnyCase, Severity
 
 
@@ -138,8 +138,7 @@ def parse_position(value: object) -> Position:
         with suppress(ValueError):
             value = date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
     if isinstance(value, datetime):
-        if value.utcoffset() is None:
-            raise ValueError(f"{value.isoformat()} has no offset: add one, such as Z or +01:00")
+        check_offset(value)
         return Position("time", Decimal(str(value.timestamp())))
     if isinstance(value, date):
         return parse_position(datetime(value.year, value.month, value.day, tzinfo=UTC))
