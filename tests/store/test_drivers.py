@@ -68,7 +68,8 @@ def exercise(tx):
     assert tx.delete("things", "name, part", [("plain", part) for part in range(1, 700)]) == 598
     assert tx.insert("things", COLUMNS, []) == tx.update("things", "text", "id", []) == 0
     assert tx.delete("things", "id", []) == 0
-    assert tx.lock("name") and tx.lock_shards("name", [2, 1], wait=False) == [1, 2]
+    assert tx.lock("name")
+    tx.lock_shards("name", [2, 1])
     assert tx.has_table("things") and not tx.has_table("nothing")
     assert len(set(tx.next_ids(3))) == 3
     return len(stored(tx))

@@ -87,12 +87,10 @@ class PostgresTransaction(Transaction):
         taken = self.value(f"SELECT {function}(hashtextextended(current_schema() || ?, 0))", f" tactful {name}")
         return wait or bool(taken)
 
-    def lock_shards(self, name: str, numbers: Iterable[int], *, wait: bool = True) -> list[int]:
-        if not (wanted := sorted(set(numbers))):
-            return []
-        key = "hashtext(current_schema() || ?), shard"
-        taken = f"pg_advisory_xact_lock({key}) IS NOT NULL" if wait else f"pg_try_advisory_xact_lock({key})"
-        return self.column(f"SELECT shard FROM unnest(?::int[]) shard WHERE {taken}", wanted, f" tactful {name}")
+    def lock_shards(self, name: str, numbers: Iterable[int]) -> None:
+        if wanted := sorted(set(numbers)):
+            taken = "pg_advisory_xact_lock(hashtext(current_schema() || ?), shard) IS NOT NULL"
+            self.column(f"SELECT shard FROM unnest(?::int[]) shard WHERE {taken}", wanted, f" tactful {name}")
 
     def locking(self, alias: str, *, skip: bool = False) -> str:
         return f" FOR NO KEY UPDATE OF {alias}" + (" SKIP LOCKED" if skip else "")

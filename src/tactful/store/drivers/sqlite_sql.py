@@ -74,8 +74,8 @@ class SQLiteTransaction(Transaction):
     def lock(self, name: str, *, wait: bool = True, shared: bool = False) -> bool:
         return True
 
-    def lock_shards(self, name: str, numbers: Iterable[int], *, wait: bool = True) -> list[int]:
-        return sorted(set(numbers))
+    def lock_shards(self, name: str, numbers: Iterable[int]) -> None:
+        pass
 
     def locking(self, alias: str, *, skip: bool = False) -> str:
         return ""

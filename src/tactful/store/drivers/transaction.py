@@ -100,8 +100,8 @@ class Transaction(ABC):
         """Takes a named lock until the transaction ends. Shared holders keep out only those who do not share."""
 
     @abstractmethod
-    def lock_shards(self, name: str, numbers: Iterable[int], *, wait: bool = True) -> list[int]:
-        """Takes numbered locks in ascending order until the transaction ends, and returns the numbers that it got."""
+    def lock_shards(self, name: str, numbers: Iterable[int]) -> None:
+        """Takes numbered locks until the transaction ends, in ascending order so that two takers cannot deadlock."""
 
     @abstractmethod
     def locking(self, alias: str, *, skip: bool = False) -> str:
