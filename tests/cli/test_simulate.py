@@ -36,6 +36,12 @@ def test_the_timeline_is_in_the_recipients_zone(run, hook, steps):
     ]
 
 
+def test_a_run_with_no_message_says_why_as_send_does(run, hook, write):
+    steps = write("steps.jsonl", step("09:00:00", title="A", to="group:Staff"))
+    assert "group:Staff had no members" in run("simulate", steps).err
+    assert "group:Staff had no members" in run("send", "A", "--to", "group:Staff").err
+
+
 def test_against_shows_what_other_rules_would_change(run, configure, hook, steps):
     configure('[topics.news]\ndigest = "daily"', file="calm.toml", hook=hook.channel)
     out = run("simulate", steps, "--against", "calm.toml").out

@@ -1,21 +1,16 @@
 """What `send` does once its calls are stored: send in a worker's place if need be, and say how that went."""
 
-from itertools import islice
-
 from typer import Exit
 
 from tactful.app.calls import Tactful
 from tactful.cli.announcing import Announcer
+from tactful.cli.fates import outbound_fates, some_explanations, why_unsent
 from tactful.cli.files.spool import Spool
 from tactful.cli.output import complain, note, say, say_json
 from tactful.engine.workers.inline import Round, observe
 from tactful.model.counts import counted
-from tactful.model.errors import NotFound, TactfulError
-from tactful.model.names import BUILT_IN_CHANNELS
+from tactful.model.errors import TactfulError
 from tactful.model.results import Fate, Receipt
-
-_EVENTS_SHOWN = 5
-_RECIPIENTS_SHOWN = 10
 
 
 def acknowledge(announcer: Announcer, as_json: bool) -> None:
@@ -37,7 +32,8 @@ def follow_up(app: Tactful, receipts: Spool[Receipt], queue: bool, quiet: bool) 
     if app.is_off or queue:
         return
     result = send_unless_a_worker_does(app)
-    fates = _some_fates(app, receipts)
+    explanations = some_explanations(app, receipts)
+    fates = outbound_fates(explanations)
     if not quiet:
         for fate in fates if receipts.count == 1 else ():
             say(f"  {fate.recipient} {fate.channel}: {fate.text}")
@@ -53,8 +49,7 @@ def follow_up(app: Tactful, receipts: Spool[Receipt], queue: bool, quiet: bool) 
     if stuck := next((fate for fate in fates if fate.attempts and fate.state in ("failed", "waiting")), None):
         raise TactfulError(f"not sent to {stuck.recipient} on {stuck.channel}: {stuck.text}")
     if receipts.count and not result.sent and all(fate.state != "sent" for fate in fates):
-        reasons = "; ".join(f"{fate.recipient} {fate.channel}: {fate.text}" for fate in fates[:3])
-        note(f"Nothing was sent: {reasons or 'the audience is empty, or the topic has no outbound channel'}")
+        note(f"Nothing was sent: {why_unsent(explanations)}")
     report_waiting(result)
 
 
@@ -96,13 +91,3 @@ def _report_remarks(fates: list[Fate]) -> None:
 def report_waiting(result: Round) -> None:
     if result.waiting:
         note(f"Still waiting: {counted(result.waiting, 'message')}, for a worker or a later `tactful send`.")
-
-
-def _some_fates(app: Tactful, receipts: Spool[Receipt]) -> list[Fate]:
-    fates = []
-    for receipt in islice(receipts, _EVENTS_SHOWN):
-        try:
-            fates += app.explain(receipt.id, limit=_RECIPIENTS_SHOWN).fates
-        except NotFound:  # a later line deleted its recipient
-            continue
-    return [fate for fate in fates if fate.channel not in BUILT_IN_CHANNELS]

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from tactful.cli.output import say, short
+from tactful.cli.output import note, say, short
 from tactful.cli.replay import Run
 from tactful.model.counts import counted
 
@@ -25,6 +25,8 @@ def draw(run: Run) -> None:
     for recipient, lines in sorted(_lines(run).items()):
         _draw_one(recipient, run.zones[recipient], [(line, "●") for line in lines])
     say(_totals(run), bold=True)
+    if run.why_unsent:
+        note(f"Nothing was sent: {run.why_unsent}")
 
 
 def compare(run: Run, other: Run) -> None:
