@@ -36,6 +36,7 @@ def test_an_event_is_updated_moved_and_cancelled_within_its_tenant(run, refused,
 def test_cancelling_a_thread_for_one_person(run, refused):
     run("send", "Hello", "--topic", "chat.room", "--thread", "t", "--to", "ada", "--to", "bob")
     assert "give a key, a thread, or both" in refused("cancel", "chat.*")
+    assert "'*', tenant 'acme', to ['ada']" in refused("cancel", "*", "--tenant", "acme", "--to", "ada")
     run("cancel", "chat.*", "--thread", "t", "--to", "ada")
     assert (len(inbox("ada")), len(inbox("bob"))) == (0, 1)
 

@@ -106,6 +106,7 @@ def _perform(do: str, done: str, fields: dict[str, object], as_json: bool, confi
         say_json({done: found})
         raise Exit(int(not found))
     if not found:
-        sought = ", ".join(f"{name} {shown(fields[name])}" for name in ("topic", "key", "thread") if name in fields)
+        names = ("topic", "key", "thread", "tenant", "to")
+        sought = ", ".join(f"{name} {shown(fields[name])}" for name in names if name in fields)
         raise NotFound(f"no event has the {sought}" + ("" if "tenant" in fields else "; a tenant's needs --tenant"))
     say(f"{done.capitalize()}.")
