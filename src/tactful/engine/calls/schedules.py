@@ -30,6 +30,7 @@ from tactful.store.tables.schedules import Schedule
 log = logging.getLogger("tactful")
 
 _AT_ONCE = 1000
+_TIME_FIELD = "scheduled_at"
 
 
 @performs_together(SetSchedule)
@@ -95,6 +96,9 @@ def _checked(engine: Engine, fields: dict[str, Any]) -> Notify | Submit:
     """Makes now every check that performing the call will make."""
     call = _parsed(fields)
     if isinstance(call, Notify):
+        for field, key in ("send_at", "after"), ("expires_at", "expires"):
+            if getattr(call, field):
+                raise InvalidInput(f"is one fixed time, and this call recurs; set `{key}` on its topic", field)
         intake.check(engine, call)
     else:
         as_json(call.data, "data")
@@ -108,9 +112,13 @@ def _document(call: Notify | Submit) -> str:
 
 
 def _at(call: Notify | Submit, time: float) -> Notify | Submit:
-    if call.key is None:
+    """The call with its time in the key, and in the data where that asks for it."""
+    is_asked = isinstance(call.data, dict) and call.data.get(_TIME_FIELD, "") is None
+    if call.key is None and not is_asked:
         return call
-    return call.model_copy(update={"key": f"{call.key}:{as_datetime(time):%Y-%m-%dT%H:%M:%SZ}"})
+    written = f"{as_datetime(time):%Y-%m-%dT%H:%M:%SZ}"
+    changes: dict[str, object] = {"data": {**(call.data or {}), _TIME_FIELD: written}} if is_asked else {}
+    return call.model_copy(update=changes | ({"key": f"{call.key}:{written}"} if call.key else {}))
 
 
 def _people_in(call: Notify | Submit) -> set[str]:
