@@ -104,6 +104,15 @@ async def test_an_ntfy_server_that_takes_no_files_still_gets_the_text():
     assert [each.body for each in ntfy.received] == ["84.20 EUR"]
 
 
+@pytest.mark.parametrize("scheme", ["json", "form", "xml"])
+async def test_apprise_logs_in_with_utf8(scheme):
+    with HttpRecorder() as service:
+        url = f"{scheme}://zoë:p€ss@127.0.0.1:{service.port}/"
+        async with opened({"type": "apprise", "urls": {"ops": url}}) as channel:
+            assert (await send(channel, "ops")).status == "sent"
+    assert b64decode(service.received[0].headers["authorization"].split()[1]).decode() == "zoë:p€ss"
+
+
 async def test_apprise_passes_files_on_or_says_that_it_cannot():
     with FakeAppriseService() as service, HttpRecorder() as gotify:
         sent = (await deliver(service, attachments=FILES)).raw["attachments"]

@@ -3,6 +3,7 @@
 import logging
 from contextvars import ContextVar
 from functools import partial
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -47,6 +48,14 @@ for _name in "apprise", "urllib3.connection", "urllib3.connectionpool":
     logging.getLogger(_name).addFilter(_without_secrets)
 
 
+class _Utf8Login(apprise.NotifyBase):
+    """A plugin whose basic authentication is in UTF-8. Its HTTP library would write Latin-1, and raise on the rest."""
+
+    @property
+    def request_auth(self) -> Any:
+        return (self.user or "").encode(), (self.password or "").encode()
+
+
 class AppriseChannel(Channel[AppriseSettings]):
     """Sends through the Apprise plugin of a URL in the configuration."""
 
@@ -77,7 +86,10 @@ class AppriseChannel(Channel[AppriseSettings]):
         _secrets.set(self.settings.secrets())
         # `Apprise.add` would split one URL into several. Plugins keep state, so each send has its own.
         asset = apprise.AppriseAsset(app_id="Tactful", app_desc="Tactful", async_mode=False)
-        return apprise.Apprise.instantiate(self._urls[address], asset=asset)
+        service = apprise.Apprise.instantiate(self._urls[address], asset=asset)
+        if service and not f"{service.user}{service.password}".isascii():
+            service.__class__ = type(type(service).__name__, (_Utf8Login, type(service)), {})
+        return service
 
     def _send(self, message: Message, address: str) -> Outcome:
         if address not in self._urls:
