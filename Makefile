@@ -6,6 +6,9 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 RECIPES := tests/server/inbox/recipes
 
+# Tests start hundreds of processes, and without cached bytecode each would compile the whole source.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint
 
 run: $(VENV)/installed
