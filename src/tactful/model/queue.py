@@ -159,6 +159,7 @@ class QueuedMessage(Job, eq=False):
     template: str | None = None
     fault: str | None = None
     open: bool = False  # whether items may still join
+    stored_rare: object = None  # its seldom used columns as they were read, which need not be written back
     finished_at: float | None = None
     reason: SkipReason | None = None  # why all of it was skipped at the moment of sending
     # Those of its items that are in memory: all of them at a claim, and otherwise only those that matter.

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -18,6 +19,7 @@ _RARE = (
     "awaits, due_by, released, hurried, following_since, failures, step_at, retry_ends, not_before, tried_at, "
     "log, settled, template, fault"
 )
+_rare_of_row = itemgetter(*map(_FIELDS.index, _RARE.split(", ")))
 
 
 @lru_cache(maxsize=4096)
@@ -31,6 +33,7 @@ def _from_row(row: Row) -> QueuedMessage:
     message.lane = lane_of(stored.lane)
     message.log = jobs.log_of(stored.log)
     message.settled = msgspec.json.decode(stored.settled) if stored.settled else []
+    message.stored_rare = _rare_of_row(row)
     return message
 
 
@@ -153,7 +156,16 @@ def add(tx: Transaction, new: list[QueuedMessage]) -> None:
 
 
 def update(tx: Transaction, changed: list[QueuedMessage]) -> None:
-    tx.update(jobs.MESSAGES, f"{_PLAN}, {_RARE}", "id", [(*_plan(each), *_rare(each), each.id) for each in changed])
+    """Leaves out the rare columns where they are as they were read, as they are at most claims."""
+    plain, others = [], []
+    for m in changed:
+        if (rare := _rare(m)) == m.stored_rare:
+            plain.append((*_plan(m), m.id))
+        else:
+            others.append((*_plan(m), *rare, m.id))
+            m.stored_rare = None
+    tx.update(jobs.MESSAGES, _PLAN, "id", plain)
+    tx.update(jobs.MESSAGES, f"{_PLAN}, {_RARE}", "id", others)
 
 
 def delete(tx: Transaction, ids: list[int]) -> None:
