@@ -30,6 +30,7 @@ _FIRST_WINDOW, _OPENS_AFTER = 16, 1.0
 # Of this many claims one goes oldest first, so that small work cannot starve large work.
 _CLAIMS_PER_ROUND = 4
 _FAILED_AT_ONCE = 200
+_MOST_REVIEWED = 250
 
 
 class ChannelQueue(JobQueue[Delivery]):
@@ -52,7 +53,7 @@ class ChannelQueue(JobQueue[Delivery]):
         self._has_own_hosts = tables[0].shared_address() is None
         self._in_use = 0  # the position of the provider that got the last claim
         self._opens_at = math.inf
-        self._claims = 0
+        self._claims = self._more_to_review = 0
         self._bytes_in_flight = 0
 
     def capacity(self, limit: int, now: float) -> Capacity:
@@ -215,10 +216,15 @@ class ChannelQueue(JobQueue[Delivery]):
         self._claims += 1
         is_oldest_first = self._claims % _CLAIMS_PER_ROUND == 0
         ids: list[int] = []
+        to_send = 0
         for priority in sorted(due, key=lambda each: (each >= NORMAL, due[each] if is_oldest_first else each)):
             if (room := min(allowed, self._room_for(priority, capacity)) - len(ids) - len(retaken)) > 0:
-                ids += lines.lock_due(work.tx, self.name, priority, work.now, room)
-        return retaken + claimer.take_due(ids, len(ids))
+                found = lines.lock_due(work.tx, self.name, priority, work.now, room + self._more_to_review)
+                ids, to_send = ids + found, to_send + min(room, len(found))
+        taken = claimer.take_due(ids, to_send)
+        # While what is due only drops out or moves on, each claim reviews more of it than it has slots for.
+        self._more_to_review = min(2 * len(ids), _MOST_REVIEWED) if not taken else 0
+        return retaken + taken
 
     def _retake(self, claimer: Claimer, next_due: NextDue, capacity: Capacity, now: float) -> list[Delivery]:
         lapses_at = max(next_due.leases.get(self.name, math.inf), capacity.retakes_from)
