@@ -34,6 +34,17 @@ def row(tab, title):
     return tab.locator(".item", has_text=title)
 
 
+def double_click(target, between):
+    """A person's two clicks are far enough apart for the page to change, which `between` waits for."""
+    target.hover()
+    mouse = target.page.mouse
+    mouse.down()
+    mouse.up()
+    between()
+    mouse.down(click_count=2)
+    mouse.up(click_count=2)
+
+
 def set_token(tab, token):
     tab.locator("tactful-inbox").evaluate("(inbox, token) => inbox.token = token", token)
 

@@ -1,6 +1,6 @@
 // Pinned notifications, until they are dismissed.
 
-import { Content, single } from "./content.js";
+import { Content } from "./content.js";
 import { h, icon, keepingFocus, Rows, setText, showText } from "./dom.js";
 import { counted } from "./language.js";
 
@@ -69,7 +69,7 @@ class Pin {
     this.words = words;
     this.content = new Content(words, commands);
     this.sign = h("span", { class: "sign" });
-    const click = single(() => commands.mark("dismissed", this.content.item));
+    const click = () => commands.mark("dismissed", this.content.item);
     this.dismiss = h("button", { class: "round dismiss", title: words.dismiss, click }, icon("close"));
     this.element = h("div", { part: "pin" }, this.sign, this.content.element, this.dismiss);
   }

@@ -16,7 +16,7 @@ export class Content {
     const links = h("span", { class: "links" });
     const follow = (event, action) => commands.open(event, this.item, action);
     this.links = new Rows(links, (_, index) => index, () => new ActionLink(follow));
-    const acknowledge = single(() => commands.acknowledge(this.item));
+    const acknowledge = () => commands.acknowledge(this.item);
     this.acknowledge = h("button", { class: "action acknowledge", part: "action", click: acknowledge });
     this.actions = h("div", { class: "actions" }, this.acknowledge, links);
     this.element = h("div", { class: "text" }, this.title, this.body, this.expand, this.actions);
@@ -67,11 +67,6 @@ class ActionLink {
     setAttribute(this.element, "href", safeLink(action.link));
     setText(this.element, action.label);
   }
-}
-
-// The second half of a double click would undo the first, or hit the row that has moved up.
-export function single(listener) {
-  return (event) => event.detail !== 2 && listener(event);
 }
 
 // A link is followed with the left or the middle button.

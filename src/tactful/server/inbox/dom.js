@@ -100,6 +100,19 @@ export function keepingFocus(list, fallback, change) {
   focusFirst([focused, like, ...controls, fallback], { preventScroll: true });
 }
 
+// Drops the second half of a double click that began in one of `elements`. It would undo the first, or hit
+// whatever has come under the pointer since, which may be the page beneath.
+export function dropSecondClicks(elements, signal) {
+  let beganInside = false;
+  const look = (event) => {
+    if (event.detail === 2 && beganInside) {
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    } else beganInside = event.composedPath().some((node) => elements.includes(node));
+  };
+  addEventListener("click", look, { capture: true, signal });
+}
+
 // Unlike `:focus`, this also finds it while the window is in the background.
 export function focusedIn(element) {
   const { activeElement } = element.getRootNode();

@@ -6,6 +6,7 @@ import { Filters } from "./filters.js";
 import { isUnread, Row } from "./row.js";
 
 const GAP = 8;
+const DOUBLE_CLICK_TIME = 500;
 
 export class Panel {
   #filter = null; // the one last drawn
@@ -38,6 +39,7 @@ export class Panel {
       this.scroller,
       h("div", { class: "foot" }, this.alerts, h("slot", { name: "footer" })),
     );
+    this.scroller.addEventListener("pointerup", () => this.#holdHeight());
   }
 
   get isOpen() {
@@ -71,6 +73,12 @@ export class Panel {
     // A control that has just been hidden would leave the keyboard at the top of the page.
     const candidates = [focusedIn(this.element), this.filters.back, this.filters.topic];
     if (focused) focusFirst(candidates, { preventScroll: true });
+  }
+
+  // If the list shrank at once, the second half of a double click would fall outside it and close it.
+  #holdHeight() {
+    const minHeight = `${this.element.offsetHeight}px`;
+    this.element.animate([{ minHeight }, { minHeight }], DOUBLE_CLICK_TIME);
   }
 
   #drawList({ items, filter, hasMore, isGrouped }) {

@@ -1,6 +1,6 @@
 // One row of the list: a notification, or the newest of a thread.
 
-import { Content, single } from "./content.js";
+import { Content } from "./content.js";
 import { h, icon, safeLink, setText, showText } from "./dom.js";
 import { ago, counted, people } from "./language.js";
 
@@ -24,8 +24,8 @@ export class Row {
     this.topic = h("bdi");
     this.time = h("time");
     this.thread = h("button", { class: "plain thread", ...described, click: openThread });
-    this.toggle = h("button", { class: "round toggle", ...described, click: single(toggle) }, icon("check"));
-    this.archive = h("button", { class: "round archive", ...described, click: single(archive) });
+    this.toggle = h("button", { class: "round toggle", ...described, click: toggle }, icon("check"));
+    this.archive = h("button", { class: "round archive", ...described, click: archive });
     this.content.element.prepend(this.people);
     this.content.element.append(h("p", { class: "meta" }, this.topic, this.time, this.thread));
     const tools = h("div", { class: "tools" }, this.toggle, this.archive);

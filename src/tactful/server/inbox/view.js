@@ -1,7 +1,7 @@
 // All that the element shows: the bell, its list and the banner.
 
 import { Banner } from "./banner.js";
-import { h, icon, setText } from "./dom.js";
+import { dropSecondClicks, h, icon, setText } from "./dom.js";
 import { counted } from "./language.js";
 import { Panel } from "./panel.js";
 import { persist } from "./retry.js";
@@ -15,6 +15,8 @@ await persist(async () => {
 });
 
 export class View {
+  #removing = new AbortController();
+
   // `commands` holds a function for each thing that a person can do.
   constructor(root, words, commands) {
     Object.assign(this, { root, words });
@@ -31,6 +33,7 @@ export class View {
       else if (panel.matches(":focus-within")) this.bell.focus(); // which browsers fail to do in a shadow tree
     });
     panel.addEventListener("toggle", () => commands.showList(this.panel.isOpen));
+    dropSecondClicks([panel, this.banner.element], this.#removing.signal);
     root.adoptedStyleSheets = [sheet];
     root.append(this.bell, panel, this.announcer);
   }
@@ -54,6 +57,7 @@ export class View {
   }
 
   remove() {
+    this.#removing.abort();
     this.banner.remove();
     this.root.replaceChildren();
   }
