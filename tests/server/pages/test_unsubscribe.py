@@ -164,6 +164,16 @@ def test_unsubscribing_holds_for_the_tenant_whose_mail_it_was(site):
     assert site.emailed(*TOPICS, tenant="club") == site.emailed(*TOPICS) == TOPICS
 
 
+def test_everything_in_mail_of_no_tenant_also_stops_what_they_kept_in_a_tenant(site):
+    site.http.post(site.unsubscribe_link("chat.room", tenant="shop"))
+    site.app.set_preference("ada", thread="launch", channel="email", enabled=True, tenant="shop")
+    link, before = site.unsubscribe_link("chat.room"), site.app.get_preferences("ada")
+    assert buttons(site.http.post(link, data=EVERYTHING)) == ["Undo"]
+    assert site.emailed(*TOPICS, tenant="shop", thread="launch") == {"account.reset"}
+    site.http.post(link, data=UNDO)
+    assert site.app.get_preferences("ada") == before
+
+
 @pytest.mark.parametrize("address", ["Stranger@example.com", "ada@example.com"])
 def test_mail_to_an_events_own_address_stops_there_and_no_rule_changes(site_on_each_database, address):
     site, there = site_on_each_database, {"addresses": {"email": address}}

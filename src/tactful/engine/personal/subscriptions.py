@@ -9,6 +9,7 @@ from tactful.engine.personal.choices import Choices, Place
 from tactful.engine.personal.holder import Holder, save_rules
 from tactful.model.names import patterns_of
 from tactful.model.recipient import ANY_CHANNEL, Scope
+from tactful.model.tenant import NO_TENANT
 from tactful.model.words import DigestCadence
 from tactful.store.reports import heard_of
 from tactful.store.tables import suppressions
@@ -60,9 +61,11 @@ class RuleSubscription(Subscription):
         draft.turn_off(places, by=[Place(pattern, self._channel) for pattern in named])
         for thread in draft.threads():
             self._stop_thread(draft, thread, everything)
+        if everything and self._link.tenant == NO_TENANT:
+            self._stop_in_tenants(draft)
         return [
-            Switch(each.scope.name, each.scope.is_thread, each.channel, each.before.enabled, each.after.enabled)
-            for each in draft.changes()
+            Switch(scope.name, scope.is_thread, channel, before.enabled, after.enabled, scope.tenant)
+            for scope, channel, before, after in draft.changes()
         ]
 
     def state_of(self, switch: Switch) -> bool | None:
@@ -97,6 +100,12 @@ class RuleSubscription(Subscription):
             if everything or not topics or any(map(self._covers, topics)):
                 draft.write(thread, self._channel, enabled=None)
 
+    def _stop_in_tenants(self, draft: Choices) -> None:
+        """Their rules for a tenant outrank those for none, so each that says yes would let its mail through."""
+        for scope in self._holder.recipient.rules:
+            if scope.tenant != NO_TENANT and draft.rule(scope, self._channel).enabled:
+                draft.write(scope, self._channel, enabled=None)
+
     def _digest_of(self, thread: Scope) -> str | None:
         return self._choices.rule(thread, self._channel).digest or self._choices.rule(thread, ANY_CHANNEL).digest
 
@@ -106,7 +115,7 @@ class RuleSubscription(Subscription):
         return heard_of.topics_by_thread(self._work.tx, self._link.recipient, self._link.tenant, followed)
 
     def _scope(self, switch: Switch) -> Scope:
-        return Scope(switch.name, switch.is_thread, self._link.tenant)
+        return Scope(switch.name, switch.is_thread, switch.tenant)
 
 
 class AddressSubscription(Subscription):
@@ -125,7 +134,7 @@ class AddressSubscription(Subscription):
     def to_stop(self, everything: bool) -> list[Switch]:
         wanted = ["*"] if everything else self.patterns
         open_ones = [each for each in wanted if self._stopped.isdisjoint(patterns_of(each))]
-        return [Switch(pattern, False, self._channel, None, False) for pattern in open_ones]
+        return [Switch(pattern, False, self._channel, None, False, self._link.tenant) for pattern in open_ones]
 
     def state_of(self, switch: Switch) -> bool | None:
         return False if self._row and switch.name in self._stopped else None

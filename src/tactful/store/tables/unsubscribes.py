@@ -19,10 +19,11 @@ class Switch(NamedTuple):
     channel: str
     before: bool | None
     after: bool | None
+    tenant: str
 
     @property
-    def rule(self) -> tuple[str, bool, str]:
-        return self.name, self.is_thread, self.channel
+    def rule(self) -> tuple[str, bool, str, str]:
+        return self.name, self.is_thread, self.channel, self.tenant
 
 
 class Undo(Struct, array_like=True):
