@@ -48,7 +48,7 @@ for _name in "apprise", "urllib3.connection", "urllib3.connectionpool":
     logging.getLogger(_name).addFilter(_without_secrets)
 
 
-class _Utf8Login(apprise.NotifyBase):
+class _Utf8Login(apprise.NotifyBase):  # type: ignore[no-untyped-call]
     """A plugin whose basic authentication is in UTF-8. Its HTTP library would write Latin-1, and raise on the rest."""
 
     @property
