@@ -52,8 +52,10 @@ def test_a_plain_post_is_answered_as_ntfy_does(home):
     assert home.app.explain(said.pop("id")).topic == "home.backups"
     assert said == {"time": home.app.now.timestamp(), "event": "message", "topic": "backups", "message": item.body}
     assert newest(home, home.put(f"{BASE}/backups")).body == "triggered"
+    for path in f"{BASE}/backups/", "/backups/":
+        assert newest(home, home.post(path, content=path, follow_redirects=False)).body == path
     assert newest(home, home.get(f"{BASE}/door/trigger?message=Open&t=Door")).title == "Door"
-    assert home.head(f"{BASE}/door/publish").status_code == 200 and home.app.inbox("owner").unread == 3
+    assert home.head(f"{BASE}/door/publish").status_code == 200 and home.app.inbox("owner").unread == 5
 
 
 @pytest.mark.parametrize("place", ["headers", "params"])

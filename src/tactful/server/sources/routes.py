@@ -18,6 +18,8 @@ from tactful.server.sources import alertmanager, ntfy
 from tactful.server.sources.access import admit
 
 _POSTS = ["POST", "PUT"]
+# A slash at the end would otherwise get a redirect, which curl neither follows nor takes for a failure.
+_TOPIC_PATHS = ("/", "/{topic}", "/{topic}/")
 
 
 class Sources:
@@ -30,7 +32,7 @@ class Sources:
     def routes(self) -> list[Route]:
         """These routes come after the server's others, since the last ones match any short path."""
         routes = [
-            *(Route(f"/sources/{{name}}{rest}", self._answer, methods=_POSTS) for rest in ("", "/", "/{topic}")),
+            *(Route(f"/sources/{{name}}{rest}", self._answer, methods=_POSTS) for rest in ("", *_TOPIC_PATHS)),
             *(
                 Route(f"/sources/{{name}}/{{topic}}/{verb}", self._answer, methods=["GET"])
                 for verb in ("publish", "send", "trigger")
@@ -38,7 +40,7 @@ class Sources:
         ]
         if any(each.type == "ntfy" for each in self._sources.values()):
             # Some publishers, such as Apprise, take a host and no path. There the token says which source is meant.
-            routes += [_OnlyForItsMethods(path, self._publish, methods=_POSTS) for path in ("/", "/{topic}")]
+            routes += [_OnlyForItsMethods(path, self._publish, methods=_POSTS) for path in _TOPIC_PATHS]
         return routes
 
     async def _answer(self, request: Request) -> Response:
