@@ -127,3 +127,8 @@ def test_a_mistake_is_named_with_its_file_and_key(text, expected):
         load(text)
     assert expected in str(refused.value)
     assert "hunter2" not in str(refused.value)
+
+
+def test_a_step_that_escalates_to_nobody_is_refused():
+    with pytest.raises(ConfigError, match=r"escalate\[0\]\.to: .*at least 1"):
+        load_settings({"topics": {"alert": {"escalate": [{"after": "5m", "to": []}]}}})

@@ -95,7 +95,7 @@ class EscalationStep(InputModel):
     """Who is added to an event's audience, and how long after the event."""
 
     after: Duration
-    to: Audience
+    to: Annotated[Audience, Field(min_length=1)]
 
 
 class TopicTable(ViaTable):
