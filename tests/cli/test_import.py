@@ -32,6 +32,7 @@ SAME_AS_CLEAN = {
     "groups as JSON": CLEAN.replace('"ops,admins"', '"[""ops"", ""\\u0061dmins""]"'),
     "groups from Python": CLEAN.replace("ops,admins", "['ops', 'admins']"),
     "groups from PostgreSQL": CLEAN.replace("ops,admins", "{ops,admins}"),
+    "nulls from SQL": CLEAN.replace("bob,,,,,", "bob,NULL,\\N,NULL,\\N,NULL"),
     "a row twice": CLEAN + CLEAN,
     "JSON array": json.dumps(OBJECTS),
     "indented JSON array": json.dumps(OBJECTS, indent=2).replace("\n", "\r\n"),
@@ -103,6 +104,12 @@ def test_a_near_miss_of_a_heading_is_refused(run, refused, write, heading, meant
     people = write("people.csv", f"id,{heading}\nada,x")
     assert f"did you mean {meant!r}?" in refused("import", people)
     assert run("import", people, "--ignore", heading).err == ""
+
+
+@pytest.mark.parametrize(("headings", "name"), [("Full Name,Display Name", "Zoë"), ("Display Name,First Name", "Z")])
+def test_a_whole_name_counts_once_and_gives_way_to_its_parts(run, write, headings, name):
+    run("import", write("people.csv", f"id,{headings},Primary Email\n7,Zoë,Z,zoe@example.com\n"))
+    assert (profile("7").name, profile("7").addresses) == (name, {"email": ["zoe@example.com"]})
 
 
 def test_unknown_columns_are_left_out_with_a_remark(run, write):

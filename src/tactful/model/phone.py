@@ -18,7 +18,7 @@ def parse_phone_number(value: object) -> str:
     """The number in E.164 form. Only its length is checked, since new and fictional ranges are in no list."""
     if isinstance(value, str) and len(value) <= _LONGEST_TEXT and (number := _parse(value)):
         return number
-    raise ValueError(f'{shown(value)} is not a phone number with its country code, such as "+15550100123"')
+    raise ValueError(f'{shown(value)} is not a phone number with its country code after a plus, such as "+15550100123"')
 
 
 @lru_cache(maxsize=1024)

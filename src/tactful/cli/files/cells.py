@@ -11,6 +11,8 @@ from tactful.model.input import shown
 _KEPT_AS_TEXT = re.compile(r"""="([^"]*)"|'([+0-9][^']*)""")
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?E\+[0-9]+", re.IGNORECASE)
 
+_SQL_NULLS = ("\\N", "NULL")
+
 # Google Contacts puts this between a cell's values, and gives everybody labels of its own.
 _GOOGLE_SEPARATOR = ":::"
 _GOOGLE_LABELS = ("* myContacts", "* My Contacts", "* starred", "* Starred")
@@ -24,6 +26,11 @@ def id_in(cell: str, column: str = "id") -> str:
         raise InvalidInput(f"{shown(cell)} is a number that a spreadsheet rounded; format the column as text", column)
     found = _KEPT_AS_TEXT.fullmatch(cell)
     return found[1] or found[2] or "" if found else cell
+
+
+def without_nulls(cells: list[str], id_position: int | None) -> list[str]:
+    """Databases' exports spell out an empty value, which must not become a name or a group."""
+    return ["" if cell in _SQL_NULLS and position != id_position else cell for position, cell in enumerate(cells)]
 
 
 def groups_in(cell: str) -> list[str]:

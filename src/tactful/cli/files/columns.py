@@ -17,13 +17,14 @@ RULE_SCOPES = ("topic", "thread", "channel")
 RULE_VALUES = tuple(name for name in SetPreference.model_fields if name not in ("id", "tenant", *RULE_SCOPES))
 FIELDS = (*PROFILE_FIELDS, "tenant", "preferences", *RULE_SCOPES, *RULE_VALUES)
 
-# The headings of Mailchimp, Google Contacts, Outlook, HubSpot and SendGrid, as `_bare` leaves them.
+# The headings of Mailchimp, Google Contacts, Outlook, HubSpot, SendGrid and Thunderbird, as `_bare` leaves them.
 _NAME_PARTS = (
     *("firstname", "givenname", "fname"),
     *("middlename", "additionalname"),
     *("lastname", "familyname", "surname", "lname"),
 )
-_EMAIL = ("email", "emailaddress", "email1value")
+_WHOLE_NAMES = ("fullname", "displayname")  # which count only where no part of a name has a column
+_EMAIL = ("email", "emailaddress", "email1value", "primaryemail")
 _GROUPS = ("tags", "labels", "groupmembership", "categories")
 
 _MOST_REMARKED = 100
@@ -51,7 +52,7 @@ class Columns:
         self._mapped = [(heading, self._target(heading, name)) for heading, name in mapped]
         self.id_heading = next((heading for heading, name in self._mapped if name == "id"), "id")
         self._mapped = [(heading, name) for heading, name in self._mapped if name != "id"]
-        self._foreign = dict.fromkeys(_NAME_PARTS, "name")
+        self._foreign = dict.fromkeys(_NAME_PARTS + _WHOLE_NAMES, "name")
         email_channels = [name for name, channel in settings.channels.items() if channel.style == "email"]
         if "email" in settings.channels or len(email_channels) == 1:
             self._foreign |= dict.fromkeys(_EMAIL, "email" if "email" in settings.channels else email_channels[0])
@@ -109,6 +110,8 @@ class Columns:
             own = {name: positions for name, positions in own.items() if name not in RULE_SCOPES + RULE_VALUES}
         foreign: Layout = {}
         for spelling, name in self._foreign.items():
+            if spelling in _WHOLE_NAMES and name in foreign:
+                continue
             if name not in own and (positions := [position for position in free if bare[position] == spelling]):
                 foreign.setdefault(name, []).extend(positions)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from tactful.cli.files.cells import addresses_in, first_value_in, groups_in, id_in
+from tactful.cli.files.cells import addresses_in, first_value_in, groups_in, id_in, without_nulls
 from tactful.cli.files.columns import FIELDS, PROFILE_FIELDS, RULE_SCOPES, RULE_VALUES, Columns, Layout
 from tactful.cli.files.lines import Lines, Place
 from tactful.cli.files.objects import json_value, read_objects
@@ -81,6 +81,7 @@ class PeopleFile:
                     raise InvalidInput(
                         f"has {len(cells)} cells for {width} columns; quote a cell that has the delimiter"
                     )
+                cells = without_nulls(cells, None if id_is_address else layout["id"][0])
                 fields = self._fields(layout, cells + [""] * (width - len(cells)))
                 for name in fields.keys() & {"id", "tenant", "thread"}:
                     fields[name] = id_in(first_value_in(fields[name]), name)
