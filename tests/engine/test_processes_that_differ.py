@@ -1,5 +1,9 @@
 """Two processes on one database, with different configurations or none."""
 
+import sqlite3
+from contextlib import closing
+
+import psycopg
 import pytest
 
 from tactful import Tactful
@@ -80,3 +84,51 @@ def test_what_a_broken_process_accepted_is_left_alone_by_one_that_is_off(make, d
         off.send_due()
         assert off.inbox("ada").items == []
     assert titles(HandWorker(make()).claim(fresh=True)) == ["waits"]
+
+
+WRITES = {
+    "set_recipient": lambda app: app.set_recipient("ada", name="Ada"),
+    "set_tenant": lambda app: app.set_tenant("acme", name="Acme"),
+    "submit": lambda app: app.submit("export"),
+    "retry": lambda app: app.retry(),
+}
+
+
+@pytest.mark.parametrize("write", WRITES)
+def test_any_write_of_a_configured_process_ends_being_off(make, database_url, clock, write):
+    app = make()
+    with Tactful(database=database_url, clock=clock) as cron:
+        app.inbox("ada")
+        assert cron.is_off
+        WRITES[write](app)
+        assert not app.engine.configurations.may_be_first
+        cron.notify("news", to="ada", title="from cron")
+    assert titles(HandWorker(app).claim(fresh=True)) == ["from cron"]
+
+
+def test_a_write_on_a_callers_connection_ends_being_off_even_after_one_that_rolled_back(make, database_url, clock):
+    is_sqlite = database_url.startswith("sqlite:")
+    connection = (
+        sqlite3.connect(database_url.removeprefix("sqlite:///")) if is_sqlite else psycopg.connect(database_url)
+    )
+    with Tactful(database=database_url, clock=clock) as cron, closing(connection):
+        assert cron.is_off
+        app, later = make(), make()
+        for end in (connection.rollback, connection.commit):
+            if is_sqlite:
+                connection.execute("BEGIN IMMEDIATE")
+            for name in ("ada", "bob"):
+                app.set_recipient(name, name=name, connection=connection)
+            end()
+        assert not cron.is_off
+        later.set_recipient("eve", name="Eve", connection=connection)
+        assert not later.engine.configurations.may_be_first
+
+
+def test_a_process_that_only_changes_people_does_not_displace_the_rules_in_use(make, database_url, clock):
+    app = make(config=NEW)
+    app.notify("news", to="bob")
+    make().set_recipient("ada", name="Ada")
+    with Tactful(database=database_url, clock=clock) as cron:
+        receipt = cron.notify("code", to="ada")
+        assert [fate.channel for fate in cron.explain(receipt.id).fates] == ["sms"]

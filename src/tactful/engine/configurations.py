@@ -31,6 +31,7 @@ class Configurations:
         self._routing = routing_of(settings)
         self.own_id = self._routing.id if self._routing else None
         self.must_register = self._routing is not None
+        self.may_be_first = self.must_register  # the database is not yet known to hold any rules
         self.delivers = False  # set in a process that sends
         self._known: dict[int, Known] = {}
         self._foreign: dict[int, Settings] = {}
@@ -38,6 +39,13 @@ class Configurations:
     def register(self, tx: Transaction) -> None:
         if self._routing:
             configurations.add(tx, self._routing.id, self._settings.loaded_at, self._routing.document)
+
+    def register_if_first(self, tx: Transaction) -> None:
+        """Shows that a configured process has used the database, and displaces no rules that are in use."""
+        if not (known := configurations.known(tx)):
+            self.register(tx)
+        elif any(each.loaded_at != self._settings.loaded_at for each in known.values()):
+            self.may_be_first = False  # unlike our own row, another process's cannot roll back with this transaction
 
     def for_intake(self, tx: Transaction) -> Rules:
         """A process that found no configuration accepts events under that of the others."""

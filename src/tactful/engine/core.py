@@ -77,6 +77,11 @@ class Engine:
         return self._connection is not None
 
     @property
+    def _is_lent_sqlite(self) -> bool:
+        """Whether a transaction of our own would wait for the caller's."""
+        return self.is_lent and self.settings.database.startswith("sqlite:")
+
+    @property
     def is_joined(self) -> bool:
         """Whether work joins a transaction that is already open."""
         return self._enclosing is not None
@@ -94,8 +99,15 @@ class Engine:
     def run(self, mode: Mode, step: Callable[[UnitOfWork], T]) -> T:
         if self._enclosing:
             return step(self._enclosing)
+        # After any write of a configured process, one that finds no configuration is no longer off.
+        registers = mode != "read" and self.configurations.may_be_first
+        if registers and not self._is_lent_sqlite:
+            self.database.run("write", self.configurations.register_if_first, impatient=self._impatient)
+            registers = self.configurations.may_be_first = False
 
         def in_transaction(tx: Transaction) -> tuple[T, UnitOfWork]:
+            if registers:
+                self.configurations.register_if_first(tx)
             work = UnitOfWork(self, tx, self.now())
             result = step(work)
             if work.tally:
@@ -137,13 +149,12 @@ class Engine:
         """Stores this process's routing rules, before the first event that names them."""
         if not self.configurations.must_register:
             return
-        # On SQLite, a transaction of our own would wait for the caller's, so the rules are stored in that one.
-        # It may roll back, so the next event stores them again.
-        if self._enclosing or (self.is_lent and self.settings.database.startswith("sqlite:")):
+        # A transaction that is already open may roll back, so the next event stores the rules again.
+        if self._enclosing or self._is_lent_sqlite:
             self.write(lambda work: self.configurations.register(work.tx))
         else:
             self.database.run("write", self.configurations.register)
-            self.configurations.must_register = False
+            self.configurations.must_register = self.configurations.may_be_first = False
 
     def kept_secret(self, name: str, make: Callable[[], str]) -> str:
         """The secret is made on first use and kept in the database, so that all nodes have the same."""
