@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from tactful import Outcome
+from tactful import Outcome, Tactful
 from tactful.store.tables import providers
 from tests.support.turns import HandWorker, run_for, tell, titles
 
@@ -272,3 +272,30 @@ def test_critical_messages_of_one_thread_leave_in_order_also_after_a_pause(make,
     tell(app, *numbered(30), thread="db", severity="critical")
     run_for(worker, clock, 200, lambda _: WRONG_PASSWORD)
     assert [title for _, title, _ in run_for(worker, clock, 61, lambda _: "sent")] == numbered(30)
+
+
+def test_send_due_alone_sends_each_alert_in_the_call_that_raises_it(database_url, clock):
+    def ticking():  # like a real clock, it moves on within a transaction
+        clock.now += 0.001
+        return clock.now
+
+    channels = {name: {"type": "custom", "addressed": False} for name in ("mail", "pager")}
+    topics = {"*": {"batch": 0, "channels": ["mail"]}, "tactful.channel": {"channels": ["pager"]}}
+    paged, outcome = [], WRONG_PASSWORD
+    with Tactful(
+        {"alert_to": "ops", "channels": channels, "topics": topics}, database=database_url, clock=ticking
+    ) as app:
+        app.channel("mail")(lambda message, address: outcome)
+        app.channel("pager")(lambda message, address: paged.append(message.title))
+        app.notify("news", to="ada")
+        app.send_due()
+        clock.now += 290
+        app.send_due()
+        assert paged == []
+        clock.now += 11  # no probe is due yet, so the alert is all that there is to do
+        app.send_due()
+        assert paged == ["The channel mail is paused"]
+        outcome = Outcome("sent")
+        clock.now += 1000
+        app.send_due()
+        assert paged[1:] == ["The channel mail is back"]

@@ -96,7 +96,9 @@ class Dispatcher:
             recipients.lock_existing(work.tx, {claim.job.recipient for claim in sent})
             for queue in sorted(finished, key=lambda each: (each.table, each.name)):
                 queue.record(work, finished[queue])
-            return Step(moved=True) if work.now >= claim_before else self._claim(work, capacities)
+            step = Step(moved=True) if work.now >= claim_before else self._claim(work, capacities)
+            step.moved |= work.wakes  # the survey may have missed what this transaction queued, such as an alert
+            return step
 
         # An idle worker takes no lock and writes nothing.
         if not finished and not (step := self._engine.read(self._survey, capacities)).tried:
