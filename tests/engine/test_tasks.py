@@ -102,3 +102,14 @@ def test_an_async_task_is_cancelled_at_its_timeout_and_retried(sqlite_url):
             eventually(lambda: app.get_task(id).state == "failed")
         assert [each.detail for each in app.get_task(id).attempts] == ["it did not end within 0.05 s"] * 2
     assert cancelled.acquire(timeout=PATIENCE) and cancelled.acquire(timeout=PATIENCE)
+
+
+def test_an_error_with_a_nul_or_half_a_character_is_stored_without_them(database_url):
+    def fail(data):
+        raise ValueError("a\0b\ud800")
+
+    with Tactful(database=database_url) as app:
+        app.task("fail", retry=[])(fail)
+        id = app.submit("fail").id
+        asyncio.run(app.worker().run(until_idle=True))
+        assert (app.get_task(id).state, app.get_task(id).error) == ("failed", "ValueError: ab?")

@@ -19,6 +19,7 @@ from tactful.engine.isolation import isolate
 from tactful.engine.job_queue import Capacity, Claim, Claimed, JobQueue
 from tactful.model.errors import frames_of
 from tactful.model.job import Attempt, Task
+from tactful.model.storable import storable
 from tactful.rules import retry
 from tactful.store.drivers.transaction import to_json
 from tactful.store.reports.next_due import NextDue
@@ -107,9 +108,7 @@ class TaskQueue(JobQueue[Run]):
             if isinstance(error, KeyboardInterrupt):
                 raise
             log.warning("task %s raised %s", task.id, frames_of(error), extra={"task_id": task.id})
-            return Attempt(
-                self._now(), "retry", f"{type(error).__name__}: {error}"[:2000].encode(errors="replace").decode()
-            ), None
+            return Attempt(self._now(), "retry", storable(f"{type(error).__name__}: {error}"[:2000])), None
         try:
             return Attempt(self._now(), "sent"), msgspec.Raw(as_json(result, "result"))
         except ValueError:  # the work is done, and must not be repeated for the sake of its return value
