@@ -1,28 +1,23 @@
 """What the email channels over HTTP share, so that each provider's module only translates."""
 
-import asyncio
 from abc import abstractmethod
 from base64 import b64encode
 from typing import NamedTuple, TypeVar
 
-from msgspec.structs import replace
-
-from tactful.channels.base import ChannelContext
+from tactful.channels.email_base import EmailChannel
 from tactful.channels.feedback import MESSAGE_TAG
 from tactful.channels.http import LOGIN_PAUSE, HttpChannel, Refusal
-from tactful.channels.mail_ids import mail_secret
 from tactful.channels.mime import Party, attachment_type, extra_headers, party, write_email
 from tactful.channels.outcomes import Undelivered
 from tactful.channels.reply import Reply
 from tactful.config.channels.email_apis import EmailApiSettings
-from tactful.content.cut import cut_bytes, cut_characters, one_line
+from tactful.content.cut import cut_bytes, one_line
 from tactful.model.mailbox import parse_mailbox
 from tactful.model.message import Message, Outcome
 from tactful.model.recipient import Address
 
 E = TypeVar("E", bound=EmailApiSettings)
 
-_SUBJECT_CHARACTERS = 900
 # No message causes these, but a refused login, an unpaid bill or a wrong `url` does.
 _ACCOUNT_STATUSES = (301, 302, 307, 308, 401, 402, 403, 404, 405)
 
@@ -92,14 +87,8 @@ class Mail(NamedTuple):
         return Refusal("paused", words, LOGIN_PAUSE) if self.has_own_sender else Refusal("failed", words)
 
 
-class EmailApiChannel(HttpChannel[E]):
+class EmailApiChannel(EmailChannel[E], HttpChannel[E]):
     """An email channel whose provider takes each email in one request."""
-
-    sends_attachments = True
-
-    def __init__(self, settings: E, context: ChannelContext) -> None:
-        super().__init__(settings, context)
-        self._secret: str | None = None
 
     @abstractmethod
     async def submit(self, mail: Mail) -> Reply: ...
@@ -108,11 +97,8 @@ class EmailApiChannel(HttpChannel[E]):
     def judge_mail(self, reply: Reply, mail: Mail) -> Refusal | None:
         """What a reply means where that depends on the sender or the recipient. It comes before `judge`."""
 
-    def fit(self, message: Message) -> Message:
-        return replace(message, title=cut_characters(one_line(message.title), _SUBJECT_CHARACTERS))
-
     async def post(self, message: Message, address: Address) -> Reply:
-        self._secret = self._secret or await asyncio.to_thread(mail_secret, self.context.kept_secret)
+        secret = await self.signing_secret()
         sender, identify = message.sender or self.settings.sender, self.settings.identify
         try:
             mail = Mail(
@@ -121,7 +107,7 @@ class EmailApiChannel(HttpChannel[E]):
                 recipient=Mailbox.parse(str(address)),
                 reply_to=Mailbox.parse(message.reply_to) if message.reply_to else None,
                 has_own_sender=identify(sender) == identify(self.settings.sender),
-                secret=self._secret,
+                secret=secret,
             )
         except ValueError as error:
             raise Undelivered(Outcome("failed", f"the email cannot be addressed: {error}")) from None

@@ -1,12 +1,9 @@
 """Email over a pool of SMTP connections, one recipient per message."""
 
-import asyncio
-
 from aiosmtplib import SMTPConnectError, SMTPException
-from msgspec.structs import replace
 
-from tactful.channels.base import Channel, ChannelContext
-from tactful.channels.mail_ids import mail_secret
+from tactful.channels.base import ChannelContext
+from tactful.channels.email_base import EmailChannel
 from tactful.channels.mime import Party, party, write_email
 from tactful.channels.outcomes import Undelivered, network_trouble, redacted
 from tactful.channels.smtp_connection import Refused
@@ -14,18 +11,14 @@ from tactful.channels.smtp_login import Login
 from tactful.channels.smtp_pool import Pool
 from tactful.channels.smtp_replies import Senders, judge, queue_id
 from tactful.config.channels.smtp import SmtpSettings
-from tactful.content.cut import cut_characters, one_line
 from tactful.model.message import Message, Outcome
 from tactful.model.recipient import Address
 
-_SUBJECT_CHARACTERS = 900
 _TROUBLE = (Undelivered, Refused, SMTPException, OSError)
 
 
-class SmtpChannel(Channel[SmtpSettings]):
+class SmtpChannel(EmailChannel[SmtpSettings]):
     """Email through a mail server."""
-
-    sends_attachments = True
 
     def __init__(self, settings: SmtpSettings, context: ChannelContext) -> None:
         super().__init__(settings, context)
@@ -33,17 +26,13 @@ class SmtpChannel(Channel[SmtpSettings]):
         self._envelope_sender = settings.envelope_sender and party(settings.envelope_sender).address
         self._login = Login(settings)
         self._pool = Pool(settings, self._login)
-        self._secret: str | None = None
-
-    def fit(self, message: Message) -> Message:
-        return replace(message, title=cut_characters(one_line(message.title), _SUBJECT_CHARACTERS))
 
     async def send(self, message: Message, address: Address) -> Outcome:
-        self._secret = self._secret or await asyncio.to_thread(mail_secret, self.context.kept_secret)
+        secret = await self.signing_secret()
         try:
             sender = party(message.sender) if message.sender else self._own_sender
             recipient = party(str(address))
-            email = write_email(message, sender, recipient, self._secret)
+            email = write_email(message, sender, recipient, secret)
         except ValueError as error:
             return Outcome("failed", f"the email cannot be addressed: {error}")
         try:
