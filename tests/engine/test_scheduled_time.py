@@ -30,3 +30,10 @@ def test_a_call_that_recurs_has_no_fixed_time(field):
         with pytest.raises(InvalidInput, match=f"^call.{field}: is one fixed time"):
             sim.set_schedule("tea", "@daily", {"topic": "tea", "to": "ada", field: "2027-02-01T00:00:00Z"})
         assert sim.schedules() == []
+
+
+def test_a_schedule_keeps_no_sensitive_content():
+    with Simulation({"topics": {"code": {"sensitive": True}}}) as sim:
+        with pytest.raises(InvalidInput, match=r"^call\.topic: is sensitive"):
+            sim.set_schedule("door", "@daily", {"topic": "code", "to": "ada", "title": "4711"})
+        assert sim.schedules() == []

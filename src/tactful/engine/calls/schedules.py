@@ -99,6 +99,8 @@ def _checked(engine: Engine, fields: dict[str, Any]) -> Notify | Submit:
         for field, key in ("send_at", "after"), ("expires_at", "expires"):
             if getattr(call, field):
                 raise InvalidInput(f"is one fixed time, and this call recurs; set `{key}` on its topic", field)
+        if engine.settings.topics.get(call.topic).sensitive:
+            raise InvalidInput("is sensitive, and a schedule keeps and shows its call; schedule a task", "topic")
         intake.check(engine, call)
     else:
         as_json(call.data, "data")
