@@ -36,6 +36,12 @@ def test_the_timeline_is_in_the_recipients_zone(run, hook, steps):
     ]
 
 
+def test_the_timeline_names_the_tenants_that_keep_messages_apart(run, hook, write):
+    steps = write("steps.jsonl", *(step("09:00:00", title="A", tenant=each) for each in ("shop", "club")))
+    out = run("simulate", steps).out
+    assert "hook  [shop] A" in out and "hook  [club] A" in out
+
+
 def test_a_run_with_no_message_says_why_as_send_does(run, hook, write):
     steps = write("steps.jsonl", step("09:00:00", title="A", to="group:Staff"))
     assert "group:Staff had no members" in run("simulate", steps).err

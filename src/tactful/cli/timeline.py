@@ -48,15 +48,20 @@ def _lines(run: Run) -> dict[str, list[Line]]:
     lines = defaultdict(list)
     for message in run.sent:
         waited = timedelta(seconds=round((message.time - message.items[0].created_at).total_seconds()))
-        text = short(message.title) + (f"  (waited {_span(waited)})" if waited else "")
+        text = _titled(message.title, message.tenant) + (f"  (waited {_span(waited)})" if waited else "")
         titles = tuple(item.title for item in message.items)
         lines[message.recipient].append(
             Line(message.time, message.channel, text, () if titles == (message.title,) else titles)
         )
     for failure in run.failed:
-        text = f"FAILED: {short(failure.title)}  ({failure.attempts[-1].detail if failure.attempts else 'no attempt'})"
+        cause = failure.attempts[-1].detail if failure.attempts else "no attempt"
+        text = f"FAILED: {_titled(failure.title, failure.tenant)}  ({cause})"
         lines[failure.recipient].append(Line(failure.finished_at or failure.created_at, failure.channel, text))
     return lines
+
+
+def _titled(title: str, tenant: str | None) -> str:
+    return (f"[{tenant}] " if tenant else "") + short(title)
 
 
 def _draw_one(recipient: str, zone: str, marked: list[tuple[Line, str]]) -> None:
