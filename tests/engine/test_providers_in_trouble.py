@@ -35,6 +35,18 @@ def test_however_many_are_refused_a_healthy_message_leaves_at_once(make, clock, 
     assert (0, "healthy", "sent") in run_for(worker, clock, 1, outcome_of)
 
 
+def test_a_first_attempt_passes_the_retries_that_are_due_before_it(make, clock):
+    app = make(concurrency=8)
+    worker, refused = HandWorker(app), Outcome("retry", "451", concerns="message")
+    tell(app, *numbered(40), to=None)
+    run_for(worker, clock, 0, lambda _: refused)
+    clock.now += 10
+    tell(app, "healthy", to=None)
+    attempts = [title for _, title, _ in run_for(worker, clock, 0, lambda _: refused)]
+    assert len(attempts) == 41
+    assert attempts.index("healthy") < 16
+
+
 def test_others_successes_do_not_use_up_a_retry_list(make, clock):
     app = make(retry=["5s", "30s", "1m"])
     worker, attempts = HandWorker(app), []
@@ -167,6 +179,22 @@ def test_failover_takes_over_and_the_first_provider_gets_its_traffic_back(make, 
         [receipt] = tell(app, name, to=None)
         run_for(worker, clock, 0, lambda _: "sent")
         assert [each.provider for each in app.explain(receipt.id).fates[-1].delivery] == ["webhook"]
+
+
+@pytest.mark.parametrize("others_succeed", [False, True])
+def test_one_message_that_fails_twice_fails_over_unless_others_succeed(make, clock, others_succeed):
+    app = make(failover=BACKUP, retry=["5s", "1h"])
+    worker = HandWorker(app)
+
+    def outcome_of(delivery):
+        return "retry" if (delivery.job.recipient, delivery.provider) == ("lone", 0) else "sent"
+
+    tell(app, "lone", to=None)
+    run_for(worker, clock, 1, outcome_of)
+    if others_succeed:
+        tell(app, "healthy", to=None)
+    attempts = [status for _, title, status in run_for(worker, clock, 10, outcome_of) if title == "lone"]
+    assert attempts == (["retry"] if others_succeed else ["retry", "sent"])
 
 
 def test_each_provider_has_its_own_rate(make, clock):

@@ -17,5 +17,9 @@ def tier_of(size: int) -> int:
     return min(len(str(size)), TIERS) - 1
 
 
+def one_tier_later(priority: int) -> int:
+    return priority if priority % TIERS == TIERS - 1 else priority + 1
+
+
 def priority_of(is_urgent: bool, tier: int) -> int:
     return (URGENT if is_urgent else NORMAL) + tier

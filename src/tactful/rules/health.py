@@ -19,10 +19,11 @@ class FailureRun:
     def __init__(self) -> None:
         # Distinct messages, since one that always fails says nothing about the provider.
         self._messages: set[int] = set()
-        self.since = 0.0
+        self.since = self.answered_at = 0.0
 
-    def end(self) -> None:
+    def end(self, now: float) -> None:
         self._messages.clear()
+        self.answered_at = now
 
     def add(self, message: int, started_at: float) -> bool:
         """Returns whether the provider now seems to be down."""

@@ -37,12 +37,12 @@ class ProviderWatch:
         """Returns the providers' states, or nothing where all went well and there was no need to look."""
         if not any(each.is_watched or any(map(_is_trouble, _outcomes(each))) for each in deliveries):
             for position in {each.provider for each in deliveries if each.outcomes}:
-                self._runs[position].end()
+                self._runs[position].end(work.now)
             return []
         states = providers.lock(work.tx, self._channel, len(self._tables)) or []
         before = [each.state for each in states]
         for delivery in deliveries:
-            self._take_in(states[delivery.provider], delivery, work.now)
+            self._take_in(states, delivery, work.now)
         for provider, was in zip(states, before, strict=True):
             if provider.state != was:
                 self._on_change(work, provider, states)
@@ -60,8 +60,8 @@ class ProviderWatch:
                 provider.alerted = 1
                 self._tell(work, provider, f"is {provider.state}", provider.cause, "critical")
 
-    def _take_in(self, provider: ProviderState, delivery: Delivery, now: float) -> None:
-        outcomes, run = _outcomes(delivery), self._runs[provider.position]
+    def _take_in(self, states: list[ProviderState], delivery: Delivery, now: float) -> None:
+        provider, outcomes, run = states[delivery.provider], _outcomes(delivery), self._runs[delivery.provider]
         if provider.state == "paused" and not delivery.is_probe:
             return  # it was under way when the pause began
         is_outdated = provider.state == "up" and delivery.at < provider.changed_at <= now
@@ -69,25 +69,29 @@ class ProviderWatch:
             if not is_outdated:
                 health.pause(provider, asked, now)
         elif not all(map(_is_trouble, outcomes)):
-            run.end()
+            run.end(now)
             if provider.state != "up":
                 health.bring_up(provider, now)
         elif not outcomes:
             provider.next_probe = now if delivery.is_probe else provider.next_probe
         elif provider.state == "paused":  # no answer does not show that the account is mended
             health.pause(provider, Outcome("paused", provider.cause or ""), now)
-        elif not is_outdated and self._seems_down(provider, delivery, outcomes[0]):
+        elif not is_outdated and self._seems_down(states, delivery, outcomes[0]):
             health.take_down(provider, outcomes[0], run.since, now)
 
-    def _seems_down(self, provider: ProviderState, delivery: Delivery, outcome: Outcome) -> bool:
-        table = self._tables[provider.position]
+    def _seems_down(self, states: list[ProviderState], delivery: Delivery, outcome: Outcome) -> bool:
+        provider, table, run = states[delivery.provider], self._tables[delivery.provider], self._runs[delivery.provider]
         if outcome.concerns is None and any(map(table.host_of, delivery.addresses)):
             return False  # a recipient's own server says nothing about the others
         if provider.state == "down":
             return delivery.is_probe
-        # A retry that was brought forward has failed before, and would make the channel flap.
-        has_run = not delivery.is_early and self._runs[provider.position].add(delivery.job.id, delivery.at)
-        return has_run or (outcome.concerns == "provider" and not delivery.is_early)
+        if delivery.is_early:  # a retry that was brought forward has failed before, and would make the channel flap
+            return False
+        if run.add(delivery.job.id, delivery.at) or outcome.concerns == "provider":
+            return True
+        # A quiet channel has too few messages for a run, so one that fails again is reason enough to fail over.
+        has_failed_again = delivery.job.failures > 0 and run.answered_at < (delivery.job.tried_at or 0.0)
+        return has_failed_again and any(each.state == "up" for each in states if each is not provider)
 
     def _on_change(self, work: UnitOfWork, provider: ProviderState, states: list[ProviderState]) -> None:
         name = self._name(provider)

@@ -14,6 +14,7 @@ from tactful.engine.sending.delivery import Delivery
 from tactful.engine.sending.paged_items import load_page
 from tactful.engine.sending.provider_health import ProviderWatch
 from tactful.model.job import ENDED
+from tactful.model.priority import one_tier_later
 from tactful.model.provider import ProviderState
 from tactful.model.queue import QueuedMessage
 from tactful.rules import retry
@@ -82,6 +83,7 @@ def _will_retry(
         return True
     if not delivery.is_early:
         message.step_at = retry.next_step(message, table.retry, work.now)
+        message.priority = one_tier_later(message.priority)  # so that a wave of refusals delays no first attempt
     if message.step_at is None:
         return False
     asked = max((outcome.retry_after or 0.0 for _, outcome in delivery.outcomes), default=0.0)
