@@ -46,7 +46,7 @@ EVENTS = [
     ({"to": count()}, "to: has more than 100,000 ids"),
     ({"key": "k" * 256}, "key: is longer than 255"),
     ({"key": 1.5}, "key: should be text"),
-    ({"title": 5}, "title: should be a valid string"),
+    ({"title": 5}, "title: should be text"),
     ({"title": "\ud800"}, "title: "),
     ({"severity": "high"}, "severity: should be 'info', 'warning' or 'critical'"),
     ({"send_at": datetime.fromisoformat("2027-01-04T09:00")}, "send_at: 2027-01-04T09:00:00 has no offset"),
@@ -55,6 +55,10 @@ EVENTS = [
     ({"expires_at": 3600}, "expires_at: 3600 is not a time"),
     ({"expires_at": "9999-12-31T23:59:59-12:00"}, "expires_at: should be between"),
     ({"reply_to": "ada"}, "reply_to: 'ada' is not an email address"),
+    ({"actions": "Open"}, "actions: should be a list"),
+    ({"actions": [{"label": "Open", "link": "/"}] * 4}, "actions: has more than 3 entries"),
+    ({"actions": [{"label": "Open", "link": ""}]}, "actions[0].link: is empty"),
+    ({"actions": [{"label": "Open", "link": "/" * 100_000}]}, "actions[0].link: is longer than"),
     ({"data": [1]}, "data: should be an object"),
     ({"data": {"a": object()}}, "data: cannot be stored as JSON"),
     ({"data": {"a": 10**5000}}, "data: cannot be stored as JSON"),
@@ -88,7 +92,9 @@ OTHER_CALLS = [
     ("set_presence", {"status": "idle"}, "status: should be"),
     ("mark", {"state": "read", "thred": "t"}, "thred: unknown key; did you mean 'thread'"),
     ("inbox", {"limit": 1001}, "limit: should be less than or equal to 1000"),
-    ("inbox", {"cursor": "next"}, "cursor: "),
+    ("inbox", {"cursor": "next"}, "cursor: 'next' is not a cursor; pass one back as it came"),
+    ("inbox", {"limit": "many"}, "limit: should be a whole number"),
+    ("inbox", {"unread": "maybe"}, "unread: should be true or false"),
 ]
 
 

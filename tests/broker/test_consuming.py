@@ -125,7 +125,7 @@ async def test_an_invalid_message_goes_to_the_dead_letter_queue_with_the_reason(
     async with rig.consuming():
         await until(lambda: len(rig.titles()) == 2)
     dead = await (await rig.channel.get_queue(f"{rig.queue}.dead")).get(no_ack=True)
-    assert dead.headers == {"trace": "7", "x-tactful-reason": "title: should be a valid string"}
+    assert dead.headers == {"trace": "7", "x-tactful-reason": "title: should be text"}
     assert (json.loads(dead.body)["title"], dead.expiration, dead.delivery_mode) == (["private"], None, 2)
     assert (await rig.state()).message_count == 0
     assert f"is now in {rig.queue}.dead" in caplog.text

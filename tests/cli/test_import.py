@@ -203,7 +203,7 @@ def test_preferences(run, write, content):
     [
         ("ada,news,,yes", "enabled: the same rule of 'ada' has another value on line 2"),
         ("ada,news,emial,no", "channel: no channel is named 'emial'"),
-        ("ada,chat,,maybe", "enabled: should be a valid boolean"),
+        ("ada,chat,,maybe", "enabled: should be true or false"),
     ],
 )
 def test_a_bad_preference_stores_nothing(refused, write, row, cause):

@@ -103,6 +103,8 @@ def test_each_key_is_looked_up_through_via_then_the_pattern_then_the_next():
         pytest.param("[" + "'a' . " * 100_000 + "b]", "more than 32 dotted parts", id="dotted table"),
         pytest.param("a = " + "[" * 100 + "]" * 100, "is nested too deeply", id="nested"),
         ('[topics."é"]\n[topics."e\u0301"]', "comes twice, in spellings that look alike"),
+        (HOOK + "retry = 3", "channels.hook.retry: should be a list"),
+        (HOOK + 'ca_file = "none.pem"', "channels.hook.ca_file: there is no such file"),
         ("lease = 0", "lease: should be greater"),
         ('database = "mysql://me:hunter2@db/app"', "database: should be"),
         ('database = "sqlite:///:memory:"', "database: needs a file"),
@@ -130,5 +132,10 @@ def test_a_mistake_is_named_with_its_file_and_key(text, expected):
 
 
 def test_a_step_that_escalates_to_nobody_is_refused():
-    with pytest.raises(ConfigError, match=r"escalate\[0\]\.to: .*at least 1"):
+    with pytest.raises(ConfigError, match=r"escalate\[0\]\.to: is empty"):
         load_settings({"topics": {"alert": {"escalate": [{"after": "5m", "to": []}]}}})
+
+
+def test_one_string_stands_for_a_list_of_one():
+    hook = load(HOOK + 'staging_allow = "*@acme.example"\nretry = "5m"').channels["hook"]
+    assert (hook.staging_allow, hook.retry) == (("*@acme.example",), (300,))

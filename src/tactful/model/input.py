@@ -4,10 +4,32 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from tactful.model import limits
 from tactful.model.errors import InvalidInput
+
+# By the type of pydantic's error, where its own wording speaks of Python or of validation.
+_CAUSES = {
+    "missing": "is required",
+    "value_error": "{error}",
+    **dict.fromkeys(("model_type", "dict_type", "model_attributes_type"), "should be an object with named fields"),
+    **dict.fromkeys(("list_type", "tuple_type"), "should be a list"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "should be true or false"),
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "should be a whole number"),
+    **dict.fromkeys(("float_type", "float_parsing", "finite_number"), "should be a number"),
+    "int_parsing_size": "is too large a number",
+    "string_type": "should be text",
+    "string_unicode": "has a broken character",
+    **dict.fromkeys(("string_too_short", "too_short"), "is empty"),
+    "string_too_long": "is longer than {max_length:,} characters",
+    "too_long": "has more than {max_length:,} entries",
+    "bytes_type": "should be bytes, or base64 text",
+    "path_not_file": "there is no such file",
+}
+
+# Lets one string stand for a list that holds only it.
+OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class InputModel(BaseModel):
@@ -40,17 +62,12 @@ class InputModel(BaseModel):
 
 def invalid_input(error: Mapping[str, Any], known_keys: Iterable[str] = ()) -> InvalidInput:
     field = "".join(_step(step) for step in error["loc"] if step != "[key]").removeprefix(".")
-    match error["type"]:
-        case "extra_forbidden":
-            cause = _unknown_key(str(error["loc"][-1]), list(known_keys))
-        case "missing":
-            cause = "is required"
-        case "value_error":
-            cause = str(error["ctx"]["error"])
-        case "model_type" | "dict_type" | "model_attributes_type":
-            cause = "should be an object with named fields"
-        case _:
-            cause = error["msg"].removeprefix("Input ")
+    if error["type"] == "extra_forbidden":
+        cause = _unknown_key(str(error["loc"][-1]), list(known_keys))
+    elif error["type"] in _CAUSES:
+        cause = _CAUSES[error["type"]].format_map(error.get("ctx", {}))
+    else:
+        cause = error["msg"].removeprefix("Input ")
     return InvalidInput(cause, field or None)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
-from tactful.model.input import InputModel, shown
+from tactful.model.input import InputModel, OneOrMore, shown
 from tactful.model.recipient import Address
 from tactful.model.times import Duration, parse_duration
 
@@ -54,9 +54,9 @@ class ChannelSettings(InputModel):
     rate: Annotated[Rate, BeforeValidator(_parse_rate)] | None = None
     concurrency: Concurrency = 16
     timeout: Timeout = 15.0
-    retry: tuple[Duration, ...] = DEFAULT_RETRY
+    retry: Annotated[tuple[Duration, ...], OneOrMore] = DEFAULT_RETRY
     ordered: bool = True
-    staging_allow: tuple[str, ...] = ()
+    staging_allow: Annotated[tuple[str, ...], OneOrMore] = ()
     to: Any = Field(None, repr=False)
 
     @classmethod

@@ -1,18 +1,29 @@
 """The fields of the calls that only read, of an operator's `retry`, and of registering a task."""
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import AfterValidator, Field
 
 from tactful.model import limits
-from tactful.model.input import InputModel
+from tactful.model.input import InputModel, OneOrMore, shown
 from tactful.model.names import Name, Names, Pattern, RecipientId
 from tactful.model.times import Duration
 from tactful.model.words import AnyCase, MessageState
 
+
+def _cursor_like(pattern: str) -> AfterValidator:
+    def check(cursor: str) -> str:
+        if not re.fullmatch(pattern, cursor):
+            raise ValueError(f"{shown(cursor)} is not a cursor; pass one back as it came, or leave it out")
+        return cursor
+
+    return AfterValidator(check)
+
+
 PageSize = Annotated[int, Field(ge=1, le=limits.PAGE)]
-InboxCursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,12}\.[0-9]{1,12}_[0-7][0-9a-f]{15}$")]
-NumberCursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}$")]
+InboxCursor = Annotated[str, _cursor_like(r"[0-9]{1,12}\.[0-9]{1,12}_[0-7][0-9a-f]{15}")]
+NumberCursor = Annotated[str, _cursor_like(r"[0-9]{1,18}")]
 
 
 class RecipientQuery(InputModel):
@@ -90,5 +101,5 @@ class TaskOptions(InputModel):
 
     kind: Name
     concurrency: Annotated[int, Field(ge=1, le=1000)]
-    retry: tuple[Duration, ...]
+    retry: Annotated[tuple[Duration, ...], OneOrMore]
     timeout: Annotated[Duration, Field(gt=0)] | None = None
