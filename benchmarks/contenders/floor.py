@@ -15,7 +15,8 @@ from benchmarks.workload import Trial, event
 from tactful.content.compose import Composer
 from tactful.engine.workers.factory import channel_named
 from tactful.model.ids import new_id
-from tactful.model.message import Draft, Item
+from tactful.model.item import Item
+from tactful.model.message import Draft
 from tactful.model.recipient import Address, Recipient
 
 

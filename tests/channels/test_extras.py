@@ -5,7 +5,8 @@ from base64 import b64decode
 
 import pytest
 
-from tactful.model.message import Action, Attachment
+from tactful.model.item import Action
+from tactful.model.message import Attachment
 from tests.support.channels import deliver, opened, send
 from tests.support.fakes.apprise import FakeAppriseService
 from tests.support.fakes.chat import FakeDiscord, FakeSlack, FakeTelegram

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tactful.model.message import Action
+from tactful.model.item import Action
 from tests.support.channels import deliver, opened, send, settings_of
 from tests.support.fakes.http import Answer
 from tests.support.fakes.twilio import FakeTwilio

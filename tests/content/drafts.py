@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 
 from tactful.config.tables import build_settings
 from tactful.content.compose import Composer
-from tactful.model.message import Draft, Item, TemplateVersion
+from tactful.model.item import Item
+from tactful.model.message import Draft, TemplateVersion
 from tactful.model.recipient import Recipient
 
 NOW = datetime(2027, 1, 4, 23, 30, tzinfo=UTC)

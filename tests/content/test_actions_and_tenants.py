@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from tactful.content.email_text import text_part
-from tactful.model.message import Action
+from tactful.model.item import Action
 from tactful.model.tenant import Tenant
 from tests.content.drafts import composer, draft, item, template
 

@@ -4,7 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
-from tactful.model.message import Action
+from tactful.model.item import Action
 from tactful.model.tenant import Tenant
 from tests.content.drafts import composer, draft, item
 

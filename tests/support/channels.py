@@ -6,7 +6,8 @@ from pathlib import Path
 
 from tactful.channels import ChannelContext, open_channel
 from tactful.config.channels import settings_class
-from tactful.model.message import Item, Message
+from tactful.model.item import Item
+from tactful.model.message import Message
 
 NOW = datetime(2027, 1, 4, 9, tzinfo=UTC)
 

@@ -13,10 +13,9 @@ from tactful.engine.calls.schedules import list_schedules
 from tactful.engine.tokens import Tokens
 from tactful.model import calls
 from tactful.model.calls import queries
-from tactful.model.calls.events import parse_events
+from tactful.model.calls.events import EventKeywords, parse_events
 from tactful.model.calls.keywords import (
     CancelKeywords,
-    EventKeywords,
     ExplainKeywords,
     FeedKeywords,
     Id,

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from tactful.content.cut import cut_to_fit, one_line
-from tactful.model.message import Action, Message
+from tactful.model.item import Action
+from tactful.model.message import Message
 
 
 def fit_payload(message: Message, size: Callable[[Message], int], limit: int, ellipsis: str = "…") -> Message:

@@ -13,8 +13,9 @@ from tactful.channels.mail_ids import message_id_header, thread_reference
 from tactful.content.cut import cut_bytes, one_line
 from tactful.content.email_text import text_part
 from tactful.content.plain import MOST_ITEMS
+from tactful.model.item import Item
 from tactful.model.mailbox import envelope_address, parse_mailbox
-from tactful.model.message import Attachment, Item, Message
+from tactful.model.message import Attachment, Message
 
 _ENCODED_WORD_BYTES = 39  # keeps each line within the 76 characters that RFC 2047 allows
 _CONTENT_TYPE = re.compile(r"(?!multipart/|message/)[\w.+-]+/[\w.+-]+(\s*;[ -~]*)?", re.ASCII | re.IGNORECASE)

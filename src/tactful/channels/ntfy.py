@@ -14,7 +14,8 @@ from tactful.channels.http import JSON, HttpChannel, Refusal, to_json
 from tactful.channels.reply import Reply
 from tactful.config.channels.ntfy import NtfySettings
 from tactful.content.cut import cut_bytes, one_line
-from tactful.model.message import Action, Item, Message, Outcome
+from tactful.model.item import Action, Item
+from tactful.model.message import Message, Outcome
 from tactful.model.recipient import Address
 
 _TITLE_BYTES = 1024

@@ -9,7 +9,8 @@ from tactful.channels.http import HttpChannel, Refusal
 from tactful.channels.reply import Reply
 from tactful.config.channels.chat import SlackSettings
 from tactful.content.cut import cut_to_fit, one_line
-from tactful.model.message import Action, Message
+from tactful.model.item import Action
+from tactful.model.message import Message
 from tactful.model.recipient import Address
 
 _TEXT_CHARACTERS = 3000

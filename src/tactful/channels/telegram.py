@@ -10,7 +10,8 @@ from tactful.channels.fitting import as_text, fit_payload, is_web_link, utf16_le
 from tactful.channels.http import LOGIN_PAUSE, HttpChannel, Refusal
 from tactful.channels.reply import Reply
 from tactful.config.channels.chat import TelegramSettings
-from tactful.model.message import Action, Message
+from tactful.model.item import Action
+from tactful.model.message import Message
 from tactful.model.recipient import Address
 
 _CHARACTERS = 4096

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from tactful.content.markup import safe_link
 from tactful.content.wording import ACKNOWLEDGE, Wording
-from tactful.model.message import Action
+from tactful.model.item import Action
 
 
 def offered(own: Iterable[Action], ack_url: str | None, wording: Wording) -> list[Action]:

@@ -15,7 +15,8 @@ from tactful.content.templates.files import INBOX, TemplateFailed
 from tactful.content.templates.library import Library
 from tactful.content.wording import PREFERENCES, UNSUBSCRIBE, Wording, Wordings
 from tactful.model.errors import ComposeError
-from tactful.model.message import Action, Draft, Item, Message, TemplateVersion
+from tactful.model.item import Action, Item
+from tactful.model.message import Draft, Message, TemplateVersion
 from tactful.model.recipient import Recipient
 from tactful.model.tenant import Tenant
 

@@ -8,7 +8,8 @@ from tactful.content.actions import offered
 from tactful.content.email_frame import Frame
 from tactful.content.markup import LINK_STYLE, href, line, paragraphs, sent_size
 from tactful.content.wording import ACKNOWLEDGE, AND_MORE, OPEN, SEVERITIES, Wording
-from tactful.model.message import Action, Item, Message
+from tactful.model.item import Action, Item
+from tactful.model.message import Message
 
 # Gmail clips at about 102 KB. This leaves room for the frame, the title and the links.
 CONTENT_BYTES = 72_000

@@ -9,8 +9,9 @@ from pathlib import Path
 from tactful.content.locale_matching import is_right_to_left
 from tactful.content.markup import href, line, safe_color
 from tactful.content.wording import Wording
+from tactful.model.item import Action
 from tactful.model.mailbox import parse_mailbox
-from tactful.model.message import Action, Message
+from tactful.model.message import Message
 from tactful.model.tenant import Tenant
 
 _DEFAULT_COLOR = "#3451d1"

@@ -7,7 +7,8 @@ from tactful.content.actions import offered
 from tactful.content.cut import one_line
 from tactful.content.plain import headline
 from tactful.content.wording import ACKNOWLEDGE, AND_MORE, Wording
-from tactful.model.message import Action, Item, Message
+from tactful.model.item import Action, Item
+from tactful.model.message import Message
 
 _URL = re.compile(r"(?:https?://|mailto:)\S+")
 _AFTER_A_LINK = ")]>\"'.,;:!?"

@@ -2,7 +2,7 @@
 
 from tactful.config.settings import Settings
 from tactful.content.links import app_url_of, completed
-from tactful.model.message import Action, Item
+from tactful.model.item import Action, Item
 from tactful.model.queue import Notification
 from tactful.model.recipient import Recipient
 from tactful.model.tenant import Tenant

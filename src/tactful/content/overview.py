@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from tactful.content.plain import MOST_ITEMS
-from tactful.model.message import Item
+from tactful.model.item import Item
 from tactful.model.words import Severity
 
 MOST_ACKNOWLEDGEMENTS = 5000  # an email with more would be too large for some mail servers

@@ -2,7 +2,7 @@
 
 from tactful.content.cut import cut_characters, one_line
 from tactful.content.wording import AND_MORE, DIGESTS, NEW_ALERTS, Wording
-from tactful.model.message import Item
+from tactful.model.item import Item
 
 MOST_ITEMS = 100
 PUSH_CHARACTERS = 200

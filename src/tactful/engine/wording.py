@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, cast
 
 from tactful.content.items import item_of
 from tactful.engine.core import UnitOfWork
-from tactful.model.message import Item
+from tactful.model.item import Item
 from tactful.model.queue import Notification
 from tactful.model.recipient import Recipient
 from tactful.model.tenant import Tenant

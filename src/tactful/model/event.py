@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from tactful.model.ids import event_id
-from tactful.model.message import Action
+from tactful.model.item import Action
 from tactful.model.recipient import Address
 from tactful.model.tenant import NO_TENANT
 from tactful.model.words import Severity

@@ -6,37 +6,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from tactful.model.item import Action, Item
 from tactful.model.recipient import Recipient
 from tactful.model.tenant import Tenant
 from tactful.model.words import DigestCadence, Severity
-
-
-class Action(Struct, frozen=True):
-    """A button on a notification."""
-
-    label: str
-    link: str
-
-
-class Item(Struct):
-    """One notification inside a message."""
-
-    id: str
-    topic: str
-    key: str | None
-    thread: str | None
-    title: str
-    body: str | None
-    link: str | None
-    severity: Severity
-    actor: str | None
-    data: dict[str, Any]
-    created_at: datetime
-    tenant: str | None = None
-    actions: list[Action] = []
-    actor_name: str | None = None
-    actor_avatar_url: str | None = None
-    ack_url: str | None = None  # where the topic escalates
 
 
 class Attachment(Struct):

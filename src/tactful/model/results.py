@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from tactful.model.message import Action
+from tactful.model.item import InboxItem
 from tactful.model.recipient import Address
-from tactful.model.words import Cadence, Hold, MessageState, Presence, Severity, SuppressionReason
+from tactful.model.words import Cadence, Hold, MessageState, Presence, SuppressionReason
 
 TaskState = Literal["waiting", "running", "done", "failed"]
 
@@ -73,46 +73,6 @@ class TenantProfile:
     color: str | None
     params: dict[str, Any]
     preferences: list[Preference]
-
-
-@dataclass(slots=True)
-class Actor:
-    """The person who caused an event."""
-
-    id: str
-    name: str | None
-    avatar_url: str | None
-
-
-@dataclass(slots=True)
-class InboxItem:
-    """One notification in an inbox, or one thread of them."""
-
-    id: str
-    topic: str
-    key: str | None
-    thread: str | None
-    title: str
-    body: str | None
-    link: str | None
-    severity: Severity
-    actor: str | None
-    data: dict[str, Any]
-    created_at: datetime
-    read_at: datetime | None
-    pinned: bool
-    tenant: str | None = None
-    actions: list[Action] = field(default_factory=list)
-    actor_name: str | None = None
-    actor_avatar_url: str | None = None
-    ack_url: str | None = None
-    can_acknowledge: bool = False  # it escalates, and nobody has acknowledged it yet
-    archived_at: datetime | None = None
-    # With `group_by="thread"`, these describe the whole thread.
-    count: int = 1
-    unread_count: int = 0
-    actors: list[Actor] = field(default_factory=list)  # the newest first, and at most five
-    actor_count: int = 0
 
 
 @dataclass(slots=True)

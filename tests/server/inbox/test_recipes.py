@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import tactful.server
 from tactful.engine.personal.changes import Arrived
-from tactful.model.results import InboxItem
+from tactful.model.item import InboxItem
 from tests.server.inbox.steps import open_list
 
 RECIPES = Path(__file__).parent / "recipes"

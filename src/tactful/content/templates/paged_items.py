@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from tactful.model.message import Item
+from tactful.model.item import Item
 
 _PAGE = 100
 

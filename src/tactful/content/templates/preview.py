@@ -15,7 +15,8 @@ from tactful.content.templates.files import DEFAULT, INBOX, file_names
 from tactful.content.templates.sample_data import sample_data
 from tactful.model.errors import InvalidInput, NotFound
 from tactful.model.input import InputModel, shown, suggestion
-from tactful.model.message import Action, Draft, Item, Message, TemplateVersion
+from tactful.model.item import Action, Item
+from tactful.model.message import Draft, Message, TemplateVersion
 from tactful.model.names import Name
 from tactful.model.recipient import Recipient
 from tactful.model.tenant import Tenant

@@ -12,7 +12,8 @@ from tactful.content.markup import safe_color, safe_link
 from tactful.content.overview import Overview
 from tactful.content.templates.paged_items import PagedItems
 from tactful.content.wording import Wording
-from tactful.model.message import Draft, Item, Message
+from tactful.model.item import Item
+from tactful.model.message import Draft, Message
 from tactful.model.tenant import Tenant
 
 

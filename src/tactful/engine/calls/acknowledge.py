@@ -11,8 +11,7 @@ from tactful.engine.planning.replanning import NotificationKey
 from tactful.engine.planning.wiping import wipe_spent
 from tactful.engine.tokens import Tokens
 from tactful.model.calls.events import Acknowledge
-from tactful.model.message import Item
-from tactful.model.results import InboxItem
+from tactful.model.item import InboxItem, Item
 from tactful.model.tenant import NO_TENANT
 from tactful.store.tables import events, notifications, pending, recipients
 

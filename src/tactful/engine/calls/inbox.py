@@ -14,8 +14,9 @@ from tactful.engine.tokens import Tokens
 from tactful.engine.wording import shown_items
 from tactful.model.calls.people import Mark
 from tactful.model.calls.queries import InboxQuery
+from tactful.model.item import Actor, InboxItem
 from tactful.model.recipient import Recipient
-from tactful.model.results import Actor, InboxItem, InboxPage
+from tactful.model.results import InboxPage
 from tactful.model.times import optional_time
 from tactful.rules.escalation import escalation_of
 from tactful.rules.once import told_key

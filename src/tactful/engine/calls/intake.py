@@ -21,7 +21,8 @@ from tactful.model.errors import InvalidInput, KeyConflict
 from tactful.model.event import Content
 from tactful.model.ids import event_id, new_event_numbers
 from tactful.model.input import shown
-from tactful.model.message import Action, Attachment
+from tactful.model.item import Action
+from tactful.model.message import Attachment
 from tactful.model.names import GROUP_PREFIX
 from tactful.model.priority import UNCONFIGURED, priority_of
 from tactful.model.results import Receipt

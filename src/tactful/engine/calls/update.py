@@ -13,7 +13,7 @@ from tactful.engine.planning import escalating, replanning
 from tactful.engine.planning.replanning import NotificationKey
 from tactful.model.calls.events import Update
 from tactful.model.event import Content, Event
-from tactful.model.message import Action
+from tactful.model.item import Action
 from tactful.model.tenant import NO_TENANT
 from tactful.store.tables import events, notifications, pending, queue
 

@@ -18,7 +18,8 @@ from tactful.model.calls.queries import IdQuery
 from tactful.model.errors import ComposeError, NotFound
 from tactful.model.event import Event
 from tactful.model.input import shown
-from tactful.model.message import Item, Message
+from tactful.model.item import Item
+from tactful.model.message import Message
 from tactful.model.queue import Notification, QueuedMessage
 from tactful.model.results import MessageReport
 from tactful.model.times import as_datetime

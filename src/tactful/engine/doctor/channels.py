@@ -13,7 +13,8 @@ from tactful.engine.workers.factory import channel_named
 from tactful.model.errors import TactfulError
 from tactful.model.event import Event
 from tactful.model.ids import new_id
-from tactful.model.message import Draft, Item
+from tactful.model.item import Item
+from tactful.model.message import Draft
 from tactful.model.recipient import Address
 from tactful.model.times import as_datetime
 from tactful.rules.addresses import addresses_of, is_configured, passes_staging

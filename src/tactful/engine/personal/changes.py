@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from tactful.engine.calls.inbox import inbox_items
 from tactful.engine.core import UnitOfWork
-from tactful.model.results import InboxItem
+from tactful.model.item import InboxItem
 from tactful.store.reports import changes, inbox
 from tactful.store.reports.changes import Arrival
 from tactful.store.tables.notifications import Box

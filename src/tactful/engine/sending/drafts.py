@@ -18,7 +18,8 @@ from tactful.engine.sending.paged_items import PagedItems, load_page, pages_of
 from tactful.engine.tokens import Tokens
 from tactful.model.event import Event
 from tactful.model.ids import key_of
-from tactful.model.message import Draft, Item
+from tactful.model.item import Item
+from tactful.model.message import Draft
 from tactful.model.queue import DIGESTS, Notification, QueuedItem, QueuedMessage, Skip
 from tactful.model.times import as_datetime
 from tactful.rules.addresses import is_stand_in

@@ -7,7 +7,7 @@ from typing import overload
 
 from tactful.engine.core import Engine, UnitOfWork
 from tactful.engine.wording import items_of
-from tactful.model.message import Item
+from tactful.model.item import Item
 from tactful.model.queue import Notification
 from tactful.store.tables import events, notifications, tenants
 from tactful.store.tables.items import ItemRef

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypedDict
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StrictStr, model_validator
 
 from tactful.model import limits
 from tactful.model.calls.base import Call
+from tactful.model.calls.keywords import Id, Ids
 from tactful.model.errors import InvalidInput
 from tactful.model.input import InputModel, shown
 from tactful.model.mailbox import Mailbox
@@ -99,6 +100,30 @@ class Notify(EventFields, Call):
     topic: Topic
     to: Audience
     tenant: Name | None = None
+
+
+class EventKeywords(TypedDict, total=False):
+    """The keywords of `notify`: the fields above as a Python caller may give them, for editors and type checkers."""
+
+    to: Ids
+    tenant: Id | None
+    title: str | None
+    body: str | None
+    link: str | None
+    data: Mapping[str, Any] | None
+    actions: Iterable[Mapping[str, str]] | None
+    key: Id | None
+    thread: Id | None
+    actor: Id | None
+    mentions: Ids | None
+    severity: Severity | None
+    pinned: bool | None
+    send_at: datetime | str | None
+    expires_at: datetime | str | None
+    sender: str | None
+    reply_to: str | None
+    attachments: Iterable[Mapping[str, str | bytes]] | None
+    addresses: Mapping[str, Any] | None
 
 
 def parse_events(events: Iterable[object]) -> list[Notify]:

@@ -1,38 +1,17 @@
-"""What Python callers may pass as keywords, for editors and type checkers. The models do the checking."""
+"""What Python callers may pass as keywords, for editors and type checkers. The models do the checking.
+
+Those of `notify` stand beside its fields, in `events.py`.
+"""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime, time
 from typing import Any, Literal, TypedDict
 from uuid import UUID
 
-from tactful.model.words import Cadence, Severity
+from tactful.model.words import Cadence
 
 Id = str | int | UUID
 Ids = Id | Iterable[Id]
-
-
-class EventKeywords(TypedDict, total=False):
-    """The keywords of `notify`."""
-
-    to: Ids
-    tenant: Id | None
-    title: str | None
-    body: str | None
-    link: str | None
-    data: Mapping[str, Any] | None
-    actions: Iterable[Mapping[str, str]] | None
-    key: Id | None
-    thread: Id | None
-    actor: Id | None
-    mentions: Ids | None
-    severity: Severity | None
-    pinned: bool | None
-    send_at: datetime | str | None
-    expires_at: datetime | str | None
-    sender: str | None
-    reply_to: str | None
-    attachments: Iterable[Mapping[str, str | bytes]] | None
-    addresses: Mapping[str, Any] | None
 
 
 class FeedKeywords(TypedDict, total=False):

@@ -1,0 +1,80 @@
+"""One notification as it is shown, in a message and in an inbox.
+
+`InboxItem` repeats the fields of `Item`, since a result is a dataclass, and a struct is quicker to make for each send.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from tactful.model.words import Severity
+
+
+class Action(Struct, frozen=True):
+    """A button on a notification."""
+
+    label: str
+    link: str
+
+
+class Item(Struct):
+    """One notification inside a message."""
+
+    id: str
+    topic: str
+    key: str | None
+    thread: str | None
+    title: str
+    body: str | None
+    link: str | None
+    severity: Severity
+    actor: str | None
+    data: dict[str, Any]
+    created_at: datetime
+    tenant: str | None = None
+    actions: list[Action] = []
+    actor_name: str | None = None
+    actor_avatar_url: str | None = None
+    ack_url: str | None = None  # where the topic escalates
+
+
+@dataclass(slots=True)
+class Actor:
+    """The person who caused an event."""
+
+    id: str
+    name: str | None
+    avatar_url: str | None
+
+
+@dataclass(slots=True)
+class InboxItem:
+    """One notification in an inbox, or one thread of them."""
+
+    id: str
+    topic: str
+    key: str | None
+    thread: str | None
+    title: str
+    body: str | None
+    link: str | None
+    severity: Severity
+    actor: str | None
+    data: dict[str, Any]
+    created_at: datetime
+    read_at: datetime | None
+    pinned: bool
+    tenant: str | None = None
+    actions: list[Action] = field(default_factory=list)
+    actor_name: str | None = None
+    actor_avatar_url: str | None = None
+    ack_url: str | None = None
+    can_acknowledge: bool = False  # it escalates, and nobody has acknowledged it yet
+    archived_at: datetime | None = None
+    # With `group_by="thread"`, these describe the whole thread.
+    count: int = 1
+    unread_count: int = 0
+    actors: list[Actor] = field(default_factory=list)  # the newest first, and at most five
+    actor_count: int = 0
