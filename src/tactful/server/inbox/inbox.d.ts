@@ -31,6 +31,7 @@ export interface InboxItem {
   actions: Action[];
   actor_name: string | null;
   actor_avatar_url: string | null;
+  ack_url: string | null;
   /** Set while the event waits to be acknowledged. */
   can_acknowledge: boolean;
   archived_at: string | null;
