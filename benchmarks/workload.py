@@ -26,6 +26,7 @@ class Job(Struct, frozen=True):
     delay: float = 0.0  # before the receiver answers
     hosts: int = 0  # HTTPS ports, if each recipient has a URL of their own
     slow_sync: bool = False
+    concurrency: int = 0  # Tactful's, in place of its default
     waits: Literal["", "batch", "batch and after"] = ""
     feature: Literal["", "template", "tenants", "limit", "unused keys"] = ""
 

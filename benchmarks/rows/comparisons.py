@@ -98,5 +98,11 @@ COMPARISONS = {
     "slow-receivers": Comparison(
         "Webhooks, receivers that take 50 ms", Job(delay=0.05), (PGQUEUER, LIBCURL), (1.5, 1.2)
     ),
+    "slow-receivers-1000": Comparison(
+        "The same with `concurrency = 1000`, as the peer has",
+        Job(delay=0.05, concurrency=1_000),
+        (PGQUEUER,),
+        processes_from="slow-receivers",
+    ),
     "slow-disk": Comparison("Webhooks, 1 ms disk sync", Job(slow_sync=True), (PGQUEUER,), (1.5, 1.2), "bulk"),
 }

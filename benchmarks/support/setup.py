@@ -55,6 +55,8 @@ def app_for(trial: Trial) -> Tactful:
     if job.hosts:
         own_urls = {"type": "webhook", "secret": SECRET, "allow_private": True, "ca_file": trial.ca_file}
         tables["channels"] = {"webhook": own_urls}
+    if job.concurrency:
+        tables["channels"] = {job.channel: channel_table(job.channel, trial.port) | {"concurrency": job.concurrency}}
     app = configure(Path(trial.folder), trial.database, trial.port, job.channel, **tables)
     if job.feature == "template":
         (folder := app.settings.templates / TOPIC).mkdir(parents=True, exist_ok=True)
