@@ -17,6 +17,7 @@ _ATOM = r'[^\s@<>()\[\]\\,;:".]+'
 _ADDRESS = re.compile(rf"({_ATOM}(?:\.{_ATOM})*|{_QUOTED})@([^\s@<>]+)")
 _NAMED = re.compile(rf"({_QUOTED}\s*|[^<>]*)<(.*)>")
 _DOMAIN = re.compile(r"[^\W_][\w-]*(?:\.[\w-]+)*", re.ASCII)
+_PLAIN = re.compile(r"[\w.+-]+@[\w.-]+", re.ASCII)
 _LIST = re.compile(r"@\S*\s*[,;]")
 # Control characters, line breaks, lone surrogates, and the marks that would make a name read as another.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -48,6 +49,8 @@ def envelope_address(mailbox: Address) -> str:
 
 def mailbox_identity(text: str) -> str:
     """The identity is the same for every spelling of one mailbox. Text that is no mailbox stands for itself."""
+    if _PLAIN.fullmatch(text):  # parsing would change nothing, and every email is looked up among the suppressions
+        return text.lower()
     try:
         return envelope_address(parse_mailbox(text)).lower()
     except ValueError:

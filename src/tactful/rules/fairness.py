@@ -39,17 +39,16 @@ class DemandMeter:
         with self._lock:
             self._forget()
             people, tenants = self._people, self._tenants
-            persons = [_sole_person(each.audience) for each in demands]
-            people.update(filter(None, persons))
-            sizes = [
-                people[person] if person else len(each.audience) for person, each in zip(persons, demands, strict=True)
-            ]
-            # One person's flood does not count against their tenant, or the tenant's other people would wait for it.
-            tenants.update(
-                each.tenant
-                for each, person, size in zip(demands, persons, sizes, strict=True)
-                if not person or size < _BUSY_PERSON
-            )
+            sizes = []
+            for _, audience in demands:
+                if person := _sole_person(audience):
+                    people[person] = people.get(person, 0) + 1
+            for tenant, audience in demands:
+                size = people[person] if (person := _sole_person(audience)) else len(audience)
+                # One person's flood does not count against their tenant, or its other people would wait for it.
+                if not person or size < _BUSY_PERSON:
+                    tenants[tenant] += 1
+                sizes.append(size)
             return [tier_of(max(size, tenants[each.tenant])) for each, size in zip(demands, sizes, strict=True)]
 
     def _forget(self) -> None:

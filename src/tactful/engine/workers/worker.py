@@ -26,6 +26,8 @@ T = TypeVar("T")
 
 _CONTENDED_PAUSE = 0.005
 _GATHERING = 0.002
+# While prefetched claims keep a channel busy, a step only records, and looks for new work this often.
+_LOOK_PAUSE = 0.02
 _GRACE_WHEN_CANCELLED = 3.0
 
 
@@ -65,6 +67,7 @@ class Worker:
         self._loop: asyncio.AbstractEventLoop | None = None
         self.on_step: Callable[[], None] = lambda: None
         self._draining = self._stopping = self._aborting = False
+        self._next_look = 0.0
 
     def drain(self) -> None:
         """Ends once nothing is due."""
@@ -141,7 +144,11 @@ class Worker:
         if self._stopping:  # what is prefetched still gets the free slots
             capacities = {}
         has_prefetched = self._running.has_prefetched
-        finished, lapse, size = self._running.take_finished(), self._running.next_lapse(now), 0
+        finished, size = self._running.take_finished(), 0
+        only_records = has_prefetched and time.monotonic() < self._next_look and self._is_stocked(finished, capacities)
+        claim_before = now if only_records else self._running.next_lapse(now)
+        if not only_records:
+            self._next_look = time.monotonic() + _LOOK_PAUSE
 
         def start(claimed: Claims) -> None:
             if claimed or has_prefetched:
@@ -154,15 +161,27 @@ class Worker:
 
         try:
             step = await self._on_thread(
-                lambda: self._dispatcher.step(finished, capacities, start, fan_out_size, lapse)
+                lambda: self._dispatcher.step(finished, capacities, start, fan_out_size, claim_before)
             )
         except StorageError:
             self._running.put_back(finished)
             raise
+        if only_records:
+            step.next_at = now + _LOOK_PAUSE
         if size:
             self._throttle.took(size, step.fanned_out, time.monotonic())
         self.on_step()
-        return step, step.moved and (not step.claimed or step.fanned_out >= self._pace.claim_size)
+        has_more = step.moved and (not step.claimed or step.fanned_out >= self._pace.claim_size)
+        return step, has_more and not only_records
+
+    def _is_stocked(self, finished: Claims, capacities: Capacities) -> bool:
+        """Whether all that ended went well, and prefetched claims will fill the slots that it leaves."""
+        return bool(finished and capacities) and all(
+            self._running.prefetch[queue]
+            and not capacities[queue].room + capacities[queue].prefetch
+            and all(each.attempts and each.attempts[-1].status == "sent" for each in claims)
+            for queue, claims in finished.items()
+        )
 
     def _fan_out_size(self, step: Step, capacities: Capacities) -> int:
         pace = {each: self._running.prefetch[each].recent_sends for each in capacities}
