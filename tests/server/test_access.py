@@ -61,9 +61,13 @@ ROUTES = {
     "POST /v1/tasks": ADMIN,
     "GET /v1/tasks/{id}": READ,
     "POST /feedback/{channel}": NOBODY,
-    **{f"{verb} /sources/{{name}}{rest}": NOBODY for verb in ("POST", "PUT") for rest in ("", "/", "/{topic}")},
+    **{
+        f"{verb} /sources/{{name}}{rest}": NOBODY
+        for verb in ("POST", "PUT")
+        for rest in ("", "/", "/{topic}", "/{topic}/")
+    },
     **{f"GET /sources/{{name}}/{{topic}}/{verb}": NOBODY for verb in ("publish", "send", "trigger")},
-    **{f"{verb} {path}": NOBODY for verb in ("POST", "PUT") for path in ("/", "/{topic}")},
+    **{f"{verb} {path}": NOBODY for verb in ("POST", "PUT") for path in ("/", "/{topic}", "/{topic}/")},
     "GET /healthz": EVERYONE,
     "GET /openapi.json": EVERYONE,
     "GET /docs": EVERYONE,

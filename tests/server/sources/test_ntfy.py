@@ -166,7 +166,7 @@ def test_bad_input_gets_ntfys_error_with_the_cause(home):
         ("/t", {"headers": {"Actions": "view, 'Open, https://a.example"}}, 40018, "quotation mark"),
         ("/t", {"headers": {"Actions": "view, A, https://a.example, B"}}, 40018, "'B' is no part"),
         ("/t", {"headers": {"Actions": "dance, A"}}, 40018, "'view', 'http'"),
-        ("/t", {"headers": {"Actions": "broadcast, A;" * 4}}, 40018, "at most 3"),
+        ("/t", {"headers": {"Actions": "broadcast, A;" * 4}}, 40018, "more than 3 entries"),
         ("/t", {"headers": {"Actions": "[" * 8000}}, 40018, "not valid JSON"),
         ("/t", {"params": {"template": "yes"}}, 40000, "not supported"),
         ("/t", {"content": b"x" * (LARGEST_FILE + 1)}, 41301, "10 MiB"),
