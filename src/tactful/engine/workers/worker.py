@@ -147,8 +147,6 @@ class Worker:
         finished, size = self._running.take_finished(), 0
         only_records = has_prefetched and time.monotonic() < self._next_look and self._is_stocked(finished, capacities)
         claim_before = now if only_records else self._running.next_lapse(now)
-        if not only_records:
-            self._next_look = time.monotonic() + _LOOK_PAUSE
 
         def start(claimed: Claims) -> None:
             if claimed or has_prefetched:
@@ -168,6 +166,8 @@ class Worker:
             raise
         if only_records:
             step.next_at = now + _LOOK_PAUSE
+        else:
+            self._next_look = time.monotonic() + (0.0 if step.next_due.has_urgent(now) else _LOOK_PAUSE)
         if size:
             self._throttle.took(size, step.fanned_out, time.monotonic())
         self.on_step()

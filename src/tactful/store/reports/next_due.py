@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from tactful.model.priority import PRIORITIES, UNCONFIGURED
+from tactful.model.priority import NORMAL, PRIORITIES, UNCONFIGURED
 from tactful.model.provider import ProviderState
 from tactful.store.drivers.transaction import Transaction
 from tactful.store.tables import follow_ups, providers, schedules
@@ -26,6 +26,10 @@ class NextDue:
 
     def first_pending(self) -> float:
         return min(self.pending.values(), default=math.inf)
+
+    def has_urgent(self, now: float) -> bool:
+        queues = self.pending, *self.messages.values()
+        return any(priority < NORMAL and time <= now for times in queues for priority, time in times.items())
 
 
 def first_pending(tx: Transaction) -> float:
