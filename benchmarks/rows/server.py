@@ -8,7 +8,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from statistics import median
 
 from benchmarks.options import Options
@@ -21,6 +21,11 @@ from benchmarks.support.processes import Failed, peak_mib
 from benchmarks.workload import event, person
 
 CONNECTIONS = 64
+SERVERS = [
+    ("delivering meanwhile", [], False),
+    ("`--no-worker` beside `tactful worker`", ["--no-worker"], True),
+    ("`--no-worker` alone", ["--no-worker"], False),
+]
 SCRIPT = """
 local number = 0
 wrk.headers["Authorization"], wrk.headers["Content-Type"] = "Bearer {key}", "application/json"
@@ -33,17 +38,17 @@ end
 
 def posts(options: Options) -> Iterator[Figure]:
     for store in options.stores:
-        for what, flags in ("delivering meanwhile", []), ("`--no-worker`", ["--no-worker"]):
-            rate, note = _post(store, flags, options), f"{CONNECTIONS} connections"
+        for what, flags, has_worker_beside in SERVERS:
+            rate, note = _post(store, flags, has_worker_beside, options), f"{CONNECTIONS} connections"
             yield Figure(f"Single-event posts, {what}", store, rate, "/s", at_least=5_000, note=note)
 
 
-def _post(store: str, flags: list[str], options: Options) -> float:
+def _post(store: str, flags: list[str], has_worker_beside: bool, options: Options) -> float:
     """The server is killed at the end, and every event that it accepted must be in the database."""
     with installed(store) as site:
         body = json.dumps(event(0) | {"to": "person-%07d"})
         (script := site.folder / "post.lua").write_text(SCRIPT.format(key=API_KEY, body=body))
-        with site.server(*flags, stop=signal.SIGKILL) as server:
+        with site.worker() if has_worker_beside else nullcontext(), site.server(*flags, stop=signal.SIGKILL) as server:
             url, seconds = f"http://127.0.0.1:{server.port}/v1/events", options.scaled(2, least=1)
             command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}", "--timeout=30", "-s", script, url]
             text = "".join(subprocess.check_output(command, text=True) for _ in range(options.runs))
