@@ -111,3 +111,13 @@ def test_a_stale_worker_disables_no_address_pauses_nothing_and_counts_nothing(ma
     assert app.suppressions().items == []
     tell(app, "B")
     assert titles(successor.claim()) == ["B"]
+
+
+def test_someone_whose_profile_is_damaged_can_be_erased_and_described_again(make):
+    app = make()
+    app.set_recipient("odd", name="Marker")
+    run(app, DAMAGE["profile"])
+    app.delete_recipient("odd")
+    assert app.engine.read(lambda work: work.tx.column("SELECT term FROM tactful_search_terms")) == []
+    app.set_recipient("odd", name="Again")
+    assert app.get_recipient("odd").name == "Again"

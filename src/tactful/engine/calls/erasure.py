@@ -43,6 +43,7 @@ def delete_recipient(engine: Engine, call: DeleteRecipient) -> None:
 def _erase_some_of_person(work: UnitOfWork, id: str) -> bool:
     """Returns whether more remains. The profile goes last, under the same locks that show nothing else to be left."""
     tx = work.tx
+    profiles.discard_if_damaged(tx, id)
     person = profiles.lock(tx, [id])[id]
     revoke(work, id, links_too=True)
     _leave_groups(work, id)

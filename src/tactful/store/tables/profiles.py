@@ -47,6 +47,15 @@ def lock(tx: Transaction, ids: Collection[str]) -> dict[str, Recipient]:
     return locked
 
 
+def discard_if_damaged(tx: Transaction, id: str) -> None:
+    """Lets an erasure go on. Without the profile, only a scan finds its search terms."""
+    try:
+        described(tx, [id])
+    except msgspec.DecodeError:
+        tx.run("DELETE FROM tactful_profiles WHERE id = ?", id)
+        tx.run("DELETE FROM tactful_search_terms WHERE recipient = ?", id)
+
+
 def save(tx: Transaction, people: Iterable[Recipient]) -> None:
     rows = [(to_json(replace(each, presence="offline", presence_since=0.0, rules={})), each.id) for each in people]
     tx.update("tactful_profiles", "profile", "id", rows)
