@@ -7,13 +7,13 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection
+from urllib.parse import parse_qsl
 
 import issues
 from database import connect
 from issues import PEOPLE, WORKSPACES, notifications
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse
@@ -31,7 +31,7 @@ class Visit:
     """One request by a member of a workspace."""
 
     request: Request
-    form: FormData
+    form: dict[str, str]
     db: Connection
     me: str
     workspace: str
@@ -117,7 +117,8 @@ def for_members(method, path, view):
         return pages.TemplateResponse(request, "sign_in.html", {"workspace": workspace, "members": members}, 403)
 
     async def endpoint(request):
-        return await run_in_threadpool(answer, request, await request.form())
+        form = dict(parse_qsl((await request.body()).decode()))
+        return await run_in_threadpool(answer, request, form)
 
     return Route("/{workspace}" + path, endpoint, methods=[method])
 
