@@ -6,6 +6,7 @@ from tactful.model.job import ENDED
 from tactful.model.names import BUILT_IN_CHANNELS
 from tactful.model.queue import Lane, Notification, QueuedItem, QueuedMessage, Skip
 from tactful.rules import budgets, fallback, once, threads
+from tactful.rules.constraints import constraints_in
 from tactful.rules.facts import Facts
 from tactful.rules.holds import digest_key, note_digest
 from tactful.rules.latest_only import supersede
@@ -98,7 +99,7 @@ class Planner:
         if message.lane.is_digest:
             if not message.attempts:
                 note_digest(message, facts)
-        elif (facts.has_constraints or once.threads_in(message, facts)) and not self._count_as_leaving(message):
+        elif self._is_restrained(message) and not self._count_as_leaving(message):
             return False
         self.packer.close(message)
         message.awaits = message.following_since = message.hurried = message.fault = None
@@ -127,6 +128,13 @@ class Planner:
                     self._joining[first].append(each)
         joining = {other for first in firsts.values() for other in self._joining[first]}
         return [each for each in ready if each not in joining]
+
+    def _is_restrained(self, message: QueuedMessage) -> bool:
+        """Whether `hours`, a limit or `once` concerns it. Other topics then pay nothing for those keys."""
+        facts = self.facts
+        if facts.has_constraints and (message in self._joining or constraints_in(message, facts)):
+            return True
+        return bool(once.threads_in(message, facts))
 
     def _count_as_leaving(self, message: QueuedMessage) -> bool:
         """Returns whether it may still leave. Those that were to join it stay due, if it may not."""
