@@ -1,13 +1,13 @@
 """Times the upgrade of a large database from format 1: `python -m benchmarks.upgrade --help`."""
 
 import argparse
-import os
 import subprocess
 import sys
 import time
 from contextlib import closing
 
 from benchmarks.support.databases import NAMES, empty_database, scratch_folder
+from benchmarks.support.processes import peak_mib
 from tactful import Tactful
 from tactful.store.drivers import open_database
 from tactful.store.drivers.transaction import Transaction
@@ -90,16 +90,19 @@ def main() -> None:
         (folder / "tactful.toml").write_text(f'database = "{url}"\n')
         start = time.monotonic()
         process = subprocess.Popen([sys.executable, "-m", "tactful", "migrate"], cwd=folder)
-        _, status, usage = os.wait4(process.pid, 0)
+        peak = 0.0
+        while process.poll() is None:  # the kernel's count at its end would include this process's peak
+            peak = max([peak, *peak_mib([process.pid])])
+            time.sleep(0.1)
         seconds = time.monotonic() - start
-        if status:
+        if process.returncode:
             sys.exit("the upgrade failed")
         with Tactful({}, database=url) as app:
             count = "SELECT (SELECT count(*) FROM tactful_history) + (SELECT count(*) FROM tactful_queue)"
             kept = app.engine.read(lambda work: work.tx.value(count))
         print(
             f"{NAMES[options.database]}: {kept:,} of {options.messages:,} messages in {seconds:.1f} s. "
-            f"The command took {usage.ru_utime + usage.ru_stime:.1f} s of CPU and {usage.ru_maxrss / 1024:.0f} MiB."
+            f"The command took {peak:.0f} MiB."
         )
 
 
