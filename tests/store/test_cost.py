@@ -64,6 +64,8 @@ def costs(app, name):
         "presence": lambda: app.set_presence(name, "away"),
         "preference": lambda: app.set_preference(name, thread="other", enabled=False),
         "mark": lambda: app.mark(name, "read", thread="t"),
+        "update": lambda: app.update("chat", name, title="Edited"),
+        "acknowledge": lambda: app.acknowledge("chat", name),
         "cancel": lambda: app.cancel("chat", name),
         "mark in a digest": lambda: app.mark("huge", "read", ids=in_digest),
         "messages": lambda: app.messages(recipient=name),

@@ -1,10 +1,12 @@
 """The worker: steps at the database on one thread, sends on an event loop."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
@@ -67,7 +69,7 @@ class Worker:
         self._loop: asyncio.AbstractEventLoop | None = None
         self.on_step: Callable[[], None] = lambda: None
         self._draining = self._stopping = self._aborting = False
-        self._next_look = 0.0
+        self._next_look = self._retaking_until = 0.0
 
     def drain(self) -> None:
         """Ends once nothing is due."""
@@ -143,9 +145,14 @@ class Worker:
         capacities = {each: self._running.capacity(each, self._pace.claim_size, now) for each in self._queues}
         if self._stopping:  # what is prefetched still gets the free slots
             capacities = {}
-        has_prefetched = self._running.has_prefetched
+        started, has_prefetched = time.monotonic(), self._running.has_prefetched
+        if only_retakes := started < self._retaking_until:
+            capacities = {
+                queue: replace(each, room=min(each.room, 1), prefetch=min(each.prefetch, 1))
+                for queue, each in capacities.items()
+            }
         finished, size = self._running.take_finished(), 0
-        only_records = has_prefetched and time.monotonic() < self._next_look and self._is_stocked(finished, capacities)
+        only_records = has_prefetched and started < self._next_look and self._is_stocked(finished, capacities)
         claim_before = now if only_records else self._running.next_lapse(now)
 
         def start(claimed: Claims) -> None:
@@ -154,7 +161,7 @@ class Worker:
 
         def fan_out_size(step: Step) -> int:
             nonlocal size
-            size = 0 if self._stopping else self._fan_out_size(step, capacities)
+            size = 0 if self._stopping or only_retakes else self._fan_out_size(step, capacities)
             return size
 
         try:
@@ -168,11 +175,20 @@ class Worker:
             step.next_at = now + _LOOK_PAUSE
         else:
             self._next_look = time.monotonic() + (0.0 if step.next_due.has_urgent(now) else _LOOK_PAUSE)
+        if not only_records:
+            self._share_time_with_retakes(step, only_retakes, started, now)
         if size:
             self._throttle.took(size, step.fanned_out, time.monotonic())
         self.on_step()
         has_more = step.moved and (not step.claimed or step.fanned_out >= self._pace.claim_size)
         return step, has_more and not only_records
+
+    def _share_time_with_retakes(self, step: Step, was_for_retakes: bool, started: float, now: float) -> None:
+        """A step takes over one lapsed claim, so beside a backlog, small steps get as much time as large ones."""
+        if min(step.next_due.leases.values(), default=math.inf) > now:
+            self._retaking_until = 0.0
+        elif not was_for_retakes:
+            self._retaking_until = 2 * time.monotonic() - started
 
     def _is_stocked(self, finished: Claims, capacities: Capacities) -> bool:
         """Whether all that ended went well, and prefetched claims will fill the slots that it leaves."""

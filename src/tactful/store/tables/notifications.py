@@ -164,8 +164,8 @@ def recipients_of(tx: Transaction, event: int, after: str = "", limit: int = 2**
 
 
 def of_events(tx: Transaction, event_ids: list[int]) -> list[tuple[str, int]]:
-    """The recipient and the id of each notification."""
-    return tx.rows("SELECT recipient, id FROM tactful_notifications WHERE event IN ? ORDER BY recipient", event_ids)
+    """The recipient and the id of each notification. To sort them itself, PostgreSQL would read the whole table."""
+    return sorted(tx.rows("SELECT recipient, id FROM tactful_notifications WHERE event IN ?", event_ids))
 
 
 def messages_with(tx: Transaction, event: int) -> set[int]:

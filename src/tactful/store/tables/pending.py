@@ -92,7 +92,8 @@ def lock_standing(tx: Transaction, targets: list[Target]) -> list[Target]:
     if not targets:
         return []
     times, keys = [each.at for each in targets], {each[:_KEY_FIELDS] for each in targets}
-    sql = f"{_SELECT} WHERE {_BY_TARGET} AND tenant = '' AND at BETWEEN ? AND ? AND event + 0 IN ? ORDER BY {_KEY}"
+    sql = f"{_SELECT} WHERE {_BY_TARGET} AND tenant = '' AND at BETWEEN ? AND ? AND event + 0 IN ?"
+    sql += " ORDER BY priority + 0, at, event, target"  # The sum keeps the planner from walking the key for its order.
     names, events = list({each.target for each in targets}), list({each.event for each in targets})
     found = map(Target._make, tx.rows(sql + tx.locking("p"), names, min(times), max(times), events))
     return [each for each in found if each[:_KEY_FIELDS] in keys]
