@@ -5,6 +5,7 @@ import inspect
 import logging
 import math
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextvars import copy_context
@@ -100,6 +101,7 @@ class TaskQueue(JobQueue[Run]):
 
     def run(self, task: Task) -> tuple[Attempt, object]:
         """Calls the application's function on this thread. Returns how that went, and its result."""
+        deadline = time.monotonic() + (self._kind.timeout or math.inf)
         try:
             result = self._kind.function(task.data)
             if inspect.iscoroutine(result):
@@ -107,6 +109,8 @@ class TaskQueue(JobQueue[Run]):
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt):
                 raise
+            if isinstance(error, TimeoutError) and time.monotonic() >= deadline:  # this loop's timer came first
+                return self._timed_out(), None
             log.warning("task %s raised %s", task.id, frames_of(error), extra={"task_id": task.id})
             return Attempt(self._now(), "retry", storable(f"{type(error).__name__}: {error}"[:2000])), None
         try:
