@@ -90,7 +90,7 @@ def test_a_retaken_claim_must_prove_harmless_before_the_next_is_taken(make, cloc
     waits = []
     for _ in range(3):
         [claim] = HandWorker(app).claim()
-        retakes.on_started(claim, clock.now)
+        retakes.on_claimed(claim, clock.now)
         waits.append(max(0, retakes.next_at() - clock.now))
         retakes.on_finished(claim)
         clock.now += 31

@@ -66,7 +66,7 @@ class Retakes:
     def next_at(self) -> float:
         return max(self._running.values(), default=0.0)
 
-    def on_started(self, claim: Claim, now: float) -> None:
+    def on_claimed(self, claim: Claim, now: float) -> None:
         if claim.job.log and (lost := times_lost(claim.job)):
             self._running[claim] = now + _PROVING_TIME if lost == 1 else math.inf
 

@@ -39,12 +39,11 @@ class DemandMeter:
         with self._lock:
             self._forget()
             people, tenants = self._people, self._tenants
-            sizes = []
-            for _, audience in demands:
-                if person := _sole_person(audience):
-                    people[person] = people.get(person, 0) + 1
-            for tenant, audience in demands:
-                size = people[person] if (person := _sole_person(audience)) else len(audience)
+            persons, sizes = [_sole_person(each.audience) for each in demands], []
+            for id in filter(None, persons):
+                people[id] = people.get(id, 0) + 1
+            for person, (tenant, audience) in zip(persons, demands, strict=True):
+                size = people[person] if person else len(audience)
                 # One person's flood does not count against their tenant, or its other people would wait for it.
                 if not person or size < _BUSY_PERSON:
                     tenants[tenant] += 1

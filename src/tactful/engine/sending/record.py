@@ -13,6 +13,7 @@ from tactful.engine.planning.saving import after_change
 from tactful.engine.sending.delivery import Delivery
 from tactful.engine.sending.paged_items import load_page
 from tactful.engine.sending.provider_health import ProviderWatch
+from tactful.model.chunks import chunks
 from tactful.model.job import ENDED
 from tactful.model.priority import one_tier_later
 from tactful.model.provider import ProviderState
@@ -96,8 +97,8 @@ def _drop(work: UnitOfWork, message: QueuedMessage, delivery: Delivery) -> None:
     """Stores the skips that the full review of a large message found after its claim."""
     skips = dict(delivery.dropped)
     ids = list(skips)
-    for start in range(0, len(ids), _DROPPED_AT_ONCE):
-        page = load_page(work, message.recipient, ids[start : start + _DROPPED_AT_ONCE])
+    for some in chunks(ids, _DROPPED_AT_ONCE):
+        page = load_page(work, message.recipient, some)
         for notification in page:
             skip = skips[notification.id]
             notification.routes[message.channel] = replace(skip, at=skip.at or work.now, message=message.id)

@@ -43,7 +43,7 @@ class RunningClaims:
         now, create_task = self._now(), asyncio.get_running_loop().create_task
         for queue, prefetch in self.prefetch.items():
             for claim in claimed.get(queue, ()):
-                self.retakes.on_started(claim, now)
+                self.retakes.on_claimed(claim, now)
             starting, given_back = prefetch.admit(claimed.get(queue, []), queue.is_steady, now)
             self._give_back(queue, given_back)
             if starting:

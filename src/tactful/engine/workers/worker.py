@@ -175,7 +175,6 @@ class Worker:
             step.next_at = now + _LOOK_PAUSE
         else:
             self._next_look = time.monotonic() + (0.0 if step.next_due.has_urgent(now) else _LOOK_PAUSE)
-        if not only_records:
             self._share_time_with_retakes(step, only_retakes, started, now)
         if size:
             self._throttle.took(size, step.fanned_out, time.monotonic())

@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from contextlib import suppress
-from itertools import groupby, islice
+from itertools import groupby
 from typing import NamedTuple
 
 import msgspec
 
+from tactful.model.chunks import chunks
 from tactful.store.drivers.transaction import Transaction
 from tactful.store.tables import history, items, jobs, lines, notifications, queue, recipients
 from tactful.store.tables.notifications import Box
@@ -62,8 +63,8 @@ def read_again(tx: Transaction, rows: Collection[NotificationRow]) -> list[Notif
     A few events at a time keep the lookups near the number of rows.
     """
     found, wanted = [], {row.id for row in rows}
-    by_event = groupby(sorted(rows), key=lambda row: row.event)
-    while some := [list(alike) for _, alike in islice(by_event, _EVENTS_PER_LOOK)]:
+    by_event = (list(alike) for _, alike in groupby(sorted(rows), key=lambda row: row.event))
+    for some in chunks(by_event, _EVENTS_PER_LOOK):
         events, people = [own[0].event for own in some], list({row.recipient for own in some for row in own})
         found += tx.rows(f"{_SELECT} WHERE event IN ? AND recipient IN ?", events, people)
     return [row for row in map(NotificationRow._make, found) if row.id in wanted]
